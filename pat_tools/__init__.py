@@ -1,0 +1,37 @@
+"""Speech tools built on the Probabilistic Acoustic Tube. docs/python.md lists the functions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from pat_tools.api.evaluate import evaluate as evaluate
+    from pat_tools.api.models import load_model as load_model
+    from pat_tools.api.models import model_info as model_info
+    from pat_tools.api.models import save_model as save_model
+    from pat_tools.api.pitch import Tracker as Tracker
+    from pat_tools.api.pitch import pitch as pitch
+    from pat_tools.api.train import train as train
+    from pat_tools.corpus.inputs import Inputs as Inputs
+    from pat_tools.errors import PatError as PatError
+
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "Inputs": "corpus.inputs",
+    "PatError": "errors",
+    "Tracker": "api.pitch",
+    "evaluate": "api.evaluate",
+    "load_model": "api.models",
+    "model_info": "api.models",
+    "pitch": "api.pitch",
+    "save_model": "api.models",
+    "train": "api.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,6 @@
+"""The commands. Each checks its options and calls one function of `pat_tools.api`."""
+
+import os
+
+# Work is shared out by file. This must be set before NumPy loads, or BLAS starts a thread per core.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"

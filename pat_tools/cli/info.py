@@ -1,0 +1,38 @@
+import json
+
+import click
+
+from pat_tools.cli import options
+from pat_tools.cli.running import Command
+
+
+@click.command("info", cls=Command)
+@click.argument("model", required=False, type=options.FILE)
+@click.option("-m", "--model", "flagged", type=options.FILE, help="The same as MODEL.")
+@click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+def command(model: str | None, flagged: str | None, as_json: bool) -> None:
+    """Show a model's kind, settings and training summary.
+
+    MODEL is a file, or - for standard input. Without it, the built-in model is shown.
+
+    \b
+    Example:
+      pat-info pat.h5
+    """
+    from pat_tools.api.models import model_info
+
+    if model and flagged:
+        raise click.UsageError("name one model")
+    facts = model_info(model or flagged)
+    if as_json:
+        click.echo(json.dumps(facts, indent=2))
+        return
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            click.echo("\n  ".join([f"{name}:", *(f"{key}: {_shown(each)}" for key, each in value.items())]))
+        else:
+            click.echo(f"{name}: {_shown(value)}")
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) and value.isprintable() else json.dumps(value)

@@ -1,0 +1,98 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+Function = Callable[..., None]
+
+
+def _channel(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:
+    if text is None or text == "each":
+        return text
+    if not text.isdecimal() or int(text) < 1:
+        raise click.BadParameter("give a number from 1, or 'each'")
+    return int(text)
+
+
+def _settings(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    import json
+
+    changes = {}
+    for pair in pairs:
+        name, _, value = pair.partition("=")
+        try:
+            changes[name.strip().replace("-", "_")] = json.loads(value.lower())
+        except ValueError:
+            raise click.BadParameter(f"{pair!r} is not NAME=NUMBER, NAME=true or NAME=false") from None
+    return changes
+
+
+def audio_inputs(function: Function) -> Function:
+    """The arguments and options that name audio. The command gets them as one `inputs`."""
+
+    @click.argument("paths", nargs=-1, metavar="AUDIO...", type=click.Path(readable=False, allow_dash=True))
+    @click.option(
+        "--list",
+        "lists",
+        multiple=True,
+        type=click.Path(readable=False),
+        help="Also read the paths in this file, or a Kaldi wav.scp.",
+    )
+    @click.option("--allow-commands", is_flag=True, help="Run the piped commands in a wav.scp.")
+    @click.option(
+        "--channel",
+        metavar="N|each",
+        callback=_channel,
+        help="Use one channel (from 1), or each by itself.  [default: mix them]",
+    )
+    @wraps(function)
+    def command(
+        paths: list[str], lists: list[str], allow_commands: bool, channel: Any, **options: Any
+    ) -> None:
+        from pat_tools.corpus.inputs import Inputs
+
+        function(Inputs(paths, lists=lists, channel=channel, allow_commands=allow_commands), **options)
+
+    return command
+
+
+FILE = click.Path(readable=False, allow_dash=True)
+
+output = click.option(
+    "-o", "--output", type=FILE, default=None, help="Write this file.  [default: standard output]"
+)
+out_dir = click.option(
+    "--out-dir", type=click.Path(file_okay=False), help="Write a file for each input into this folder."
+)
+force = click.option(
+    "--force", is_flag=True, help="With --out-dir, also replace files that were edited or are not ours."
+)
+jobs = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes to use.  [default: every core allowed]",
+)
+preset = click.option(
+    "--preset", type=click.Choice(["default", "paper"]), help="'paper' is the published configuration."
+)
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_settings,
+    help="Override one setting of the preset; pat-info lists them.",
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    metavar="N",
+    default=0,
+    show_default=True,
+    help="Seed for the random choices.",
+)

@@ -1,0 +1,64 @@
+"""How every command reports progress and failure, and how it ends."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from typing import Any, NoReturn
+
+import click
+
+from pat_tools import __version__
+from pat_tools.errors import InputsFailed, PatError, UsageError
+
+
+class Command(click.Command):
+    """Turns failures into one line each and an exit status."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+        click.version_option(__version__, message="pat-tools %(version)s")(self)
+
+    def invoke(self, ctx: click.Context) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, _leave)
+        # Imports make many objects and no garbage, and collecting takes a tenth of a short run.
+        gc.set_threshold(200_000)
+        try:
+            super().invoke(ctx)
+        except UsageError as error:
+            raise click.UsageError(str(error), ctx) from error
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+            _leave(signal.SIGPIPE)
+        except KeyboardInterrupt:
+            _leave(signal.SIGINT)
+        except (PatError, OSError, MemoryError) as error:
+            for failure in (
+                error.failures if isinstance(error, InputsFailed) else [str(error) or "out of memory"]
+            ):
+                click.echo(f"{ctx.command_path}: {' '.join(failure.splitlines())}", err=True)
+            ctx.exit(1)
+        finally:
+            gc.freeze()
+
+
+def _leave(number: int, _frame: object = None) -> NoReturn:
+    """Exit as a shell reports a signal, but by an exception, so that partial files are removed."""
+    raise SystemExit(128 + number)
+
+
+class ProgressBar(ExitStack):
+    """A bar for each stage, on a terminal only."""
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if total < 2 or not sys.stderr.isatty():
+            return
+        if done == 1:
+            self._bar = self.enter_context(click.progressbar(length=total, label=stage, file=sys.stderr))
+        self._bar.update(1)
+        if done == total:
+            self.close()

@@ -1,0 +1,39 @@
+from typing import Any
+
+import click
+
+from pat_tools.cli import options
+from pat_tools.cli.running import Command, ProgressBar
+
+
+@click.command("train", cls=Command)
+@options.audio_inputs
+@options.output
+@click.option("--voiced-clusters", type=int, metavar="N", help="From 1 to 256.  [default: 20; paper: 15]")
+@click.option("--unvoiced-clusters", type=int, metavar="N", help="From 0 to 256.  [default: 10; paper: 15]")
+@click.option("--iterations", type=int, metavar="N", help="Of EM, from 1 to 1000.  [default: 5; paper: 3]")
+@click.option("--init", type=options.FILE, help="Continue from this model, with its settings.")
+@click.option("--from-scratch", is_flag=True, help="Take nothing from the built-in model.")
+@click.option("--reference-pitch", is_flag=True, help="Learn from the .f0.csv beside each input.")
+@click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
+@options.preset
+@options.settings
+@options.seed
+@options.jobs
+def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices: Any) -> None:
+    """Train a PAT model on speech, with or without reference pitch.
+
+    AUDIO is files, folders, or - for standard input. The result is an HDF5 model for -m.
+
+    \b
+    Examples:
+      pat-train corpus/ -o pat.h5
+      pat-train labelled/ --reference-pitch --init pat.h5 -o tuned.h5
+    """
+    from pat_tools.api.train import train
+
+    for name in "voiced_clusters", "unvoiced_clusters", "iterations":
+        if (value := choices.pop(name)) is not None:
+            settings[name] = value
+    with ProgressBar() as bar:
+        train(inputs, output=output or "-", settings=settings, progress=bar, **choices)

@@ -1,0 +1,24 @@
+import click
+
+from pat_tools import __version__
+from pat_tools.cli import evaluate, info, pitch, train
+
+COMMANDS = {f"pat-{module.command.name}": module.command for module in (pitch, train, evaluate, info)}
+
+
+class Umbrella(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name) or super().get_command(ctx, f"pat-{cmd_name}")
+
+
+@click.group(cls=Umbrella, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="pat-tools %(version)s")
+def command() -> None:
+    """Speech tools built on the Probabilistic Acoustic Tube.
+
+    Each command is also an executable of its own. Here its pat- may be left out.
+
+    \b
+    Example:
+      pat-tools pitch talk.wav
+    """

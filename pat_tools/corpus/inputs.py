@@ -1,0 +1,168 @@
+"""From files, folders, pipes and lists to recordings that any process can open."""
+
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, Literal
+
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import InputError, UsageError, naming
+from pat_tools.formats import audio, lists
+from pat_tools.formats.files import STANDARD
+
+Name = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording, or one channel of it."""
+
+    name: str  # in messages and in the `file` column
+    stem: str  # of its outputs, relative to the output folder
+    target: str  # the path to read, or the command to run
+    is_command: bool = False
+    channel: int | None = None
+
+    @contextmanager
+    def open(self) -> Iterator[Stream]:
+        with self._bytes() as file, audio.read(file, self.channel) as stream:
+            yield stream
+
+    def each_channel(self) -> list["Source"]:
+        with suppress(InputError, OSError), self._bytes() as file:
+            return [
+                replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
+                for n in range(1, audio.channel_count(file) + 1)
+            ]
+        return [self]  # it fails again in its turn, and is named then
+
+    @contextmanager
+    def _bytes(self) -> Iterator[BinaryIO]:
+        if not self.is_command:
+            with open(self.target, "rb", buffering=0) as file:
+                yield file
+            return
+        import subprocess
+        import tempfile
+
+        with tempfile.TemporaryFile(buffering=0) as output:
+            run = subprocess.run(
+                self.target, shell=True, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE
+            )
+            if run.returncode:
+                complaint = "".join(run.stderr.decode(errors="replace").strip().splitlines()[-1:])
+                raise InputError(f"its command exited with {run.returncode} {complaint}".strip())
+            yield output
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What to read: files, folders, `-` for standard input, and lists.
+
+    `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
+    with `allow_commands`.
+    """
+
+    paths: Sequence[Name] = ()
+    lists: Sequence[Name] = field(default=(), kw_only=True)
+    channel: int | Literal["each"] | None = field(default=None, kw_only=True)
+    allow_commands: bool = field(default=False, kw_only=True)
+
+    @staticmethod
+    def of(inputs: "Inputs | Name | Iterable[Name]") -> "Inputs":
+        if isinstance(inputs, Inputs):
+            return inputs
+        return Inputs([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs))
+
+    @contextmanager
+    def sources(self, skip: Container[str] = ()) -> Iterator[list[Source]]:
+        """The recordings in order, but for those in folders whose absolute path is in `skip`.
+
+        Pipes are spooled to temporary files that last as long as the context.
+        """
+        if not self.paths and not self.lists:
+            raise UsageError("name some audio files or folders, or - for standard input")
+        if [*self.paths, *self.lists].count(STANDARD) > 1:
+            raise UsageError("standard input can be read only once")
+        found = [source for path in self.paths for source in _named(os.fspath(path), skip)]
+        found += [source for path in self.lists for source in self._listed(os.fspath(path), skip)]
+        with ExitStack() as stack:
+            found = [_spooled(source, stack) if _is_pipe(source) else source for source in found]
+            if self.channel == "each":
+                yield [channel for source in found for channel in source.each_channel()]
+            else:
+                yield [replace(source, channel=self.channel) for source in found] if self.channel else found
+
+    def _listed(self, path: str, skip: Container[str]) -> Iterator[Source]:
+        with naming(path):
+            entries = list(lists.read(path))
+            if not entries:
+                raise InputError("it lists no audio")
+        for entry in entries:
+            if entry.is_command and not self.allow_commands:
+                raise UsageError(f"{path}: {entry.key} is a command, which runs only with --allow-commands")
+            if entry.key is None:
+                yield from _named(entry.target, skip)
+            else:
+                yield Source(entry.key, entry.key, entry.target, entry.is_command)
+
+
+def files_under(folder: str, endings: tuple[str, ...]) -> list[str]:
+    """Sorted paths relative to `folder`. Endings match in any case; hidden names are skipped."""
+
+    def fail(error: OSError) -> None:
+        with naming(error.filename):
+            raise error
+
+    found, ancestors = [], {folder: {os.path.realpath(folder)}}
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        above = ancestors.pop(parent)
+        for name in folders.copy():
+            real = os.path.realpath(child := os.path.join(parent, name))
+            if name.startswith(".") or real in above:  # a link that leads back up
+                folders.remove(name)
+            else:
+                ancestors[child] = above | {real}
+        within = Path(parent).relative_to(folder).parts
+        found += [(*within, name) for name in names if name[0] != "." and name.lower().endswith(endings)]
+    return ["/".join(parts) for parts in sorted(found)]
+
+
+def _named(path: str, skip: Container[str]) -> list[Source]:
+    if path == STANDARD:
+        return [Source(path, "stdin", path)]
+    if not os.path.isdir(path):
+        return [Source(path, PurePosixPath(path).stem, path)]
+    members = [(name, os.path.join(path, name)) for name in files_under(path, tuple(audio.ENDINGS))]
+    found = [
+        Source(at, name.rpartition(".")[0], at) for name, at in members if os.path.abspath(at) not in skip
+    ]
+    if not found:
+        raise InputError(f"{path}: found no audio in this folder")
+    return found
+
+
+def _is_pipe(source: Source) -> bool:
+    with suppress(OSError):
+        return source.target == STANDARD or stat.S_ISFIFO(os.stat(source.target).st_mode)
+    return False
+
+
+def _spooled(source: Source, stack: ExitStack) -> Source:
+    import tempfile
+
+    if source.target == STANDARD and sys.stdin.isatty():
+        raise UsageError("standard input is a terminal; pipe audio in, or name a file")
+    with naming(source.name):
+        pipe = (
+            sys.stdin.buffer if source.target == STANDARD else stack.enter_context(open(source.target, "rb"))
+        )
+        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+    return replace(source, target=copy.name)

@@ -1,0 +1,1 @@
+"""Signal processing and statistics: arrays in, arrays out."""

@@ -1,0 +1,39 @@
+"""Array types, and the indexing that frame-wise code shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Precision is the caller's choice: the tracker works in float32, EM in float64.
+Floats = NDArray[Any]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def pick(table: Floats, rows: Indices, columns: Indices) -> Floats:
+    """`table[rows, columns]`, with indices past an edge reading that edge."""
+    height, width = table.shape
+    flat = np.minimum(np.maximum(rows, 0), height - 1) * width
+    picked: Floats = table.take(flat + np.minimum(np.maximum(columns, 0), width - 1))
+    return picked
+
+
+def extend(rows: Floats, count: int) -> Floats:
+    """`rows` with the first and the last repeated `count` more times."""
+    return rows.take(np.arange(-count, len(rows) + count), axis=0, mode="clip")
+
+
+def running(combine: np.ufunc, rows: Floats, reach: int) -> Floats:
+    """The minimum or maximum of the rows within `reach` of each, in O(log reach) passes."""
+    result, span = extend(rows, reach), 1
+    while span <= 2 * reach:
+        stride = min(span, 2 * reach + 1 - span)
+        result, span = combine(result[:-stride], result[stride:]), span + stride
+    return result
+
+
+def vertex(before: Floats, peak: Floats, after: Floats) -> Floats:
+    """Where the parabola through three evenly spaced values peaks, in steps from the middle one."""
+    offset: Floats = 0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-6)
+    return offset

@@ -1,0 +1,64 @@
+"""Pitch over time, and how it is read between its frames."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.frames import frame_count
+from pat_tools.errors import InputError
+
+# Pitches further apart than this are different readings, not two points on one glide.
+GROSS = 0.2
+# Trackers leave out the frames whose windows do not fit, but never this many seconds of them.
+SLACK = 0.25
+
+
+@dataclass(frozen=True)
+class Contour:
+    """`f0` in Hz, 0 where unvoiced, at increasing times in seconds."""
+
+    time: Floats
+    f0: Floats
+
+    def at(self, time: Floats) -> Floats:
+        """Linear between voiced neighbours within 20% of each other, else the nearest frame."""
+        position = np.interp(time, self.time, np.arange(len(self.time)))
+        left = position.astype(np.intp)
+        before, after, share = self.f0[left], self.f0.take(left + 1, mode="clip"), position - left
+        glide = np.abs(after - before) < GROSS * np.minimum(before, after)
+        return np.where(glide, before + share * (after - before), np.where(share < 0.5, before, after))
+
+    def covering(self, time: Floats, other: str) -> Floats:
+        """As `at`, but refusing times of some `other` thing that start or end far from this contour's."""
+        spacing = max(float(np.diff(times[:2]).sum()) for times in (time, self.time))
+        if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > SLACK + min(spacing, 1):
+            raise InputError(
+                f"the track runs from {self.time[0]:g} to {self.time[-1]:g} s, and {other} from {time[0]:g} "
+                f"to {time[-1]:g} s; tracks need a row for every frame, with times in seconds"
+            )
+        return self.at(time)
+
+
+@dataclass(frozen=True)
+class PitchTrack:
+    """A value for each frame k, centred at k x `hop` seconds."""
+
+    hop: float
+    f0: Floats  # Hz, 0 where unvoiced
+    voicing: Floats  # the probability that the frame is voiced
+    energy_db: Floats  # dBFS
+
+    @property
+    def time(self) -> Floats:
+        return np.arange(len(self.f0)) * self.hop
+
+    def with_hop(self, hop: float, duration: float) -> "PitchTrack":
+        if hop == self.hop:
+            return self
+        old, new = self.time, np.arange(frame_count(duration, hop)) * hop
+        f0 = Contour(old, self.f0).at(new)
+        voicing = np.interp(new, old, self.voicing)
+        # Between a voiced and an unvoiced frame, stay on the side that `f0` took.
+        voicing = np.where((voicing > 0.5) == (f0 > 0), voicing, 0.5)
+        return PitchTrack(hop, f0, voicing, np.interp(new, old, self.energy_db))

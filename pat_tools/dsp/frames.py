@@ -1,0 +1,95 @@
+"""Framing. Frame k is centred at k x hop, and silence lies beyond both ends of a recording."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.stream import Stream
+
+FRAME_RATE = 100  # of all analysis, per second; tracks at other hops are interpolated
+HOP = 1 / FRAME_RATE
+# How far a piece's samples reach past its first and last frame's centre, in frames.
+OVERHANG = 8
+SILENCE_DB = -120.0
+
+
+def frame_count(duration: float, hop: float = HOP) -> int:
+    # The tolerance keeps 0.29 / 0.01 from falling short of 29.
+    return int(duration / hop + 1e-7) + 1
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of frames. Those outside `core` are context, and belong to the neighbouring pieces."""
+
+    samples: Floats
+    step: int  # samples per frame
+    first: int  # the first frame's number in the recording
+    count: int
+    core: slice
+
+    @property
+    def span(self) -> slice:
+        """The recording's frames that `core` stands for."""
+        return slice(self.first + self.core.start, self.first + self.core.stop)
+
+    def excerpts(self, length: int) -> Floats:
+        """A view with one row for each sample at which `length` samples can start."""
+        size = self.samples.itemsize
+        shape = (len(self.samples) - length + 1, length)
+        return np.ndarray(shape, self.samples.dtype, self.samples, strides=(size, size))
+
+    def frames(self, length: int) -> Floats:
+        """A view of shape (count, length)."""
+        return self.excerpts(length)[OVERHANG * self.step - length // 2 :: self.step][: self.count]
+
+
+def pieces(stream: Stream, rate: int, size: int, context: int) -> Iterator[Piece]:
+    """Cut a recording into pieces of `size` frames, with up to `context` more on each side."""
+    step, total = rate // FRAME_RATE, frame_count(stream.duration)
+    blocks = stream.resampled(rate)
+    held, held_from = np.zeros(OVERHANG * step, np.float32), 0
+    for start in range(0, total, size):
+        first, stop = max(start - context, 0), min(start + size, total)
+        count = min(stop + context, total) - first
+        needed = (count + 2 * OVERHANG) * step
+        parts = [held[(first - held_from) * step :]]
+        while (missing := needed - sum(map(len, parts))) > 0:
+            block = next(blocks, None)
+            parts.append(np.zeros(missing, np.float32) if block is None else block)
+        held, held_from = np.concatenate(parts), first
+        yield Piece(held[:needed], step, first, count, slice(start - first, stop - first))
+
+
+@cache
+def hann(length: int) -> Floats:
+    """The periodic window, which peaks on a frame's centre sample."""
+    return np.hanning(length + 1)[:-1].astype(np.float32)
+
+
+def magnitudes(frames: Floats, bins: slice) -> Floats:
+    """The Hann-windowed magnitude spectrum of each row, divided by the row's length."""
+    # With any other `norm`, NumPy transforms float32 in float64, six times slower.
+    spectra = np.fft.rfft(frames * hann(frames.shape[1]), norm="forward")
+    return np.abs(spectra[:, bins])
+
+
+def power(stream: Stream) -> Floats:
+    """Each frame's full-band mean square, over a 40 ms window with half-weight ends."""
+    cells = [np.zeros(2, np.float32)]
+    for block in stream.blocks():
+        edges = np.arange(-(-len(block) * FRAME_RATE // stream.rate)) * stream.rate // FRAME_RATE
+        cells.append(np.add.reduceat(block * block, edges))
+    sums = np.concatenate([*cells, np.zeros(3, np.float32)])
+    window = np.array([0.5, 1, 1, 0.5], np.float32) / (3 * HOP * stream.rate)
+    return np.convolve(sums, window, "valid")[: frame_count(stream.duration)]
+
+
+def energy_db(stream: Stream) -> Floats:
+    """Each frame's level in dBFS, where a full-scale square wave has 0."""
+    level_db = 20 * np.log10(max(stream.level, 1e-30))
+    decibels: Floats = 10 * np.log10(power(stream) + np.float32(1e-30)) + np.float32(level_db)
+    return np.maximum(decibels, SILENCE_DB)

@@ -1,0 +1,92 @@
+"""A small regressor over frames: affine layers with rectifiers between, each seeing a few frames."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, extend
+
+# Rows of input, and the gradient of the loss as a function of the output.
+Batch = tuple[Floats, Callable[[Floats], Floats]]
+WEIGHT_DECAY = 0.02
+WARM_UP_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Network:
+    """Layer i has weights of shape (taps, inputs, outputs). Three taps are `reach(i)` frames apart."""
+
+    centre: Floats
+    spread: Floats
+    weights: Sequence[Floats]
+    biases: Sequence[Floats]
+
+    @staticmethod
+    def untrained(
+        rows: Floats, widths: Sequence[int], taps: Sequence[int], rng: np.random.Generator
+    ) -> "Network":
+        shapes = [(n, *pair) for n, pair in zip(taps, pairwise([rows.shape[1], *widths]), strict=True)]
+        weights = [rng.normal(0, np.sqrt(2 / (n * a)), (n, a, b)).astype(np.float32) for n, a, b in shapes]
+        weights[-1] *= 0.2
+        biases = [np.zeros(width, np.float32) for width in widths]
+        return Network(rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-2), weights, biases)
+
+    @staticmethod
+    def reach(layer: int) -> int:
+        return (1 << layer) // 2
+
+    def __call__(self, rows: Floats) -> Floats:
+        return self._activations(rows)[-1]
+
+    def _activations(self, rows: Floats) -> list[Floats]:
+        """Each layer's input, with its taps side by side, and then the output."""
+        hidden, seen = (rows - self.centre) / self.spread, []
+        for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if layer:
+                np.maximum(hidden, 0, out=hidden)
+            if len(weights) > 1:
+                padded = extend(hidden, reach := self.reach(layer))
+                hidden = np.concatenate([padded[: -2 * reach], hidden, padded[2 * reach :]], axis=1)
+            seen.append(hidden)
+            hidden = hidden @ weights.reshape(-1, len(bias))
+            hidden += bias
+        return [*seen, hidden]
+
+    def gradients(self, batch: Batch) -> list[Floats]:
+        """Of the weights and then the biases."""
+        rows, loss_gradient = batch
+        *inputs, output = self._activations(rows)
+        error = loss_gradient(output).astype(output.dtype)
+        of_weights, of_biases = [], []
+        for layer in reversed(range(len(inputs))):
+            weights = self.weights[layer]
+            of_weights.append((inputs[layer].T @ error).reshape(weights.shape))
+            of_biases.append(error.sum(axis=0))
+            if not layer:
+                break
+            error = error @ weights.reshape(-1, error.shape[1]).T
+            error *= inputs[layer] > 0
+            if len(weights) > 1:
+                reach = self.reach(layer)
+                earlier, error, later = np.split(error, 3, axis=1)
+                error[:-reach] += earlier[reach:]
+                error[reach:] += later[:-reach]
+                error[0] += earlier[:reach].sum(axis=0)
+                error[-1] += later[-reach:].sum(axis=0)
+        return of_weights[::-1] + of_biases[::-1]
+
+    def trained(self, batch: Callable[[], Batch], steps: int, rate: float) -> "Network":
+        """A copy after `steps` of AdamW, at a rate that falls linearly to zero."""
+        weights, biases = [each.copy() for each in self.weights], [each.copy() for each in self.biases]
+        network = Network(self.centre, self.spread, weights, biases)
+        state = [(each, np.zeros_like(each), np.zeros_like(each)) for each in weights + biases]
+        for step in range(1, steps + 1):
+            stride = rate * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
+            for (values, mean, square), gradient in zip(state, network.gradients(batch()), strict=True):
+                mean += 0.1 * (gradient - mean)
+                # The constant keeps idle units' averages from decaying into slow denormal numbers.
+                square += 0.01 * (gradient * gradient + 1e-20 - square)
+                values -= stride * (mean / (np.sqrt(square) + 1e-6) + WEIGHT_DECAY * values)
+        return network

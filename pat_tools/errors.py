@@ -1,0 +1,36 @@
+"""The failures that users are told about in one line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class PatError(Exception):
+    """A failure whose message says all that a user needs."""
+
+
+class UsageError(PatError):
+    """The request cannot work, whatever the inputs hold. Commands exit with 2."""
+
+
+class InputError(PatError):
+    """A file could not be read, used or written. Commands exit with 1."""
+
+
+class InputsFailed(InputError):
+    """Some of many inputs failed. The message has a line for each."""
+
+    def __init__(self, failures: list[str]) -> None:
+        super().__init__("\n".join(failures))
+        self.failures = failures
+
+
+@contextmanager
+def naming(name: object, *kinds: type[Exception]) -> Iterator[None]:
+    """Put the name of the file concerned in front of any failure, or of failures of some `kinds`."""
+    caught = kinds or (OSError, InputError)
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except caught as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error

@@ -1,0 +1,1 @@
+"""Audio, tracks and model files: the only code that touches bytes."""

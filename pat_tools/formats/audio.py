@@ -1,0 +1,127 @@
+"""Reading audio in blocks, with the checks that libsndfile leaves out."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO
+
+import soundfile
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.stream import Stream, block_length, survey
+from pat_tools.errors import InputError
+
+ENDINGS = frozenset(
+    {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64"}
+    | {".snd", ".sph", ".voc", ".w64", ".wav", ".wave"}
+)
+# Writers that cannot seek put sizes from about here to 2^31, or 2^32 - 1, in the header.
+PLACEHOLDER_SIZES = range(0x7EFF_0000, 0x8000_1000), range(0xFFFF_0000, 2**64)
+# libsndfile trims the audio chunk to what the file holds, and says so only in its log.
+SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+UNKNOWN_FRAMES = 2**62
+HEADER_BYTES = 2**16
+
+
+class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after every read of a seekable file, which disturbs MP3 and fails in piped FLAC."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+def channel_count(file: BinaryIO) -> int:
+    with _opened(file) as sound:
+        return int(sound.channels)
+
+
+@contextmanager
+def read(file: BinaryIO, channel: int | None = None) -> Iterator[Stream]:
+    """The audio in a seekable, unbuffered file: one `channel` (from 1), or all of them mixed."""
+    with ExitStack() as stack:
+        sound = stack.enter_context(_opened(file))
+        if not sound.frames and (mended := _with_open_length(file, stack)):
+            file, sound = mended, stack.enter_context(_opened(mended))
+        _check_length(sound, file)
+        if channel is not None and channel > sound.channels:
+            raise InputError(f"it has no channel {channel}, only {sound.channels}")
+        columns = slice(None) if channel is None else slice(channel - 1, channel)
+        unread = [sound]
+
+        def blocks() -> Iterator[Floats]:
+            with unread.pop() if unread else _opened(file) as again:
+                yield from (block[:, columns] for block in _blocks(again))
+
+        yield survey(blocks, sound.samplerate)
+
+
+def _opened(file: BinaryIO) -> Any:
+    file.seek(0)
+    try:
+        # libsndfile gets a descriptor of its own, because it closes it when it fails.
+        return _Sequential(os.dup(file.fileno()))
+    except soundfile.LibsndfileError as error:
+        header = _header(file)
+        if not header:
+            raise InputError("it is empty") from error
+        if header.startswith(b"NIST_1A") and b"shorten" in header:
+            raise InputError("it is shorten-coded SPHERE; convert it with sph2pipe or ffmpeg") from error
+        raise InputError(
+            f"it is not audio that libsndfile reads ({error.error_string.rstrip('.')})"
+        ) from error
+
+
+def _header(file: BinaryIO) -> bytes:
+    return os.pread(file.fileno(), HEADER_BYTES, 0)
+
+
+def _blocks(sound: Any) -> Iterator[Floats]:
+    size = block_length(sound.samplerate, sound.channels)
+    # libsndfile's own conversion to float takes three times as long as the read.
+    dtype = "int16" if sound.subtype == "PCM_16" else "float32"
+    done = 0
+    while done < sound.frames:
+        try:
+            block = sound.read(min(size, sound.frames - done), dtype, always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"it is damaged or truncated ({error.error_string.rstrip('.')})") from error
+        if not len(block):
+            break
+        done += len(block)
+        yield block
+    # An MP3's length is only an estimate.
+    if done < sound.frames < UNKNOWN_FRAMES and not sound.subtype.startswith("MPEG"):
+        raise _truncated(sound.frames, done, "samples")
+
+
+def _check_length(sound: Any, file: BinaryIO) -> None:
+    if chunk := SHORT_CHUNK.search(sound.extra_info):
+        stated, held = map(int, chunk.groups())
+        if stated > held and not any(stated in sizes for sizes in PLACEHOLDER_SIZES):
+            raise _truncated(stated, held, "bytes")
+    count = re.search(rb"sample_count -i (\d+)", _header(file)) if sound.format == "NIST" else None
+    if count and int(count[1]) > sound.frames:
+        raise _truncated(int(count[1]), sound.frames, "samples")
+
+
+def _truncated(stated: int, held: int, unit: str) -> InputError:
+    return InputError(f"it is truncated: its header states {stated} {unit} of audio, and it holds {held}")
+
+
+def _with_open_length(file: BinaryIO, stack: ExitStack) -> BinaryIO | None:
+    """A copy of a WAV whose writer left the length at zero, marked as of unknown length instead."""
+    import tempfile
+
+    header = _header(file)
+    chunk = header.find(b"data\0\0\0\0")
+    if not header.startswith(b"RIFF") or chunk < 0:
+        return None
+    if int.from_bytes(header[4:8], "little") + 8 == len(header):  # a finished file that really is empty
+        return None
+    copy = stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+    file.seek(0)
+    shutil.copyfileobj(file, copy)
+    os.pwrite(copy.fileno(), b"\xff" * 4, chunk + 4)
+    return copy

@@ -1,0 +1,92 @@
+"""Model files: HDF5 with a kind, a format version, settings, a training summary and arrays."""
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from pat_tools import __version__
+from pat_tools.dsp.arrays import Floats
+from pat_tools.errors import InputError
+from pat_tools.formats.files import read_bytes
+
+FORMAT_VERSION = 1
+PRODUCER = "pat-tools"
+LARGEST_BYTES = 2**28
+MOST_ARRAYS = 1000
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+
+@dataclass(frozen=True)
+class Stored:
+    kind: str
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    arrays: dict[str, Floats]
+    format_version: int = FORMAT_VERSION
+
+
+def encode(model: Stored) -> bytes:
+    buffer = io.BytesIO()
+    texts = {
+        "producer": f"{PRODUCER} {__version__}",
+        "kind": model.kind,
+        "settings": json.dumps(model.settings),
+        "summary": json.dumps(model.summary),
+    }
+    # This layout keeps checksums of its own structure, and Fletcher-32 adds them for the arrays.
+    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        for name, text in texts.items():
+            file.attrs[name] = np.bytes_(text)  # variable-length text would go unchecked
+        for name, array in model.arrays.items():
+            file.create_dataset(name, data=array, chunks=array.shape, fletcher32=True, track_times=False)
+    return buffer.getvalue()
+
+
+def read(path: str | Path) -> Stored:
+    """Read through memory, which needs neither seeking nor locks."""
+    content = read_bytes(path, LARGEST_BYTES + 1)
+    if not content.startswith(SIGNATURE):
+        raise InputError("it is not a model: not an HDF5 file")
+    if len(content) > LARGEST_BYTES:
+        raise InputError(f"it is larger than a model may be ({LARGEST_BYTES >> 20} MB)")
+    try:
+        with h5py.File(io.BytesIO(content), "r") as file:
+            return _decode(file)
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        raise InputError(f"it is a damaged model ({error})") from error
+
+
+def _decode(file: Any) -> Stored:
+    def text(name: str) -> str:
+        return str(np.asarray(file.attrs[name]).astype(str))
+
+    if "producer" not in file.attrs or not text("producer").startswith(PRODUCER):
+        raise InputError(f"it is an HDF5 file, but not a {PRODUCER} model")
+    version = int(file.attrs["format_version"])
+    if version > FORMAT_VERSION:
+        raise InputError(f"it has format {version}; this release reads up to {FORMAT_VERSION}, so upgrade it")
+    settings, summary = dict(json.loads(text("settings"))), dict(json.loads(text("summary")))
+    return Stored(text("kind"), settings, summary, _arrays(file), version)
+
+
+def _arrays(file: Any) -> dict[str, Floats]:
+    if len(file) > MOST_ARRAYS:
+        raise InputError(f"it has more than {MOST_ARRAYS} arrays")
+    arrays, room = {}, LARGEST_BYTES
+    for name in file:
+        item = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
+        if not isinstance(item, h5py.Dataset) or item.is_virtual or item.external:
+            raise InputError(f"its {name!r} is a link or a group, not an array held in the file")
+        room -= max(item.nbytes, int(np.prod(item.chunks or 0, dtype=float)) * item.dtype.itemsize)
+        if room < 0:
+            raise InputError(f"its arrays are larger than a model may be ({LARGEST_BYTES >> 20} MB)")
+        if item.dtype.kind not in "fiu" or not np.isfinite(array := item[()]).all():
+            raise InputError(f"its {name!r} is not an array of finite numbers")
+        arrays[name] = array
+    return arrays

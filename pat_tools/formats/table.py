@@ -1,0 +1,122 @@
+"""CSV: the one writer, and a reader for tables as spreadsheets and people save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.errors import InputError
+from pat_tools.formats.files import read_text
+
+# Spreadsheets run a cell that starts so as a formula, unless an apostrophe comes first.
+# A lone "-", the name of standard input, is harmless.
+FORMULA = re.compile(r"'*(?:[=+@\t\r]|-.)", re.DOTALL)
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"})
+SEPARATORS = ",;\t| "
+TITLE_LINES = 30
+ROWS_AT_ONCE = 8192
+
+
+def text_cell(text: str) -> str:
+    if FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
+
+
+def line(cells: Iterable[str]) -> bytes:
+    """One row, of cells that are numbers or came from `text_cell`."""
+    return _encoded(",".join(cells) + "\n")
+
+
+def numeric_rows(name: str, columns: Sequence[tuple[Floats, int]], missing: str = "NA") -> Iterator[bytes]:
+    """Rows of `name` and of columns given with their decimals. NaN is written as `missing`."""
+    template = "".join(f",%.{decimals}f" for _, decimals in columns) + "\n"
+    prefix = text_cell(name)
+    for start in range(0, len(columns[0][0]), ROWS_AT_ONCE):
+        values = np.column_stack([column[start : start + ROWS_AT_ONCE] for column, _ in columns])
+        text = (template * len(values) % tuple(values.ravel().tolist()))[:-1]
+        if np.isnan(values).any():
+            text = text.replace("nan", missing)
+        yield _encoded(prefix + text.replace("\n", "\n" + prefix) + "\n")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Sequence[str]]
+    lines: Sequence[int]  # where each row stands in the file
+
+    def texts(self, name: str) -> list[str]:
+        """A column as it was before `text_cell`."""
+        cells = self.columns[name]
+        plain = {cell: cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in set(cells)}
+        return [plain[cell] for cell in cells]
+
+    def numbers(self, name: str) -> Floats:
+        """A column with decimal points or commas; NaN where a value is missing."""
+        try:
+            return np.array(self.columns[name], np.float64)
+        except ValueError:
+            return np.array([self._number(name, row) for row in range(len(self.lines))])
+
+    def fault(self, name: str, row: int, problem: str) -> InputError:
+        return InputError(f"line {self.lines[row]}: {name} {self.columns[name][row]!r} {problem}")
+
+    def _number(self, name: str, row: int) -> float:
+        cell = self.columns[name][row].strip().lower()
+        if cell in MISSING:
+            return np.nan
+        try:
+            return float({"true": "1", "false": "0"}.get(cell, cell).replace(",", "."))
+        except ValueError:
+            raise self.fault(name, row, "is not a number") from None
+
+
+def read(path: str | Path, key: str) -> Table:
+    """The table whose header has a column `key`. Titles above it and blank rows are passed over."""
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    try:
+        start, separator, names = _find_header(lines, key)
+        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+        rows, numbers = [], []
+        for cells in reader:
+            if not "".join(cells).strip() or (key in cells and _names(cells) == names):
+                continue  # a blank row, or the header again where files were joined
+            numbers.append(start + 1 + reader.line_num)
+            if len(cells) != len(names):
+                if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
+                    raise InputError(
+                        f"line {numbers[-1]} has {len(cells)} cells, and the header {len(names)}"
+                    )
+                cells = (cells + [""] * len(names))[: len(names)]
+            rows.append(cells)
+    except csv.Error as error:
+        raise InputError(f"it is not CSV ({error})") from error
+    if not rows:
+        raise InputError("it has a header and no rows")
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"it has two columns named {repeated[0]!r}")
+    return Table(dict(zip(names, zip(*rows, strict=True), strict=True)), numbers)
+
+
+def _names(cells: list[str]) -> list[str]:
+    """Column names in lower case, without the usual units."""
+    return [re.sub(r"[ _]*[(\[]?(?<![a-z])(s|sec|hz)[)\]]?$", "", cell.strip().lower()) for cell in cells]
+
+
+def _find_header(lines: list[str], key: str) -> tuple[int, str, list[str]]:
+    # Spaces come last, so that a title with the key among its words is not taken for the header.
+    for separator in SEPARATORS:
+        for number, text in enumerate(lines[:TITLE_LINES]):
+            names = _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
+            if key in names and len(names) > 1:
+                return number, separator, names
+    raise InputError(f"found no header with a {key!r} column; the file must be CSV in UTF-8")

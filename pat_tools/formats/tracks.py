@@ -1,0 +1,48 @@
+"""Pitch tracks and voicing labels as CSV."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pat_tools.dsp.contour import Contour, PitchTrack
+from pat_tools.errors import InputError
+from pat_tools.formats import table
+
+ENDING = ".f0.csv"
+HEADER = table.line(["file", "time", "f0", "voicing", "energy_db"])
+# Any of these tells which frames are voiced; the first that a file has is used.
+VOICING_COLUMNS = ("voiced", "f0", "voicing")
+
+
+def rows(name: str, track: PitchTrack, unvoiced: str = "0") -> Iterator[bytes]:
+    decimals = next((n for n in range(2, 6) if round(track.hop, n) == track.hop), 6)
+    f0 = np.where(track.f0 > 0, track.f0, np.nan)
+    columns = [(track.time, decimals), (f0, 2), (track.voicing, 3), (track.energy_db, 1)]
+    return table.numeric_rows(name, columns, unvoiced)
+
+
+def read(path: str | Path, columns: Sequence[str] = ("f0",)) -> dict[str, Contour]:
+    """The contours in a file, by their `file` column, or under "" if there is none.
+
+    A missing or negative value is unvoiced. In a column other than `f0`, a value over 0.5 is voiced.
+    """
+    found = table.read(path, "time")
+    column = next((name for name in columns if name in found.columns), None)
+    if column is None:
+        raise InputError(f"it has no column named {' or '.join(columns)}")
+    time, values = found.numbers("time"), found.numbers(column)
+    for name, bad in ("time", ~np.isfinite(time)), (column, np.isinf(values)):
+        if bad.any():
+            raise found.fault(name, int(bad.argmax()), "is not a number")
+    values = np.where(values > (0 if column == "f0" else 0.5), values, 0.0)
+    members: dict[str, list[int]] = {}
+    for row, name in enumerate(found.texts("file") if "file" in found.columns else [""] * len(time)):
+        members.setdefault(name, []).append(row)
+    contours = {}
+    for name, own in members.items():
+        order = np.array(own)[np.argsort(time[own], kind="stable")]
+        if (repeated := np.diff(time[order]) == 0).any():
+            raise found.fault("time", order[repeated.argmax() + 1], "occurs twice")
+        contours[name] = Contour(time[order], values[order])
+    return contours

@@ -1,0 +1,1 @@
+"""The tube model: likelihood, decoding and training. It opens no files."""

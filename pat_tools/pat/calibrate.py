@@ -1,0 +1,115 @@
+"""Fitting the calibration to reference pitch."""
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.network import Batch, Network
+from pat_tools.pat import calibrated, evidence, excitation
+from pat_tools.pat.model import Model
+from pat_tools.pat.tracking import Take
+
+CANDIDATE_WIDTHS, CANDIDATE_TAPS = (32, 16, 1), (1, 1, 1)
+FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, 32, 2), (1, 3, 3, 3, 3, 1)
+FRAMES_A_STEP = 1536
+RUN, RUN_EDGE = 96, 8  # frames are drawn in runs, whose ends lack context and are not scored
+FEWEST_STEPS = 300
+FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
+# In semitones: a candidate this near the reference is the pitch, and one over 20% away is a gross error.
+NEAR, GROSS = 1.5, 3.2
+OUTLIER = 0.5  # semitones beyond which an error's pull stops growing: references have glitches
+CORRECTION_WEIGHT = 1.0
+
+Examples = list[tuple[Floats, ...]]
+
+
+def candidate_examples(model: Model, take: Take) -> Examples:
+    """For each piece, some frames' candidates, and which of them are right; the last choice is none."""
+    assert take.f0 is not None
+    settings = model.settings
+    examples: Examples = []
+    for seen in take.observe(settings, calibrated.SIZE, calibrated.CONTEXT):
+        found, core = model.pruner.candidates(seen.spectra, range(settings.pitch_count)), seen.piece.core
+        truth = excitation.grid_position(settings, take.f0[seen.piece.span])
+        right = np.abs(found.positions[core] - truth[:, None]) * settings.midi_step < NEAR
+        inputs = np.moveaxis(evidence.of_candidates(seen, found), 0, 2)[core]
+        # Neighbouring frames are much alike, and their candidates take much room.
+        examples.append(
+            (inputs[::3].astype(np.float16, order="C"), np.column_stack([right, ~right.any(axis=1)])[::3])
+        )
+    return examples
+
+
+def fit_candidates(start: Network | None, inputs: Floats, right: Floats, epochs: int, seed: int) -> Network:
+    rng = np.random.default_rng(seed)
+
+    def flat(rows: Floats) -> Floats:
+        return rows.reshape(-1, inputs.shape[2]).astype(np.float32)
+
+    def batch() -> Batch:
+        rows = rng.integers(len(inputs), size=FRAMES_A_STEP // 3)
+
+        def gradient(odds: Floats) -> Floats:
+            weights = np.exp(
+                np.column_stack([odds.reshape(len(rows), -1), np.zeros(len(rows))]).clip(-30, 30)
+            )
+            wanted = weights * right[rows]
+            excess = weights / weights.sum(axis=1, keepdims=True) - wanted / wanted.sum(axis=1, keepdims=True)
+            return np.asarray(excess[:, :-1].reshape(-1, 1) / len(rows))
+
+        return flat(inputs[rows]), gradient
+
+    network = start or Network.untrained(flat(_some(inputs)), CANDIDATE_WIDTHS, CANDIDATE_TAPS, rng)
+    return network.trained(batch, _steps(3 * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
+
+
+def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
+    """For each piece, the evidence along its path, the path's error in semitones, and a mask."""
+    assert take.f0 is not None
+    settings = model.settings
+    examples: Examples = []
+    for seen in take.observe(settings, calibrated.SIZE, calibrated.CONTEXT):
+        path, core = (
+            calibrated.choose_path(model.pruner, ranker, seen, range(settings.pitch_count)),
+            seen.piece.core,
+        )
+        error = excitation.grid_position(settings, take.f0[seen.piece.span]) - path.positions[core]
+        padded = (
+            extend(rows, RUN_EDGE).astype(np.float16)
+            for rows in (path.evidence[core], error * settings.midi_step)
+        )
+        examples.append((*padded, np.pad(np.ones(len(error), np.bool_), RUN_EDGE)))
+    return examples
+
+
+def fit_frames(
+    start: Network | None, inputs: Floats, errors: Floats, real: Floats, epochs: int, seed: int
+) -> Network:
+    """Voicing is learnt as "voiced, near this pitch", so that calling a frame voiced at 0.5 costs least."""
+    rng = np.random.default_rng(seed)
+    inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), FRAMES_A_STEP // RUN)
+
+    def batch() -> Batch:
+        rows = (rng.integers(len(inputs), size=(FRAMES_A_STEP // RUN, 1)) + np.arange(RUN)).ravel() % len(
+            inputs
+        )
+        error, weights = errors[rows].astype(np.float32), real[rows] * inside / inside.sum()
+        voiced = np.abs(error) < GROSS  # an unvoiced reference lies far below the grid
+
+        def gradient(output: Floats) -> Floats:
+            pull = ((output[:, 1] - error) / OUTLIER).clip(-1, 1) * voiced * CORRECTION_WEIGHT
+            return np.asarray(
+                np.column_stack([calibrated.probability(output[:, 0]) - voiced, pull]) * weights[:, None]
+            )
+
+        return inputs[rows].astype(np.float32), gradient
+
+    network = start or Network.untrained(_some(inputs).astype(np.float32), FRAME_WIDTHS, FRAME_TAPS, rng)
+    return network.trained(batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
+
+
+def _some(rows: Floats) -> Floats:
+    return rows[:: 1 + len(rows) // 50_000]
+
+
+def _steps(frames: int, epochs: int) -> int:
+    return max(frames * epochs // FRAMES_A_STEP, FEWEST_STEPS)

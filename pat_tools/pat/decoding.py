@@ -1,0 +1,81 @@
+"""The lattice over (cluster, pitch) of section 2.2, with whatever is known imposed on it."""
+
+from functools import cache
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.lattice import IMPOSSIBLE, Lattice
+from pat_tools.pat import excitation, noise
+from pat_tools.pat.model import Model
+from pat_tools.pat.observation import Observation
+from pat_tools.pat.settings import Settings
+
+CONTEXT = 100  # frames, within which paths that start differently have merged
+STATES_IN_A_PIECE = 4_000_000
+
+
+def piece_size(settings: Settings) -> int:
+    """As many frames as keep the full lattice to some tens of megabytes."""
+    frames = STATES_IN_A_PIECE // (settings.pitch_count * settings.voiced_clusters)
+    return max(frames // noise.CELL * noise.CELL, 2 * CONTEXT)
+
+
+@cache
+def moves(settings: Settings) -> tuple[Floats, Floats]:
+    """The log probabilities of changes of cluster (eq. 6) and of pitch."""
+    voiced = np.arange(settings.clusters) < settings.voiced_clusters
+    switch = -settings.voicing_penalty * (voiced != voiced[:, None])
+    switch -= settings.switch_penalty * (1 - np.eye(settings.clusters))
+    switch -= np.logaddexp.reduce(switch, axis=1, keepdims=True)
+    switch[np.ix_(~voiced, voiced)] -= np.log(settings.pitch_count)  # voicing may begin at any pitch
+    grid = np.arange(settings.pitch_count)
+    semitones = np.abs(grid - grid[:, None]) * settings.midi_step
+    step = np.where(semitones <= settings.step_limit + 1e-9, -settings.step_cost * semitones, -np.inf)
+    step -= np.logaddexp.reduce(step, axis=1, keepdims=True)
+    return switch, np.maximum(step, IMPOSSIBLE)
+
+
+def free(model: Model, seen: Observation, rows: slice, allowed: range, voiced: Mask | None = None) -> Lattice:
+    """Every allowed pitch in every frame. Given `voiced` labels, they take the silence rule's place."""
+    settings, spectra = model.settings, seen.spectra[rows]
+    may_voice = seen.power[rows] >= settings.silence if voiced is None else voiced
+    if not settings.unvoiced_clusters:
+        may_voice = np.ones_like(may_voice)
+    tubes, sounding = slice(settings.tubes[0]), spectra[may_voice]
+    scores = np.full((len(spectra), len(allowed), tubes.stop), IMPOSSIBLE)
+    for slot, pitch in enumerate(allowed if len(sounding) else ()):
+        scores[may_voice, slot] = model.tube.scores(model.basis, sounding, tubes, pitch)
+    pitches = np.broadcast_to(np.array(allowed), scores.shape[:2])
+    return Lattice(*_emissions(model, seen, rows, scores, voiced), pitches, *moves(settings))
+
+
+def along(model: Model, seen: Observation, rows: slice, f0: Floats) -> Lattice:
+    """Only the given pitch and voicing in each frame, which leaves the clusters to be found."""
+    settings, spectra = model.settings, seen.spectra[rows]
+    pitches, voiced = excitation.nearest_pitch(settings, f0), f0 > 0
+    scores = np.full((len(spectra), 1, settings.tubes[0]), IMPOSSIBLE if settings.unvoiced_clusters else 0.0)
+    for tube in range(settings.tubes[0]):
+        tubes = np.full(voiced.sum(), tube)
+        scores[voiced, 0, tube] = model.tube.infer(model.basis, spectra[voiced], tubes, pitches[voiced])[1]
+    switch, step = moves(settings)
+    return Lattice(
+        *_emissions(model, seen, rows, scores, voiced), pitches[:, None], switch, np.zeros_like(step)
+    )
+
+
+def _emissions(
+    model: Model, seen: Observation, rows: slice, scores: Floats, voiced: Mask | None
+) -> tuple[Floats, Floats]:
+    """The log densities of the voiced and the unvoiced states, from the voiced tubes' scores."""
+    settings, spectra = model.settings, seen.spectra[rows]
+    split, tubes = settings.voiced_clusters, slice(settings.tubes[0], None)
+    common = model.tube.noise_alone(spectra)
+    if settings.unvoiced_clusters:
+        common[:, tubes] += model.tube.scores(model.basis, spectra, tubes, settings.pitch_count)
+    common = common[:, model.tube_of]
+    if model.envelopes:
+        common += model.envelopes.log_likelihood(seen.envelopes[rows])
+    if voiced is not None:
+        common[voiced, split:] = IMPOSSIBLE
+    return scores + common[:, None, :split], common[:, split:]

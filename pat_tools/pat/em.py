@@ -1,0 +1,179 @@
+"""EM (section 2.4): statistics for one recording, their sum, and the update."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp import gaussians
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.lattice import Lattice
+from pat_tools.pat import calibrated, decoding
+from pat_tools.pat.model import Model
+from pat_tools.pat.observation import BANDS
+from pat_tools.pat.settings import Settings
+from pat_tools.pat.tracking import Take, grid_range
+from pat_tools.pat.tube import BATCH, Tube
+
+# Spectra have an RMS near 1 or a little below, so these lie far under real variation. They keep a
+# cluster of digital silence from collapsing, and as constraints they cannot make EM lose ground.
+TUBE_FLOOR = 1e-12
+NOISE_FLOOR = 1e-6
+ENVELOPE_FLOOR = 0.05
+SMALLEST_POSTERIOR = 1e-7
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Frames in states, with the probability of each pairing. Unvoiced states have pitch L."""
+
+    rows: Indices
+    clusters: Indices
+    pitches: Indices
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Statistics:
+    recordings: int
+    frames: int
+    objective: float
+    occupancy: Floats  # (clusters,)
+    states: Floats  # (tubes, L + 1): frames in each
+    coefficients: Floats  # (tubes, D + 1, D + 1): moments of E[z | x]
+    residuals: Floats  # (tubes, N): sums of (x - Gamma E[z | x])^2
+    envelopes: Floats  # (clusters, BANDS + 1, BANDS + 1): moments
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+def expect(model: Model, guide: Model | None, take: Take) -> Statistics:
+    """The E-step. Pitch and voicing are the take's own, else the calibrated `guide`'s, else free."""
+    settings, total = model.settings, None
+    everything = grid_range(settings, settings.pitch_range)
+    sizes = decoding.piece_size(settings), 0
+    if guide or take.f0 is not None:
+        sizes = calibrated.SIZE, calibrated.CONTEXT if take.f0 is None else 0
+    for seen in take.observe(settings, *sizes):
+        core, span = seen.piece.core, seen.piece.span
+        voiced = None if take.voiced is None else take.voiced[span]
+        if take.f0 is not None:
+            lattice = decoding.along(model, seen, core, take.f0[span])
+        elif guide and guide.calibration:
+            f0, chance = calibrated.track(guide.pruner, guide.calibration, seen, everything)
+            lattice = decoding.along(
+                model, seen, core, f0[core] * (chance[core] > 0.5 if voiced is None else voiced)
+            )
+        else:
+            lattice = decoding.free(model, seen, core, everything, voiced)
+        assignment, objective = assign(lattice, settings)
+        part = accumulate(model, seen.spectra[core], seen.envelopes[core], assignment, objective)
+        total = part if total is None else total + part
+    assert total is not None
+    return replace(total, recordings=1)
+
+
+def assign(lattice: Lattice, settings: Settings) -> tuple[Assignment, float]:
+    """The best path and its score, or the posteriors and the evidence."""
+    if settings.viterbi:
+        clusters, slots, objective = lattice.best_path()
+        rows, weights = np.arange(len(slots)), np.ones(len(slots))
+    else:
+        voiced, unvoiced, objective = lattice.posteriors()
+        first, second = np.nonzero(voiced > SMALLEST_POSTERIOR), np.nonzero(unvoiced > SMALLEST_POSTERIOR)
+        rows, weights = np.r_[first[0], second[0]], np.r_[voiced[first], unvoiced[second]]
+        slots = np.r_[first[1], np.zeros_like(second[0])]
+        clusters = np.r_[first[2], second[1] + settings.voiced_clusters]
+    pitches = np.where(
+        clusters < settings.voiced_clusters, lattice.pitches[rows, slots], settings.pitch_count
+    )
+    return Assignment(rows, clusters, pitches, weights), objective
+
+
+def accumulate(
+    model: Model, spectra: Floats, envelopes: Floats, at: Assignment, objective: float
+) -> Statistics:
+    tubes, count, clusters = model.tube_of[at.clusters], sum(model.settings.tubes), model.settings.clusters
+    states = np.zeros((count, len(model.basis.matrices)))
+    np.add.at(states, (tubes, at.pitches), at.weights)
+    size = model.tube.envelope.shape[1] + 1
+    coefficients, residuals = np.zeros((count, size, size)), np.zeros((count, spectra.shape[1]))
+    for start in range(0, len(at.rows), 2 * BATCH):
+        part = slice(start, start + 2 * BATCH)
+        frames = spectra[at.rows[part]]
+        means, _ = model.tube.infer(model.basis, frames, tubes[part], at.pitches[part])
+        coefficients += gaussians.moments(means, tubes[part], at.weights[part], count)
+        members = (tubes[part] == np.arange(count)[:, None]) * at.weights[part]
+        residuals += members @ np.square(frames - model.basis.render(means, at.pitches[part]))
+    occupancy = np.bincount(at.clusters, at.weights, clusters)
+    moments = np.zeros((clusters, BANDS + 1, BANDS + 1))
+    if model.settings.shared_tube:
+        moments = gaussians.moments(envelopes[at.rows], at.clusters, at.weights, clusters)
+    return Statistics(0, len(spectra), objective, occupancy, states, coefficients, residuals, moments)
+
+
+def maximize(model: Model, statistics: Statistics) -> Model:
+    """The M-step. Each parameter in turn takes its best value given the others."""
+    envelopes = model.envelopes and model.envelopes.updated(statistics.envelopes, ENVELOPE_FLOOR)
+    return replace(model, tube=_updated_tube(model, statistics), envelopes=envelopes)
+
+
+def _updated_tube(model: Model, statistics: Statistics) -> Tube:
+    old, counts = model.tube, statistics.states.sum(axis=1)
+    used = np.flatnonzero(counts > gaussians.FEWEST_FRAMES)
+    gain_mean, gain_variance, scale = old.gain_mean.copy(), old.gain_variance.copy(), old.noise_scale.copy()
+    envelope, covariance = old.envelope.copy(), old.envelope_covariance.copy()
+    residuals = statistics.residuals.copy()
+    slopes, intercepts, doubts = old.gain_given_envelope()
+    for c in used:
+        # The posterior covariance of z depends only on the state, so it is added here, not per frame.
+        pitches = np.flatnonzero(statistics.states[c])
+        spread = old.condition(model.basis, np.full(len(pitches), c), pitches).covariance
+        spread = spread * statistics.states[c, pitches, None, None]
+        matrices = model.basis.matrices[pitches]
+        residuals[c] += np.einsum("lnd,lnd->n", matrices @ spread, matrices)
+        moments = statistics.coefficients[c] / counts[c]
+        moments[:-1, :-1] += spread.sum(axis=0) / counts[c]
+        to_gain = np.append(slopes[c], intercepts[c])
+        cross = moments @ to_gain
+        gain_envelope, gain, gain_square = cross[:-1], cross[-1], cross @ to_gain + doubts[c]
+
+        envelope[c] = mu = unit_envelope(gain_square, gain_envelope, covariance[c], envelope[c])
+        overlap = np.outer(gain_envelope, mu)
+        scatter = moments[:-1, :-1] - overlap - overlap.T + gain_square * np.outer(mu, mu)
+        covariance[c] = gaussians.floored(scatter, TUBE_FLOOR)  # eq. 22
+        misfit = residuals[c] @ (1 / old.noise) / counts[c]
+        if model.settings.tied_noise:
+            gain_mean[c] = tied_gain(gain, gain_variance[c], misfit, len(old.noise))
+            scale[c] = gain_mean[c] ** 2
+        else:
+            gain_mean[c], scale[c] = gain, max(misfit / len(old.noise), TUBE_FLOOR)
+        gain_variance[c] = max(
+            gain_square - 2 * gain * gain_mean[c] + gain_mean[c] ** 2, TUBE_FLOOR
+        )  # eq. 25
+    noise = (residuals[used] / scale[used, None]).sum(axis=0) / counts[used].sum()  # eq. 23
+    return Tube(gain_mean, gain_variance, envelope, covariance, scale, np.maximum(noise, NOISE_FLOOR))
+
+
+def unit_envelope(gain_square: float, gain_envelope: Floats, covariance: Floats, old: Floats) -> Floats:
+    """Eq. 21: mu = (E[a^2] I + lambda Phi)^-1 E[a z], with the lambda that gives it unit norm."""
+    values, vectors = np.linalg.eigh(covariance)
+    target, shares = vectors.T @ gain_envelope / gain_square, values / values[-1]
+    # The norm falls steadily as lambda rises from its pole. Bisect on the log of the distance from it.
+    low, high = -40.0, 80.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        mu = target / (1 - shares + np.exp(middle) * shares)
+        low, high = (middle, high) if mu @ mu > 1 else (low, middle)
+    if abs(mu @ mu - 1) > 1e-6:  # no lambda fits where the frames are all zero
+        return old
+    unit: Floats = vectors @ mu / np.linalg.norm(mu)
+    return unit
+
+
+def tied_gain(gain: float, variance: float, misfit: float, bins: int) -> float:
+    """Eq. 24, with N for its M: the best m when m^2 also scales the noise. Inputs are means per frame."""
+    roots = np.roots([1, -gain, bins * variance, 0, -misfit * variance]).real
+    choices = np.maximum(np.append(roots, np.sqrt(misfit / bins)), np.sqrt(TUBE_FLOOR))
+    costs = (choices - gain) ** 2 / variance + 2 * bins * np.log(choices) + misfit / choices**2
+    return float(choices[costs.argmin()])

@@ -1,0 +1,143 @@
+"""The matrices Gamma_l (eq. 15) that turn envelope coefficients into a spectrum at each pitch.
+
+Index L, one past the grid, is the unvoiced excitation. The columns of each matrix are the M harmonic
+coefficients and then the aperiodic ones.
+"""
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.mel import cosines
+from pat_tools.pat.settings import Analysis
+
+# Wide enough to bridge the harmonics of speech, narrow enough to follow formants.
+WHITENING_HZ = 100.0
+# Harmonics fade with frequency, so the cosines over a whitened spectrum are denser at its low end.
+WARP = 0.6
+LOBE_STEPS, LOBE_REACH = 64, 16  # the window's transform is tabulated per bin, and out to this many bins
+
+
+def frequencies(analysis: Analysis) -> Floats:
+    return np.arange(analysis.bins.start, analysis.bins.stop) * (analysis.rate / analysis.window)
+
+
+def grid_position(analysis: Analysis, f0: Floats) -> Floats:
+    position: Floats = np.log2(np.maximum(f0, 1) / analysis.hertz(0)) * (12 / analysis.midi_step)
+    return position
+
+
+def nearest_pitch(analysis: Analysis, f0: Floats) -> Indices:
+    nearest: Indices = np.rint(grid_position(analysis, f0)).clip(0, analysis.pitch_count - 1).astype(np.intp)
+    return nearest
+
+
+def lobe(bins: Floats) -> Floats:
+    """|W|, the magnitude of the Hann window's transform, at a distance in bins from its peak of 1."""
+    at = np.arange(LOBE_REACH * LOBE_STEPS + 1) / LOBE_STEPS
+    table = np.abs(np.sinc(at) + (np.sinc(at - 1) + np.sinc(at + 1)) / 2)
+    values: Floats = table.take((np.abs(bins) * LOBE_STEPS + 0.5).astype(np.intp), mode="clip")
+    return values
+
+
+@cache
+def smoother(analysis: Analysis) -> Floats:
+    """The matrix that blurs spectra, as rows, into their envelopes."""
+    hertz = frequencies(analysis)
+    distance = np.abs(hertz[:, None] - hertz) / WHITENING_HZ
+    weights = np.exp(-0.5 * distance**2) * (distance < 6)  # the tails would be slow denormal numbers
+    matrix: Floats = (weights / weights.sum(axis=0)).astype(np.float32)
+    return matrix
+
+
+class Basis:
+    """Any set of matrices, of shape (L + 1, N, D)."""
+
+    def __init__(self, matrices: Floats) -> None:
+        self.matrices = matrices
+
+    def project(self, spectra: Floats, weights: Floats, pitches: Indices) -> Floats:
+        """Gamma_l' diag(weights) x for spectra (T, N) at pitches (T, K): shape (T, K, D)."""
+        projections: Floats = ((spectra * weights)[:, None, None] @ self.matrices[pitches])[:, :, 0]
+        return projections
+
+    def render(self, coefficients: Floats, pitches: Indices) -> Floats:
+        """Gamma_l z for coefficients (T, D) at pitches (T,)."""
+        return (self.matrices[pitches] @ coefficients[:, :, None])[:, :, 0]
+
+    @cached_property
+    def factors(self) -> list[tuple[Floats, Floats]]:
+        """Each matrix as a product of (N, r) and (r, D). A high pitch has few harmonics, so a low r."""
+        pairs = []
+        for left, values, right in zip(*np.linalg.svd(self.matrices, full_matrices=False), strict=True):
+            kept = values > 1e-9 * values[0]
+            pairs.append((left[:, kept], values[kept, None] * right[kept]))
+        return pairs
+
+
+class CombBasis(Basis):
+    """Matrices of the form [diag(comb_l) C, B], which apply to many pitches in one product."""
+
+    def __init__(self, combs: Floats, harmonic: Floats, aperiodic: Floats) -> None:
+        self.combs, self.harmonic, self.aperiodic = (
+            a.astype(np.float32) for a in (combs, harmonic, aperiodic)
+        )
+        super().__init__(
+            _with_aperiodic(self.combs[:, :, None] * self.harmonic.astype(float), self.aperiodic)
+        )
+
+    def project(self, spectra: Floats, weights: Floats, pitches: Indices) -> Floats:
+        count, column = self.harmonic.shape[1], weights[:, None]
+        result = np.empty((*pitches.shape, self.matrices.shape[2]), spectra.dtype)
+        result[:, :, count:] = (spectra @ (self.aperiodic * column))[:, None]
+        harmonic = self.harmonic * column
+        for slot in range(pitches.shape[1]):
+            result[:, slot, :count] = (self.combs.take(pitches[:, slot], axis=0) * spectra) @ harmonic
+        return result
+
+    def render(self, coefficients: Floats, pitches: Indices) -> Floats:
+        harmonic, aperiodic = np.split(coefficients, [self.harmonic.shape[1]], axis=1)
+        spectra: Floats = self.combs[pitches] * (harmonic @ self.harmonic.T) + aperiodic @ self.aperiodic.T
+        return spectra
+
+
+@cache
+def basis(analysis: Analysis) -> Basis:
+    return _whitened(analysis) if analysis.whiten else _linear(analysis)
+
+
+def _with_aperiodic(harmonic: Floats, aperiodic: Floats) -> Floats:
+    return np.concatenate([harmonic, np.broadcast_to(aperiodic, (len(harmonic), *aperiodic.shape))], axis=2)
+
+
+def _in_bins(analysis: Analysis) -> tuple[Floats, Floats]:
+    """The frequencies of the bins and of the pitches."""
+    pitches = analysis.hertz(np.arange(analysis.pitch_count)) * (analysis.window / analysis.rate)
+    return np.arange(analysis.bins.start, analysis.bins.stop), pitches
+
+
+def _linear(analysis: Analysis) -> Basis:
+    """E_l C, by eq. 8, 12 and 13."""
+    bins, pitches = _in_bins(analysis)
+    positions = (np.arange(len(bins)) + 0.5) / len(bins)
+    envelope = cosines(positions, analysis.coefficients)
+    matrices = []
+    for pitch in pitches:
+        harmonics = np.arange(1, bins[-1] // pitch + 1) * pitch
+        nearest = np.abs(bins[:, None] - harmonics).argmin(axis=0)
+        matrices.append(lobe(bins[:, None] - harmonics) @ envelope[nearest])
+    matrices.append(lobe(bins[:, None] - bins) @ envelope)
+    return Basis(_with_aperiodic(np.stack(matrices), cosines(positions, analysis.aperiodic)))
+
+
+def _whitened(analysis: Analysis) -> Basis:
+    """Combs as they look after whitening, less their local mean, which the aperiodic term carries."""
+    bins, pitches = _in_bins(analysis)
+    numbers = bins // pitches[:, None] + np.arange(-1, 3)[:, None, None]  # the four nearest harmonics
+    combs = (lobe(bins - numbers * pitches[:, None]) * (numbers > 0)).sum(axis=0)
+    # The constants stand for the floor that real spectra have between harmonics.
+    combs = np.sqrt((combs + 0.03) / (combs @ smoother(analysis) + 0.13))
+    combs = np.vstack([combs - combs @ smoother(analysis), np.ones(len(bins))])
+    positions = (frequencies(analysis) / analysis.high_hz) ** WARP
+    return CombBasis(combs, cosines(positions, analysis.coefficients), cosines(positions, analysis.aperiodic))

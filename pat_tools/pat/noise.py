@@ -1,0 +1,40 @@
+"""Estimating a recording's background from the recording itself (section 3.4)."""
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, running
+
+CELL = 10  # slow quantities are kept for cells of this many frames
+# Speech leaves a gap in any one bin within this many cells on either side.
+FLOOR_REACH = 15
+LEVEL_REACH = 20
+LEADING = slice(2, 12)  # the first frames that lie wholly inside the recording
+# Relative to the recording's RMS. Anything quieter is digital silence, which says nothing of the noise.
+NOTHING = 1e-6
+
+
+def cell_means(rows: Floats) -> Floats:
+    """The mean of each cell. The last one may overlap its neighbour, so that it too is whole."""
+    whole = len(rows) // CELL
+    share = np.full(CELL, 1 / CELL, np.float32)
+    means: Floats = share @ rows[: whole * CELL].reshape(whole, CELL, rows.shape[1])
+    return means if whole * CELL == len(rows) else np.vstack([means, rows[-CELL:].mean(axis=0)])
+
+
+def floor(cells: Floats) -> Floats:
+    """The background in each cell and bin: the highest curve under `cells` that has no brief peaks.
+
+    This is a morphological opening. Unlike a running minimum, it follows a step in the noise at once.
+    """
+    sounding = np.where(cells.max(axis=1, keepdims=True) > NOTHING, cells, np.inf)
+    opened = running(np.maximum, running(np.minimum, sounding, FLOOR_REACH), FLOOR_REACH)
+    background: Floats = np.minimum(opened, cells)
+    return background
+
+
+def leading(magnitudes: Floats, powers: Floats) -> Floats:
+    """sigma_n of eq. 28, or zero if the recording does not begin more quietly than it goes on."""
+    if len(magnitudes) < LEADING.stop or powers[LEADING].mean() > 0.75 * powers.mean():
+        return np.zeros_like(magnitudes[0])
+    mean: Floats = magnitudes[LEADING].mean(axis=0)
+    return mean

@@ -1,0 +1,141 @@
+"""Everything that can be chosen about a model, and the presets."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
+from typing import Any, Self
+
+from pat_tools.errors import UsageError
+
+
+def _within(default: Any, low: float, high: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The settings that fix what a tube's parameters mean. docs/training.md describes each."""
+
+    rate: int = _within(8000, 4000, 16000)
+    window: int = _within(384, 64, 640)
+    low_hz: float = _within(40.0, 0, 500)
+    high_hz: float = _within(3600.0, 1000, 8000)
+    whiten: bool = True
+    coefficients: int = _within(8, 4, 128)  # M
+    aperiodic: int = _within(8, 0, 32)
+    lowest_midi: float = _within(30.5, 24, 96)
+    highest_midi: float = _within(84.0, 24, 96)
+    midi_step: float = _within(1 / 3, 0.1, 1)
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, kind = getattr(self, each.name), type(each.default)
+            if type(value) is not kind and (kind, type(value)) != (float, int):
+                raise UsageError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
+            low, high = each.metadata.get("range", (False, True))
+            if not low <= value <= high:
+                raise UsageError(f"{each.name} must be from {low} to {high}, not {value}")
+        if self.rate % 200 or self.window % 2:
+            raise UsageError("rate must be a multiple of 200, and window must be even")
+        if self.highest_midi < self.lowest_midi + 6:
+            raise UsageError("highest_midi must be at least 6 above lowest_midi")
+        if not self.pitch_range[1] < self.high_hz <= self.rate / 2:
+            raise UsageError("high_hz must lie between the highest pitch and half the rate")
+        if self.bins.stop - self.bins.start < 32:
+            raise UsageError("the window is too short: fewer than 32 bins lie between low_hz and high_hz")
+
+    @property
+    def bins(self) -> slice:
+        per_hz = self.window / self.rate
+        return slice(math.ceil(self.low_hz * per_hz), math.floor(self.high_hz * per_hz + 1e-9) + 1)
+
+    @property
+    def pitch_count(self) -> int:
+        """L."""
+        return math.floor((self.highest_midi - self.lowest_midi) / self.midi_step + 1e-6) + 1
+
+    @property
+    def pitch_range(self) -> tuple[float, float]:
+        return self.hertz(0), self.hertz(self.pitch_count - 1)
+
+    def hertz(self, position: Any) -> Any:
+        """The frequency at a position, or an array of them, on the pitch grid."""
+        return 440 * 2 ** ((self.lowest_midi - 69 + position * self.midi_step) / 12)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        known = [each.name for each in fields(self)]
+        if unknown := [name for name in changes if name not in known]:
+            raise UsageError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Settings(Analysis):
+    voiced_clusters: int = _within(20, 1, 256)  # K_v
+    unvoiced_clusters: int = _within(10, 0, 256)  # K_u
+    shared_tube: bool = True
+    tied_noise: bool = False
+    voicing_penalty: float = _within(6.0, 0, 1000)  # alpha, eq. 6
+    switch_penalty: float = _within(4.0, 0, 1000)
+    step_limit: float = _within(5.0, 1, 72)
+    step_cost: float = _within(2.0, 0, 100)
+    silence: float = _within(0.01, 0, 1)
+    leading_noise: bool = False
+    iterations: int = _within(5, 1, 1000)
+    viterbi: bool = True
+    self_train: bool = False
+    calibration_epochs: int = _within(12, 0, 1000)
+    calibration_frames: int = _within(1_000_000, 1000, 100_000_000)
+
+    @property
+    def analysis(self) -> Analysis:
+        return _analysis(self)
+
+    @property
+    def clusters(self) -> int:
+        return self.voiced_clusters + self.unvoiced_clusters
+
+    @property
+    def tubes(self) -> tuple[int, int]:
+        """How many voiced and unvoiced tubes there are."""
+        counts = self.voiced_clusters, self.unvoiced_clusters
+        return (1, min(counts[1], 1)) if self.shared_tube else counts
+
+    def same_clusters(self, other: "Settings") -> bool:
+        names = "voiced_clusters", "unvoiced_clusters", "shared_tube", "tied_noise"
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@cache
+def _analysis(settings: Settings) -> Analysis:
+    return Analysis(**{each.name: getattr(settings, each.name) for each in fields(Analysis)})
+
+
+DEFAULT = Settings()
+# Table 1. `aperiodic=0` gives the model exactly as printed, which halves the pitch.
+PAPER = Settings(
+    window=240,
+    low_hz=0.0,
+    high_hz=4000.0,
+    whiten=False,
+    coefficients=60,
+    aperiodic=12,
+    lowest_midi=35.0,
+    highest_midi=67.4,
+    midi_step=0.15,
+    voiced_clusters=15,
+    unvoiced_clusters=15,
+    shared_tube=False,
+    tied_noise=True,
+    voicing_penalty=20.0,
+    switch_penalty=0.0,
+    step_cost=0.0,
+    leading_noise=True,
+    iterations=3,
+    self_train=True,
+)
+PRESETS = {"default": DEFAULT, "paper": PAPER}

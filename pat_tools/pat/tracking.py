@@ -1,0 +1,85 @@
+"""A recording's pitch track, by whichever decoder its model has."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp import frames
+from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.contour import PitchTrack
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import UsageError
+from pat_tools.pat import calibrated, decoding, excitation
+from pat_tools.pat.model import Model
+from pat_tools.pat.observation import Background, Observation, observe
+from pat_tools.pat.settings import Settings
+
+USUAL_RANGE = 50.0, 600.0
+
+
+@dataclass(frozen=True)
+class Take:
+    """A recording, with whatever is known about its frames."""
+
+    stream: Stream
+    f0: Floats | None = None
+    voiced: Mask | None = None
+    background: Background | None = None  # relative to full scale
+
+    def observe(self, settings: Settings, size: int, context: int) -> Iterator[Observation]:
+        background = self.background and self.background.scaled(1 / max(self.stream.level, 1e-12))
+        return observe(self.stream, settings, size, context, background)
+
+
+def search_range(settings: Settings, fmin: float | None, fmax: float | None) -> tuple[float, float]:
+    """The limits asked for, or the usual ones as far as the model covers them."""
+    lowest, highest = settings.pitch_range
+    for name, limit in ("fmin", fmin), ("fmax", fmax):
+        if limit is not None and not math.floor(lowest) <= limit <= math.ceil(highest):
+            covered = f"{math.floor(lowest)} to {math.ceil(highest)} Hz"
+            raise UsageError(f"{name} {limit:g} is outside the model's range of {covered}")
+    low = max(USUAL_RANGE[0], lowest) if fmin is None else fmin
+    high = min(USUAL_RANGE[1], highest) if fmax is None else fmax
+    if low >= high:
+        raise UsageError(f"fmin {low:g} must be below fmax {high:g}")
+    return low, high
+
+
+def grid_range(settings: Settings, limits: tuple[float, float]) -> range:
+    low, high = excitation.nearest_pitch(settings, np.array(limits)).tolist()
+    return range(low, high + 1)
+
+
+def track(model: Model, take: Take, limits: tuple[float, float]) -> PitchTrack:
+    count = frames.frame_count(take.stream.duration)
+    f0, voicing = np.empty(count, np.float32), np.empty(count, np.float32)
+    allowed = grid_range(model.settings, limits)
+    sizes = calibrated.SIZE, calibrated.CONTEXT
+    if not model.calibration:
+        sizes = decoding.piece_size(model.settings), decoding.CONTEXT
+    for seen in take.observe(model.settings, *sizes):
+        piece = seen.piece
+        given = None if take.voiced is None else take.voiced[piece.first : piece.first + piece.count]
+        if model.calibration:
+            pitch, chance = calibrated.track(model.pruner, model.calibration, seen, allowed)
+            voiced = chance > 0.5
+        else:
+            pitch, chance, voiced = _decode(model, seen, allowed, given)
+        if given is not None:
+            chance = voiced = given
+        f0[piece.span], voicing[piece.span] = (pitch.clip(*limits) * voiced)[piece.core], chance[piece.core]
+    return PitchTrack(frames.HOP, f0, voicing, frames.energy_db(take.stream))
+
+
+def _decode(
+    model: Model, seen: Observation, allowed: range, given: Mask | None
+) -> tuple[Floats, Floats, Mask]:
+    """The best path's pitch, the posterior of voicing, and the best path's voicing."""
+    if seen.background is not None and not model.settings.whiten:
+        model = replace(model, tube=model.tube.in_noise(seen.background.mean))
+    lattice = decoding.free(model, seen, slice(None), allowed, given)
+    clusters, slots, _ = lattice.best_path()
+    chance = (1 - lattice.posteriors()[1].sum(axis=1)).clip(0, 1)
+    return model.settings.hertz(slots + allowed.start), chance, clusters < model.settings.voiced_clusters

@@ -1,0 +1,1 @@
+"""The training material of the built-in model."""

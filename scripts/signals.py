@@ -1,0 +1,36 @@
+"""Whole recordings as arrays, for the benchmarks and the recipe."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+Signal = NDArray[np.float64]
+HOP = 0.01  # of every reference track, in seconds
+
+
+def load(path: Path, rate: int) -> Signal:
+    """A recording mixed to mono, at `rate`."""
+    samples, own_rate = soundfile.read(path, always_2d=True)
+    return np.asarray(soxr.resample(samples.mean(axis=1), own_rate, rate))
+
+
+def load_f0(path: Path) -> Signal:
+    """The pitch in a reference track, whose columns are `time,f0`."""
+    return np.loadtxt(path, delimiter=",", skiprows=1, usecols=1, ndmin=1)
+
+
+def save_f0(path: Path, f0: Signal) -> None:
+    rows = np.column_stack([np.arange(len(f0)) * HOP, f0])
+    np.savetxt(path, rows, "%.2f", ",", header="time,f0", comments="")
+
+
+def rms(samples: Signal) -> float:
+    return float(np.sqrt(np.mean(samples**2))) + 1e-12
+
+
+def at_snr(noise: Signal, speech: Signal, snr_db: float) -> Signal:
+    """`noise` scaled to lie `snr_db` below `speech`, by whole-file power."""
+    return noise * (rms(speech) / rms(noise) * float(10 ** (-snr_db / 20)))

@@ -77,7 +77,7 @@ def _sweep(
     """
 
     def join(a: float, b: float) -> float:
-        if summed and abs(a - b) < NEGLIGIBLE:
+        if summed and abs(a - b) < NEGLIGIBLE and a > IMPOSSIBLE / 2:
             return max(a, b) + math.log1p(math.exp(-abs(a - b)))
         return a if a > b else b
 

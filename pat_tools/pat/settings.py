@@ -36,6 +36,7 @@ class Analysis:
             low, high = each.metadata.get("range", (False, True))
             if not low <= value <= high:
                 raise UsageError(f"{each.name} must be from {low} to {high}, not {value}")
+            object.__setattr__(self, each.name, kind(value))
         if self.rate % 200 or self.window % 2:
             raise UsageError("rate must be a multiple of 200, and window must be even")
         if self.highest_midi < self.lowest_midi + 6:

@@ -15,15 +15,17 @@ from pat_tools.pat.tube import Tube
 
 FRAMES_FROM_A_PIECE = 400
 SAMPLE_FRAMES = 16_000
-SETTLING_STEPS = 4
+SETTLING_STEPS = 8
 # The untrained tube: whitened spectra lie near LEVEL, and voiced ones carry a comb that fades upward.
-LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.45, 0.2, 0.01, 0.06
+LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.6, 0.2, 0.003, 0.04
+# Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
+UNTRAINED = {"window": 280, "high_hz": 2200, "voiced_clusters": 1, "unvoiced_clusters": 1, "shared_tube": False}
 
 
 def untrained(settings: Settings) -> Model:
     """A whitened tube over the same pitches, written down rather than learnt."""
     grid = {name: getattr(settings, name) for name in ("lowest_midi", "highest_midi", "midi_step", "silence")}
-    plain = DEFAULT.changed(grid | {"voiced_clusters": 1, "unvoiced_clusters": 1, "shared_tube": False})
+    plain = DEFAULT.changed(grid | UNTRAINED)
     size = plain.coefficients + plain.aperiodic
     means = np.zeros((2, size))
     means[0, :2], means[:, plain.coefficients] = (DEPTH, FADING), LEVEL

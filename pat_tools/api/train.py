@@ -1,11 +1,15 @@
 """`pat-train`."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from pat_tools.api import models, training
 from pat_tools.api.choices import choose_settings, on_frames
@@ -16,7 +20,7 @@ from pat_tools.errors import UsageError, naming
 from pat_tools.formats import tracks
 from pat_tools.pat.model import Model, can_calibrate
 from pat_tools.pat.settings import DEFAULT
-from pat_tools.pat.tracking import Take
+from pat_tools.pat.tracking import Take, with_first_track
 
 Result = TypeVar("Result")
 
@@ -59,15 +63,18 @@ def train(
             )
             file = stack.enter_context(outputs.single(output, binary=True))  # fails now, not after the work
 
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="pat-"))
+        reader = _Reader(reference_pitch, training.guide(chosen, parent), Path(folder))
+
         def gather(function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
-            return pool.map(partial(_apply, function, reference_pitch), sources, stage)
+            return pool.map(partial(reader.apply, function), list(enumerate(sources)), stage)
 
         if init is not None and parent and parent.settings.same_clusters(chosen):
             model = replace(parent, settings=chosen)
         else:
             model = training.begin(gather, chosen, parent, seed, fewest_voiced=chosen.voiced_clusters)
-        model = training.iterate(gather, model, parent if parent and parent.calibration else None)
-        if reference_pitch and can_calibrate(chosen) and chosen.calibration_epochs:
+        model = training.iterate(gather, model)
+        if can_calibrate(chosen) and chosen.calibration_epochs and (reference_pitch or not model.calibration):
             model = training.with_calibration(gather, model, seed)
         facts = {"started_from": origin, "reference_pitch": reference_pitch, "seed": seed}
         notes = [*(parent.summary.get("notes", []) if parent else []), *([note] if note else [])]
@@ -81,7 +88,25 @@ def _reference(source: Source) -> str:
     return os.path.splitext(source.target)[0] + tracks.ENDING
 
 
-def _apply(function: Callable[[Take], Result], reference_pitch: bool, source: Source) -> Result:
-    with naming(source.name), source.open() as stream:
-        f0 = on_frames(references.read_one(_reference(source)), stream) if reference_pitch else None
-        return function(Take(stream, f0))
+@dataclass(frozen=True)
+class _Reader:
+    """Opens recordings with their reference or first track, which is made once and kept in `folder`."""
+
+    reference_pitch: bool
+    guide: Model | None
+    folder: Path
+
+    def apply(self, function: Callable[[Take], Result], task: tuple[int, Source]) -> Result:
+        number, source = task
+        kept = self.folder / f"{number}.npy"
+        with naming(source.name), source.open() as stream:
+            if kept.exists():
+                return function(Take(stream, np.load(kept)))
+            take = Take(stream)
+            if self.reference_pitch:
+                take = Take(stream, on_frames(references.read_one(_reference(source)), stream))
+            elif self.guide:
+                take = with_first_track(self.guide, take)
+            if take.f0 is not None:
+                np.save(kept, take.f0)
+            return function(take)

@@ -8,10 +8,10 @@ from typing import Protocol, TypeVar
 
 from pat_tools.dsp import frames, reservoir
 from pat_tools.errors import InputError
-from pat_tools.pat import calibrate, em, start
-from pat_tools.pat.model import Calibration, Model
+from pat_tools.pat import calibrate, calibrated, em, start
+from pat_tools.pat.model import Calibration, Model, can_calibrate
 from pat_tools.pat.settings import Settings
-from pat_tools.pat.tracking import Take
+from pat_tools.pat.tracking import Take, with_first_track
 
 Result = TypeVar("Result")
 
@@ -27,6 +27,14 @@ def only(take: Take) -> Gather:
         yield function(take)
 
     return gather
+
+
+def guide(settings: Settings, parent: Model | None) -> Model | None:
+    """The model whose track stays fixed while the rest is learnt; None where EM finds the pitch too.
+
+    A shared tube that is left to choose comes to call ever fainter frames voiced.
+    """
+    return (parent or start.untrained(settings)) if can_calibrate(settings) else None
 
 
 def begin(
@@ -51,11 +59,11 @@ def begin(
     return model
 
 
-def iterate(gather: Gather, model: Model, guide: Model | None) -> Model:
+def iterate(gather: Gather, model: Model) -> Model:
     """Run EM. The objective of each iteration is that of the model which it started from."""
     objectives = []
     for iteration in range(1, model.settings.iterations + 1):
-        total = reduce(operator.add, gather(partial(em.expect, model, guide), f"iteration {iteration}"))
+        total = reduce(operator.add, gather(partial(em.expect, model), f"iteration {iteration}"))
         objectives.append(round(total.objective / total.frames, 5))
         summary = {
             "recordings": total.recordings,
@@ -72,10 +80,10 @@ def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
     old, epochs, room = (
         model.calibration,
         model.settings.calibration_epochs,
-        model.settings.calibration_frames,
+        model.settings.calibration_frames // calibrated.STRIDE,
     )
     examples = reservoir.sample(
-        gather(partial(calibrate.candidate_examples, model), "candidates"), room // 3, seed
+        gather(partial(calibrate.candidate_examples, model), "candidates"), room // calibrate.THINNING, seed
     )
     ranker = calibrate.fit_candidates(old.candidates if old else None, examples[0], examples[1], epochs, seed)
     examples.clear()
@@ -88,5 +96,8 @@ def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
 
 def self_trained(take: Take, settings: Settings, parent: Model | None) -> Model:
     """Section 3.1: a model of one recording, from nothing or from `parent`."""
-    model = replace(parent, settings=settings) if parent else begin(only(take), settings, None, 0)
-    return iterate(only(take), model, parent if parent and parent.calibration else None)
+    if fixed := guide(settings, parent):
+        take = with_first_track(fixed, take)
+    return iterate(
+        only(take), replace(parent, settings=settings) if parent else begin(only(take), settings, None, 0)
+    )

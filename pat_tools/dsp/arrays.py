@@ -11,12 +11,10 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
-def pick(table: Floats, rows: Indices, columns: Indices) -> Floats:
-    """`table[rows, columns]`, with indices past an edge reading that edge."""
-    height, width = table.shape
-    flat = np.minimum(np.maximum(rows, 0), height - 1) * width
-    picked: Floats = table.take(flat + np.minimum(np.maximum(columns, 0), width - 1))
-    return picked
+def bounded(values: Floats, low: float, high: float) -> Floats:
+    """As `np.clip`, whose checks take longer than the work on one sentence's frames."""
+    result: Floats = np.minimum(np.maximum(values, low), high)
+    return result
 
 
 def extend(rows: Floats, count: int) -> Floats:
@@ -33,7 +31,6 @@ def running(combine: np.ufunc, rows: Floats, reach: int) -> Floats:
     return result
 
 
-def vertex(before: Floats, peak: Floats, after: Floats) -> Floats:
-    """Where the parabola through three evenly spaced values peaks, in steps from the middle one."""
-    offset: Floats = 0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-6)
-    return offset
+def vertex(before: Floats, peak: Floats, after: Floats, limit: float) -> Floats:
+    """Where the parabola through three evenly spaced values peaks, within `limit` steps of the middle."""
+    return bounded(0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-9), -limit, limit)

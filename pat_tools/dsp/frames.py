@@ -36,15 +36,15 @@ class Piece:
         """The recording's frames that `core` stands for."""
         return slice(self.first + self.core.start, self.first + self.core.stop)
 
-    def excerpts(self, length: int) -> Floats:
-        """A view with one row for each sample at which `length` samples can start."""
-        size = self.samples.itemsize
-        shape = (len(self.samples) - length + 1, length)
-        return np.ndarray(shape, self.samples.dtype, self.samples, strides=(size, size))
-
     def frames(self, length: int) -> Floats:
         """A view of shape (count, length)."""
-        return self.excerpts(length)[OVERHANG * self.step - length // 2 :: self.step][: self.count]
+        return excerpts(self.samples, length)[OVERHANG * self.step - length // 2 :: self.step][: self.count]
+
+
+def excerpts(samples: Floats, length: int) -> Floats:
+    """As `sliding_window_view` along the last axis of a contiguous array, at a tenth of its overhead."""
+    shape = (*samples.shape[:-1], samples.shape[-1] - length + 1, length)
+    return np.ndarray(shape, samples.dtype, samples, strides=(*samples.strides, samples.itemsize))
 
 
 def pieces(stream: Stream, rate: int, size: int, context: int) -> Iterator[Piece]:

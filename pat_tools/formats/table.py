@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.kernel import kernel
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_text
 
@@ -20,6 +21,8 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "--undefine
 SEPARATORS = ",;\t| "
 TITLE_LINES = 30
 ROWS_AT_ONCE = 8192
+LONGEST_NUMBER = 22  # characters, with its comma
+NEWLINE, COMMA, MINUS, POINT, ZERO = b"\n,-.0"
 
 
 def text_cell(text: str) -> str:
@@ -35,14 +38,47 @@ def line(cells: Iterable[str]) -> bytes:
 
 def numeric_rows(name: str, columns: Sequence[tuple[Floats, int]], missing: str = "NA") -> Iterator[bytes]:
     """Rows of `name` and of columns given with their decimals. NaN is written as `missing`."""
-    template = "".join(f",%.{decimals}f" for _, decimals in columns) + "\n"
-    prefix = text_cell(name)
+    prefix, absent = (np.frombuffer(_encoded(text), np.uint8).copy() for text in (text_cell(name), missing))
+    decimals = np.array([places for _, places in columns])
     for start in range(0, len(columns[0][0]), ROWS_AT_ONCE):
-        values = np.column_stack([column[start : start + ROWS_AT_ONCE] for column, _ in columns])
-        text = (template * len(values) % tuple(values.ravel().tolist()))[:-1]
-        if np.isnan(values).any():
-            text = text.replace("nan", missing)
-        yield _encoded(prefix + text.replace("\n", "\n" + prefix) + "\n")
+        values = np.array([column[start : start + ROWS_AT_ONCE] for column, _ in columns], np.float64)
+        yield _format(np.rint(values * (10.0**decimals)[:, None]), decimals, prefix, absent).tobytes()
+
+
+@kernel
+def _format(scaled: Floats, decimals: Indices, prefix: Floats, absent: Floats) -> Floats:
+    """Whole numbers of shape (columns, rows) as text, with a decimal point put in.
+
+    `%` formatting would take a tenth of a corpus run. The text is written from its end backwards.
+    """
+    columns, rows = scaled.shape
+    text = np.empty(rows * (len(prefix) + 1 + columns * (len(absent) + LONGEST_NUMBER)), np.uint8)
+    at = len(text)
+    for row in range(rows - 1, -1, -1):
+        at -= 1
+        text[at] = NEWLINE
+        for column in range(columns - 1, -1, -1):
+            value = scaled[column, row]
+            if abs(value) < 1e18:
+                digits, places = int(abs(value)), int(decimals[column])
+                while digits or places >= 0:
+                    at -= 1
+                    text[at] = ZERO + digits % 10
+                    digits, places = digits // 10, places - 1
+                    if places == 0:
+                        at -= 1
+                        text[at] = POINT
+                if value < 0:
+                    at -= 1
+                    text[at] = MINUS
+            else:
+                at -= len(absent)
+                text[at : at + len(absent)] = absent
+            at -= 1
+            text[at] = COMMA
+        at -= len(prefix)
+        text[at : at + len(prefix)] = prefix
+    return text[at:]
 
 
 def _encoded(text: str) -> bytes:

@@ -1,18 +1,22 @@
 """Fitting the calibration to reference pitch."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, extend
 from pat_tools.dsp.network import Batch, Network
 from pat_tools.pat import calibrated, evidence, excitation
 from pat_tools.pat.model import Model
+from pat_tools.pat.observation import Observation
 from pat_tools.pat.tracking import Take
 
 CANDIDATE_WIDTHS, CANDIDATE_TAPS = (32, 16, 1), (1, 1, 1)
-FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, 32, 2), (1, 3, 3, 3, 3, 1)
-FRAMES_A_STEP = 1536
-RUN, RUN_EDGE = 96, 8  # frames are drawn in runs, whose ends lack context and are not scored
+FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, 4), (1, 3, 3, 3, 1)
+ROWS_A_STEP = 768
+RUN, RUN_EDGE = 48, 4  # rows are drawn in runs, whose ends lack context and are not scored
 FEWEST_STEPS = 300
+THINNING = 2  # neighbouring rows are much alike, and their candidates take much room
 FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
 # In semitones: a candidate this near the reference is the pitch, and one over 20% away is a gross error.
 NEAR, GROSS = 1.5, 3.2
@@ -22,20 +26,26 @@ CORRECTION_WEIGHT = 1.0
 Examples = list[tuple[Floats, ...]]
 
 
-def candidate_examples(model: Model, take: Take) -> Examples:
-    """For each piece, some frames' candidates, and which of them are right; the last choice is none."""
+def _labelled(model: Model, take: Take) -> Iterator[tuple[Observation, slice, Floats]]:
+    """Each piece, its own rows, and the reference's grid position in both frames of each."""
     assert take.f0 is not None
-    settings = model.settings
+    for seen in take.observe(model.settings, calibrated.SIZE, calibrated.CONTEXT, calibrated.STRIDE):
+        f0, first = take.f0[seen.piece.span], seen.piece.core.start // 2
+        truth = excitation.grid_position(model.settings, np.pad(f0, (0, len(f0) % 2), "edge")).reshape(-1, 2)
+        yield seen, slice(first, first + len(truth)), truth
+
+
+def candidate_examples(model: Model, take: Take) -> Examples:
+    """For each piece, some rows' candidates, and which of them are right; the last choice is none."""
     examples: Examples = []
-    for seen in take.observe(settings, calibrated.SIZE, calibrated.CONTEXT):
-        found, core = model.pruner.candidates(seen.spectra, range(settings.pitch_count)), seen.piece.core
-        truth = excitation.grid_position(settings, take.f0[seen.piece.span])
-        right = np.abs(found.positions[core] - truth[:, None]) * settings.midi_step < NEAR
-        inputs = np.moveaxis(evidence.of_candidates(seen, found), 0, 2)[core]
-        # Neighbouring frames are much alike, and their candidates take much room.
-        examples.append(
-            (inputs[::3].astype(np.float16, order="C"), np.column_stack([right, ~right.any(axis=1)])[::3])
+    for seen, rows, truth in _labelled(model, take):
+        found = model.pruner.candidates(seen.spectra, range(model.settings.pitch_count))
+        right = np.abs(found.positions.T[rows] - truth[:, :1]) * model.settings.midi_step < NEAR
+        inputs, right = (
+            evidence.of_candidates(seen, found).T[rows],
+            np.column_stack([right, ~right.any(axis=1)]),
         )
+        examples.append((inputs[::THINNING].astype(np.float16, order="C"), right[::THINNING]))
     return examples
 
 
@@ -46,7 +56,7 @@ def fit_candidates(start: Network | None, inputs: Floats, right: Floats, epochs:
         return rows.reshape(-1, inputs.shape[2]).astype(np.float32)
 
     def batch() -> Batch:
-        rows = rng.integers(len(inputs), size=FRAMES_A_STEP // 3)
+        rows = rng.integers(len(inputs), size=ROWS_A_STEP // THINNING)
 
         def gradient(odds: Floats) -> Floats:
             weights = np.exp(
@@ -59,24 +69,18 @@ def fit_candidates(start: Network | None, inputs: Floats, right: Floats, epochs:
         return flat(inputs[rows]), gradient
 
     network = start or Network.untrained(flat(_some(inputs)), CANDIDATE_WIDTHS, CANDIDATE_TAPS, rng)
-    return network.trained(batch, _steps(3 * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
+    return network.trained(
+        batch, _steps(THINNING * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE
+    )
 
 
 def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
     """For each piece, the evidence along its path, the path's error in semitones, and a mask."""
-    assert take.f0 is not None
-    settings = model.settings
     examples: Examples = []
-    for seen in take.observe(settings, calibrated.SIZE, calibrated.CONTEXT):
-        path, core = (
-            calibrated.choose_path(model.pruner, ranker, seen, range(settings.pitch_count)),
-            seen.piece.core,
-        )
-        error = excitation.grid_position(settings, take.f0[seen.piece.span]) - path.positions[core]
-        padded = (
-            extend(rows, RUN_EDGE).astype(np.float16)
-            for rows in (path.evidence[core], error * settings.midi_step)
-        )
+    for seen, rows, truth in _labelled(model, take):
+        path = calibrated.choose_path(model.pruner, ranker, seen, range(model.settings.pitch_count))
+        error = (truth - path.positions.reshape(-1, 2)[rows]) * model.settings.midi_step
+        padded = (extend(each, RUN_EDGE).astype(np.float16) for each in (path.evidence[rows], error))
         examples.append((*padded, np.pad(np.ones(len(error), np.bool_), RUN_EDGE)))
     return examples
 
@@ -86,20 +90,20 @@ def fit_frames(
 ) -> Network:
     """Voicing is learnt as "voiced, near this pitch", so that calling a frame voiced at 0.5 costs least."""
     rng = np.random.default_rng(seed)
-    inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), FRAMES_A_STEP // RUN)
+    inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), ROWS_A_STEP // RUN)
 
     def batch() -> Batch:
-        rows = (rng.integers(len(inputs), size=(FRAMES_A_STEP // RUN, 1)) + np.arange(RUN)).ravel() % len(
+        rows = (rng.integers(len(inputs), size=(ROWS_A_STEP // RUN, 1)) + np.arange(RUN)).ravel() % len(
             inputs
         )
         error, weights = errors[rows].astype(np.float32), real[rows] * inside / inside.sum()
         voiced = np.abs(error) < GROSS  # an unvoiced reference lies far below the grid
 
         def gradient(output: Floats) -> Floats:
-            pull = ((output[:, 1] - error) / OUTLIER).clip(-1, 1) * voiced * CORRECTION_WEIGHT
-            return np.asarray(
-                np.column_stack([calibrated.probability(output[:, 0]) - voiced, pull]) * weights[:, None]
-            )
+            odds, correction = output[:, ::2], output[:, 1::2]
+            pull = ((correction - error) / OUTLIER).clip(-1, 1) * voiced * CORRECTION_WEIGHT
+            both = np.stack([calibrated.probability(odds) - voiced, pull], axis=2)
+            return np.asarray(both.reshape(output.shape) * weights[:, None])
 
         return inputs[rows].astype(np.float32), gradient
 
@@ -111,5 +115,5 @@ def _some(rows: Floats) -> Floats:
     return rows[:: 1 + len(rows) // 50_000]
 
 
-def _steps(frames: int, epochs: int) -> int:
-    return max(frames * epochs // FRAMES_A_STEP, FEWEST_STEPS)
+def _steps(rows: int, epochs: int) -> int:
+    return max(rows * epochs // ROWS_A_STEP, FEWEST_STEPS)

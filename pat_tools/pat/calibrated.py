@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, bounded, extend
 from pat_tools.dsp.lattice import Lattice
 from pat_tools.dsp.network import Network
 from pat_tools.pat import evidence
@@ -14,18 +14,21 @@ from pat_tools.pat.model import Calibration
 from pat_tools.pat.observation import Observation
 from pat_tools.pat.settings import Analysis
 
+# The tube's window is so long that scoring it in every second frame loses nothing.
+STRIDE = 2
 SIZE = 6000  # frames in a piece
 CONTEXT = evidence.REACH + 40  # the rest is for the path and the calibration's taps
 # The path runs on through unvoiced frames, so a leap is costly but never forbidden.
-COST_PER_SEMITONE, LEAP_COST = 0.7, 6.0
+COST_PER_SEMITONE, LEAP_COST = 0.3, 4.0
 # Where no candidate is likely, this much of that doubt goes to each, so that none steers the path.
 DOUBT = 0.1
+GLIDE = 3.0  # semitones from row to row, within which the frame between them lies halfway
 
 
 @dataclass(frozen=True)
 class Path:
-    positions: Floats  # (T,), on the pitch grid
-    evidence: Floats  # (T, FRAME_INPUTS)
+    positions: Floats  # (2 x rows,), on the pitch grid
+    evidence: Floats  # (rows, PATH_INPUTS)
 
 
 @cache
@@ -39,31 +42,36 @@ def choose_path(pruner: Pruner, ranker: Network, seen: Observation, allowed: ran
     """The pitch that each frame has if it is voiced."""
     found = pruner.candidates(seen.spectra, allowed)
     inputs = evidence.of_candidates(seen, found)
-    odds = ranker(inputs.reshape(len(inputs), -1).T).reshape(found.pitches.shape).clip(-30, 30)
-    weights = np.exp(odds)
-    total = np.einsum("tk->t", weights) + 1
-    scores = np.log((weights + DOUBT) / total[:, None])
-    lattice = Lattice(
-        scores[:, :, None], scores[:, :0], found.pitches, np.zeros((1, 1)), _steps(seen.analysis)
-    )
-    chosen = np.arange(len(scores)) * scores.shape[1] + lattice.best_path()[1]
-    positions = found.positions.take(chosen)
-    groups = [
-        inputs.reshape(len(inputs), -1).take(chosen, axis=1),
-        *evidence.of_frames(seen, positions),
-        np.array([odds.take(chosen), scores.take(chosen), np.log(total)]),
-    ]
-    return Path(positions, np.concatenate(groups, dtype=np.float32).T)
+    odds = ranker(inputs.reshape(len(inputs), -1).T).reshape(found.pitches.shape)
+    weights = np.exp(bounded(odds, -30, 30))
+    total = weights.sum(axis=0) + 1
+    scores, rows = np.log((weights + DOUBT) / total), len(total)
+    steps = _steps(seen.analysis)
+    lattice = Lattice(scores.T[:, :, None], np.empty((rows, 0)), found.pitches.T, np.zeros((1, 1)), steps)
+    chosen = lattice.best_path()[1] * rows + np.arange(rows)
+
+    # The frame between two rows follows a glide, and otherwise takes the likelier row's pitch.
+    own, likelihood = extend(found.positions.take(chosen), 1)[1:], extend(scores.take(chosen), 1)[1:]
+    rise = own[1:] - own[:-1]
+    share = np.where(np.abs(rise) < GLIDE / seen.analysis.midi_step, 0.5, likelihood[1:] > likelihood[:-1])
+    positions = own[:-1].repeat(STRIDE)
+    positions[1::STRIDE] += share * rise
+
+    along = np.empty((evidence.PATH_INPUTS, rows), np.float32)
+    along[0], along[1], along[2] = odds.take(chosen), likelihood[:-1], np.log(total)
+    along[3 : 3 + len(inputs)] = inputs.reshape(len(inputs), -1).take(chosen, axis=1)
+    evidence.of_rows(seen, positions, along[3 + len(inputs) :])
+    return Path(positions, along.T)
 
 
 def track(
     pruner: Pruner, calibration: Calibration, seen: Observation, allowed: range
 ) -> tuple[Floats, Floats]:
     """Each frame's pitch in Hz if it is voiced, and the probability that it is."""
-    path = choose_path(pruner, calibration.candidates, seen, allowed)
-    odds, correction = calibration.frames(path.evidence).T
-    f0 = seen.analysis.hertz(path.positions + correction.clip(-3, 3) / seen.analysis.midi_step)
-    return f0, probability(odds) * (seen.power > 1e-12)
+    path, count = choose_path(pruner, calibration.candidates, seen, allowed), seen.piece.count
+    odds, correction = calibration.frames(path.evidence).reshape(-1, 2).T
+    f0 = seen.analysis.hertz(path.positions + bounded(correction, -3, 3) / seen.analysis.midi_step)
+    return f0[:count], (probability(odds) * (seen.power > 1e-12).repeat(STRIDE))[:count]
 
 
 def probability(log_odds: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices, extend, pick, vertex
+from pat_tools.dsp.arrays import Floats, Indices, vertex
 from pat_tools.pat import excitation
 from pat_tools.pat.settings import Analysis
 from pat_tools.pat.tube import Tube
@@ -12,19 +12,27 @@ from pat_tools.pat.tube import Tube
 CANDIDATES = 4
 # Keeps the faint templates of very low and very high pitches from being scaled up to match the rest.
 TEMPLATE_DAMPING = 20.0
+OWN_WEIGHT = 3.0  # of a row, against 1 for each neighbour, when peaks are picked
+# Where the salience around a candidate is noted: at its pitch in nearby rows, and at the usual confusions.
+NEIGHBOURS = (-2, -1, 0, 1, 2)
+RIVAL_SEMITONES = (-12, -7, 7, 12, 19)
+SURROUNDINGS = len(NEIGHBOURS) + len(RIVAL_SEMITONES)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """The best K pitches in each of T frames, best first."""
+    """The K most salient pitches in each of T rows, the most salient first.
 
-    salience: Floats  # (T, L): the match with each pitch's mean comb
-    pitches: Indices  # (T, K), on the grid
-    positions: Floats  # (T, K), between its points
-    height: Floats  # (T, K): of the peak in the salience, smoothed over time
-    sharpness: Floats  # (T, K)
-    log_odds: Floats  # (T, K): the tube's log-likelihood ratio of this pitch to unvoiced
-    coefficients: Floats  # (T, K, D): E[z | x]
+    Salience is a spectrum's match with the tube's mean comb at a pitch.
+    """
+
+    pitches: Indices  # (K, T), on the grid
+    positions: Floats  # (K, T), between its points
+    height: Floats  # (K, T): of the peak in the salience, smoothed over time
+    sharpness: Floats  # (K, T)
+    surroundings: Floats  # (SURROUNDINGS, K, T)
+    log_odds: Floats  # (K, T): the tube's log-likelihood ratio of this pitch to unvoiced
+    coefficients: Floats  # (K, T, D): E[z | x]
 
 
 class Pruner:
@@ -50,43 +58,49 @@ class Pruner:
         self.templates = filters.astype(np.float32)
         self.baseline = (aperiodic @ mean[smooth] @ filters).astype(np.float32)
 
+        # Salience is kept inside a border of zeros, so that a candidate's surroundings lie at fixed offsets.
+        rivals = np.rint(np.array(RIVAL_SEMITONES) / analysis.midi_step).astype(np.intp)
+        self.border = int(np.abs(rivals).max())
+        self.offsets = np.r_[np.array(NEIGHBOURS) * (self.unvoiced + self.border), rivals][:, None, None]
+
     def score(self, spectra: Floats, pitches: Indices) -> tuple[Floats, Floats]:
-        """E[z | x] and the log-likelihood ratio to unvoiced, at pitches of shape (T, K)."""
-        states = np.column_stack([pitches, np.full(len(pitches), self.unvoiced)])
+        """E[z | x] and the log-likelihood ratio to unvoiced, at pitches of shape (K, T)."""
+        states = np.full((len(pitches) + 1, len(spectra)), self.unvoiced)
+        states[:-1] = pitches
         means, scores = self.states.each(self.basis.project(spectra, self.weights, states), states)
         alone = self.tube.noise_alone(spectra)
-        scores[:, -1] += alone[:, 1] - alone[:, 0]
-        return means[:, :-1], scores[:, :-1] - scores[:, -1:]
+        scores[-1] += alone[:, 1] - alone[:, 0]
+        return means[:-1], scores[:-1] - scores[-1]
 
     def candidates(self, spectra: Floats, allowed: range) -> Candidates:
-        salience = spectra @ self.templates
-        salience -= self.baseline
-        padded = extend(salience, 1)
-        smooth = padded[:-2] + padded[2:]
-        smooth += salience
-        smooth += salience
-        pitches = _peaks(smooth, allowed)
-        rows = np.arange(len(spectra))[:, None]
-        below, peak, above = pick(smooth, rows, pitches + np.arange(-1, 2)[:, None, None]) / 4
-        positions = pitches.astype(np.float32) + vertex(below, peak, above).clip(-0.5, 0.5)
+        margin, width = max(NEIGHBOURS), self.unvoiced + self.border
+        salience = np.zeros((len(spectra) + 2 * margin, width), np.float32)
+        np.subtract(spectra @ self.templates, self.baseline, out=salience[margin:-margin, self.border :])
+        smooth = salience * OWN_WEIGHT
+        smooth[1:] += salience[:-1]
+        smooth[:-1] += salience[1:]
+        pitches = _peaks(smooth[margin:-margin, self.border + allowed.start : self.border + allowed.stop])
+        pitches += allowed.start
+        at = pitches + np.arange(margin * width + self.border, (len(spectra) + margin) * width, width)
+        below, peak, above = smooth.take(at + np.arange(-1, 2)[:, None, None])
+        positions = pitches.astype(np.float32) + vertex(below, peak, above, 0.5)
         coefficients, log_odds = self.score(spectra, pitches)
-        return Candidates(
-            salience, pitches, positions, peak, 2 * peak - below - above, log_odds, coefficients
-        )
+        around = salience.take(at + self.offsets)
+        return Candidates(pitches, positions, peak, 2 * peak - below - above, around, log_odds, coefficients)
 
 
-def _peaks(salience: Floats, allowed: range) -> Indices:
-    """The highest local maxima in the allowed range; other points only where there are too few."""
-    scores = salience[:, allowed.start : allowed.stop].copy()
-    flat = scores.reshape(-1)
-    rising = flat[1:] > flat[:-1]
-    slope = np.zeros((2, *scores.shape), np.bool_)
-    slope[0].reshape(-1)[:-1], slope[1].reshape(-1)[1:] = rising, ~rising
-    slope[0, :, -1] = slope[1, :, 0] = False
-    scores -= (slope[0] | slope[1]) * np.float32(1e4)
-    starts = np.arange(len(scores)) * scores.shape[1]
-    best = np.empty((len(scores), CANDIDATES), np.intp)
-    for slot in range(CANDIDATES):
-        best[:, slot] = chosen = scores.argmax(axis=1)
-        flat[starts + chosen] = -np.inf
-    return best + allowed.start
+def _peaks(salience: Floats) -> Indices:
+    """The columns of each row's highest local maxima; of other points only where there are too few."""
+    count, width = salience.shape
+    scores = salience.flatten()
+    rising = np.empty(len(scores) + 1, np.bool_)
+    np.greater(scores[1:], scores[:-1], out=rising[1:-1])
+    into, out_of = rising[:-1].copy(), rising[1:]
+    into[::width], out_of[width - 1 :: width] = True, False
+    scores -= (into <= out_of) * np.float32(1e4)
+    table, starts = scores.reshape(count, width), np.arange(0, len(scores), width)
+    best = np.empty((CANDIDATES, count), np.intp)
+    for slot in best:
+        table.argmax(axis=1, out=slot)
+        scores[starts + slot] = -np.inf
+    return best

@@ -36,10 +36,10 @@ def moves(settings: Settings) -> tuple[Floats, Floats]:
     return switch, np.maximum(step, IMPOSSIBLE)
 
 
-def free(model: Model, seen: Observation, rows: slice, allowed: range, voiced: Mask | None = None) -> Lattice:
+def free(model: Model, seen: Observation, allowed: range, voiced: Mask | None = None) -> Lattice:
     """Every allowed pitch in every frame. Given `voiced` labels, they take the silence rule's place."""
-    settings, spectra = model.settings, seen.spectra[rows]
-    may_voice = seen.power[rows] >= settings.silence if voiced is None else voiced
+    settings, spectra = model.settings, seen.spectra
+    may_voice = seen.power >= settings.silence if voiced is None else voiced
     if not settings.unvoiced_clusters:
         may_voice = np.ones_like(may_voice)
     tubes, sounding = slice(settings.tubes[0]), spectra[may_voice]
@@ -47,35 +47,31 @@ def free(model: Model, seen: Observation, rows: slice, allowed: range, voiced: M
     for slot, pitch in enumerate(allowed if len(sounding) else ()):
         scores[may_voice, slot] = model.tube.scores(model.basis, sounding, tubes, pitch)
     pitches = np.broadcast_to(np.array(allowed), scores.shape[:2])
-    return Lattice(*_emissions(model, seen, rows, scores, voiced), pitches, *moves(settings))
+    return Lattice(*_emissions(model, seen, scores, voiced), pitches, *moves(settings))
 
 
-def along(model: Model, seen: Observation, rows: slice, f0: Floats) -> Lattice:
+def along(model: Model, seen: Observation, f0: Floats) -> Lattice:
     """Only the given pitch and voicing in each frame, which leaves the clusters to be found."""
-    settings, spectra = model.settings, seen.spectra[rows]
+    settings, spectra = model.settings, seen.spectra
     pitches, voiced = excitation.nearest_pitch(settings, f0), f0 > 0
     scores = np.full((len(spectra), 1, settings.tubes[0]), IMPOSSIBLE if settings.unvoiced_clusters else 0.0)
     for tube in range(settings.tubes[0]):
         tubes = np.full(voiced.sum(), tube)
         scores[voiced, 0, tube] = model.tube.infer(model.basis, spectra[voiced], tubes, pitches[voiced])[1]
     switch, step = moves(settings)
-    return Lattice(
-        *_emissions(model, seen, rows, scores, voiced), pitches[:, None], switch, np.zeros_like(step)
-    )
+    return Lattice(*_emissions(model, seen, scores, voiced), pitches[:, None], switch, np.zeros_like(step))
 
 
-def _emissions(
-    model: Model, seen: Observation, rows: slice, scores: Floats, voiced: Mask | None
-) -> tuple[Floats, Floats]:
+def _emissions(model: Model, seen: Observation, scores: Floats, voiced: Mask | None) -> tuple[Floats, Floats]:
     """The log densities of the voiced and the unvoiced states, from the voiced tubes' scores."""
-    settings, spectra = model.settings, seen.spectra[rows]
+    settings, spectra = model.settings, seen.spectra
     split, tubes = settings.voiced_clusters, slice(settings.tubes[0], None)
     common = model.tube.noise_alone(spectra)
     if settings.unvoiced_clusters:
         common[:, tubes] += model.tube.scores(model.basis, spectra, tubes, settings.pitch_count)
     common = common[:, model.tube_of]
     if model.envelopes:
-        common += model.envelopes.log_likelihood(seen.envelopes[rows])
+        common += model.envelopes.log_likelihood(seen.envelopes)
     if voiced is not None:
         common[voiced, split:] = IMPOSSIBLE
     return scores + common[:, None, :split], common[:, split:]

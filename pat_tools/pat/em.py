@@ -11,7 +11,7 @@ from pat_tools.pat import calibrated, decoding
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import BANDS
 from pat_tools.pat.settings import Settings
-from pat_tools.pat.tracking import Take, grid_range
+from pat_tools.pat.tracking import Take
 from pat_tools.pat.tube import BATCH, Tube
 
 # Spectra have an RMS near 1 or a little below, so these lie far under real variation. They keep a
@@ -47,27 +47,20 @@ class Statistics:
         return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
-def expect(model: Model, guide: Model | None, take: Take) -> Statistics:
-    """The E-step. Pitch and voicing are the take's own, else the calibrated `guide`'s, else free."""
+def expect(model: Model, take: Take) -> Statistics:
+    """The E-step: along the take's own pitch if it has some, and otherwise over the whole lattice."""
     settings, total = model.settings, None
-    everything = grid_range(settings, settings.pitch_range)
-    sizes = decoding.piece_size(settings), 0
-    if guide or take.f0 is not None:
-        sizes = calibrated.SIZE, calibrated.CONTEXT if take.f0 is None else 0
-    for seen in take.observe(settings, *sizes):
-        core, span = seen.piece.core, seen.piece.span
-        voiced = None if take.voiced is None else take.voiced[span]
-        if take.f0 is not None:
-            lattice = decoding.along(model, seen, core, take.f0[span])
-        elif guide and guide.calibration:
-            f0, chance = calibrated.track(guide.pruner, guide.calibration, seen, everything)
-            lattice = decoding.along(
-                model, seen, core, f0[core] * (chance[core] > 0.5 if voiced is None else voiced)
-            )
+    for seen in take.observe(
+        settings, decoding.piece_size(settings) if take.f0 is None else calibrated.SIZE, 0
+    ):
+        span = seen.piece.span
+        if take.f0 is None:
+            voiced = None if take.voiced is None else take.voiced[span]
+            lattice = decoding.free(model, seen, range(settings.pitch_count), voiced)
         else:
-            lattice = decoding.free(model, seen, core, everything, voiced)
+            lattice = decoding.along(model, seen, take.f0[span])
         assignment, objective = assign(lattice, settings)
-        part = accumulate(model, seen.spectra[core], seen.envelopes[core], assignment, objective)
+        part = accumulate(model, seen.spectra, seen.envelopes, assignment, objective)
         total = part if total is None else total + part
     assert total is not None
     return replace(total, recordings=1)

@@ -58,8 +58,8 @@ class Basis:
         self.matrices = matrices
 
     def project(self, spectra: Floats, weights: Floats, pitches: Indices) -> Floats:
-        """Gamma_l' diag(weights) x for spectra (T, N) at pitches (T, K): shape (T, K, D)."""
-        projections: Floats = ((spectra * weights)[:, None, None] @ self.matrices[pitches])[:, :, 0]
+        """Gamma_l' diag(weights) x for spectra (T, N) at pitches (K, T): shape (K, T, D)."""
+        projections: Floats = ((spectra * weights)[:, None] @ self.matrices[pitches])[:, :, 0]
         return projections
 
     def render(self, coefficients: Floats, pitches: Indices) -> Floats:
@@ -88,12 +88,12 @@ class CombBasis(Basis):
         )
 
     def project(self, spectra: Floats, weights: Floats, pitches: Indices) -> Floats:
-        count, column = self.harmonic.shape[1], weights[:, None]
+        count, weighted = self.harmonic.shape[1], spectra * weights
         result = np.empty((*pitches.shape, self.matrices.shape[2]), spectra.dtype)
-        result[:, :, count:] = (spectra @ (self.aperiodic * column))[:, None]
-        harmonic = self.harmonic * column
-        for slot in range(pitches.shape[1]):
-            result[:, slot, :count] = (self.combs.take(pitches[:, slot], axis=0) * spectra) @ harmonic
+        result[:, :, count:] = weighted @ self.aperiodic
+        combed = self.combs.take(pitches, axis=0)
+        combed *= weighted
+        result[:, :, :count] = combed @ self.harmonic
         return result
 
     def render(self, coefficients: Floats, pitches: Indices) -> Floats:

@@ -13,12 +13,15 @@ LEADING = slice(2, 12)  # the first frames that lie wholly inside the recording
 NOTHING = 1e-6
 
 
-def cell_means(rows: Floats) -> Floats:
-    """The mean of each cell. The last one may overlap its neighbour, so that it too is whole."""
-    whole = len(rows) // CELL
-    share = np.full(CELL, 1 / CELL, np.float32)
-    means: Floats = share @ rows[: whole * CELL].reshape(whole, CELL, rows.shape[1])
-    return means if whole * CELL == len(rows) else np.vstack([means, rows[-CELL:].mean(axis=0)])
+def cell_means(rows: Floats, size: int) -> Floats:
+    """The mean of every `size` rows. The last cell may overlap its neighbour, so that it too is whole."""
+    if len(rows) % size:
+        cells = -(-len(rows) // size)
+        members = np.arange(cells * size)
+        members[-size:] -= cells * size - len(rows)
+        rows = rows.take(members, axis=0, mode="clip")
+    means: Floats = np.einsum("cn...->c...", rows.reshape(-1, size, *rows.shape[1:])) / size
+    return means
 
 
 def floor(cells: Floats) -> Floats:

@@ -7,15 +7,16 @@ from functools import cache, cached_property
 import numpy as np
 
 from pat_tools.dsp import frames, mel
-from pat_tools.dsp.arrays import Floats, running
+from pat_tools.dsp.arrays import Floats, bounded, running
 from pat_tools.dsp.stream import Stream
 from pat_tools.pat import excitation, noise
 from pat_tools.pat.settings import Analysis, Settings
 
 BANDS = 12
 BAND_KNEE_HZ = 300.0  # lower than the mel scale's, for detail around the first harmonics
-# Whitening lifts nothing that lies further than this below the frame's strongest bin.
-WHITENING_FLOOR = 0.01
+# Whitening lifts nothing that lies further than this below the frame's RMS.
+WHITENING_FLOOR = 0.0025
+LEAST_KEPT = 0.3  # of a bin's magnitude, when the noise is subtracted
 # In a long pause, the level of nearby speech is taken to be this share of the recording's RMS.
 QUIETEST_SPEECH = 0.3
 # The share of a frame's mean square in the positive half of its Hann-windowed spectrum.
@@ -38,13 +39,23 @@ def band_weights(analysis: Analysis) -> Floats:
     return mel.filter_bank(excitation.frequencies(analysis), BANDS, BAND_KNEE_HZ)
 
 
-class Observation:
-    """One piece of a recording. Arrays have a row for each of its frames, or for each cell."""
+def _power(magnitudes: Floats) -> Floats:
+    """Each row's power, relative to the recording's mean."""
+    power: Floats = np.einsum("tn,tn->t", magnitudes, magnitudes) / HALF_SPECTRUM
+    return power
 
-    def __init__(self, piece: frames.Piece, analysis: Analysis, background: Background | None = None) -> None:
+
+class Observation:
+    """One piece of a recording. Arrays have a row for every `stride`-th frame, or for each cell."""
+
+    def __init__(
+        self, piece: frames.Piece, analysis: Analysis, background: Background | None = None, stride: int = 1
+    ) -> None:
         self.piece, self.analysis, self.background = piece, analysis, background
-        self.magnitudes = frames.magnitudes(piece.frames(analysis.window), analysis.bins)
-        self.cell = np.arange(piece.count) // noise.CELL
+        self.magnitudes = frames.magnitudes(piece.frames(analysis.window)[::stride], analysis.bins)
+        self.cell_rows = noise.CELL // stride
+        self.cell = np.arange(len(self.magnitudes)) // self.cell_rows
+        self.power = _power(self.magnitudes)
 
     @cached_property
     def bands(self) -> Floats:
@@ -52,15 +63,9 @@ class Observation:
         return np.square(self.magnitudes) @ band_weights(self.analysis)
 
     @cached_property
-    def power(self) -> Floats:
-        """Each frame's power, relative to the recording's mean."""
-        power: Floats = np.einsum("tn,tn->t", self.magnitudes, self.magnitudes) / np.float32(HALF_SPECTRUM)
-        return power
-
-    @cached_property
     def speech_power(self) -> Floats:
         """For each cell, the power of the loudest one near it."""
-        loudest = running(np.maximum, noise.cell_means(self.power[:, None])[:, 0], noise.LEVEL_REACH)
+        loudest = running(np.maximum, noise.cell_means(self.power, self.cell_rows), noise.LEVEL_REACH)
         return np.maximum(loudest, np.float32(QUIETEST_SPEECH**2))
 
     @cached_property
@@ -68,17 +73,25 @@ class Observation:
         """The background's magnitude in each cell and bin."""
         if self.background is not None:
             return np.tile(self.background.floor, (len(self.speech_power), 1))
-        return noise.floor(noise.cell_means(self.magnitudes))
+        return noise.floor(noise.cell_means(self.magnitudes, self.cell_rows))
+
+    @cached_property
+    def noise_power(self) -> Floats:
+        return _power(self.noise_floor)
 
     @cached_property
     def spectra(self) -> Floats:
-        """x, the vectors that the tube generates."""
+        """x, the vectors that the tube generates, less the noise's mean (eq. 28)."""
         if not self.analysis.whiten:
             clean = self.magnitudes if self.background is None else self.magnitudes - self.background.mean
             return clean.astype(np.float64)
         envelope = self.magnitudes @ excitation.smoother(self.analysis)
-        envelope += WHITENING_FLOOR * self.magnitudes.max(axis=1, keepdims=True) + noise.NOTHING / 100
-        whitened: Floats = np.divide(self.magnitudes, envelope, out=envelope)
+        envelope += np.sqrt(self.power * WHITENING_FLOOR**2 + noise.NOTHING**2 / 1e4)[:, None]
+        # A steady sound with nothing louder near it is a held vowel, not a background.
+        trust = bounded(np.sqrt(self.speech_power / (self.noise_power + 1e-12)) / 3 - 0.5, 0, 1)
+        whitened: Floats = self.magnitudes - (self.noise_floor * trust[:, None]).take(self.cell, axis=0)
+        np.maximum(whitened, self.magnitudes * LEAST_KEPT, out=whitened)
+        whitened /= envelope
         return np.sqrt(whitened, out=whitened)
 
     @cached_property
@@ -90,11 +103,11 @@ class Observation:
 
 
 def observe(
-    stream: Stream, settings: Settings, size: int, context: int, background: Background | None = None
+    stream: Stream, settings: Settings, size: int, context: int, stride: int, background: Background | None
 ) -> Iterator[Observation]:
     for piece in frames.pieces(stream, settings.rate, size, context):
-        seen = Observation(piece, settings.analysis, background)
-        if background is None and settings.leading_noise:
+        seen = Observation(piece, settings.analysis, background, stride)
+        if background is None and settings.leading_noise and not settings.whiten:
             mean = noise.leading(seen.magnitudes, seen.power)
             seen.background = background = Background(mean, mean)
         yield seen

@@ -20,13 +20,13 @@ class Analysis:
     rate: int = _within(8000, 4000, 16000)
     window: int = _within(384, 64, 640)
     low_hz: float = _within(40.0, 0, 500)
-    high_hz: float = _within(3600.0, 1000, 8000)
+    high_hz: float = _within(2800.0, 1000, 8000)
     whiten: bool = True
-    coefficients: int = _within(8, 4, 128)  # M
-    aperiodic: int = _within(8, 0, 32)
+    coefficients: int = _within(6, 4, 128)  # M
+    aperiodic: int = _within(5, 0, 32)
     lowest_midi: float = _within(30.5, 24, 96)
     highest_midi: float = _within(84.0, 24, 96)
-    midi_step: float = _within(1 / 3, 0.1, 1)
+    midi_step: float = _within(0.5, 0.1, 1)
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -62,7 +62,7 @@ class Analysis:
 
     def hertz(self, position: Any) -> Any:
         """The frequency at a position, or an array of them, on the pitch grid."""
-        return 440 * 2 ** ((self.lowest_midi - 69 + position * self.midi_step) / 12)
+        return 2.0 ** (position * (self.midi_step / 12)) * (440 * 2 ** ((self.lowest_midi - 69) / 12))
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         known = [each.name for each in fields(self)]

@@ -19,7 +19,13 @@ SETTLING_STEPS = 8
 # The untrained tube: whitened spectra lie near LEVEL, and voiced ones carry a comb that fades upward.
 LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.6, 0.2, 0.003, 0.04
 # Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
-UNTRAINED = {"window": 280, "high_hz": 2200, "voiced_clusters": 1, "unvoiced_clusters": 1, "shared_tube": False}
+UNTRAINED = {
+    "window": 280,
+    "high_hz": 2200,
+    "voiced_clusters": 1,
+    "unvoiced_clusters": 1,
+    "shared_tube": False,
+}
 
 
 def untrained(settings: Settings) -> Model:
@@ -41,7 +47,8 @@ def untrained(settings: Settings) -> Model:
 
 def sample(settings: Settings, guide: Model, take: tracking.Take) -> list[tuple[Floats, ...]]:
     """For each piece, the spectra, envelopes and pitch of some evenly spaced frames."""
-    f0 = tracking.track(guide, take, guide.settings.pitch_range).f0 if take.f0 is None else take.f0
+    f0 = tracking.with_first_track(guide, take).f0
+    assert f0 is not None
     samples: list[tuple[Floats, ...]] = []
     for seen in take.observe(settings, calibrated.SIZE, 0):
         some = slice(None, None, -(-seen.piece.count // FRAMES_FROM_A_PIECE))

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from pat_tools.dsp import frames
-from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.arrays import Floats, Mask, bounded
 from pat_tools.dsp.contour import PitchTrack
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError
@@ -28,9 +29,9 @@ class Take:
     voiced: Mask | None = None
     background: Background | None = None  # relative to full scale
 
-    def observe(self, settings: Settings, size: int, context: int) -> Iterator[Observation]:
+    def observe(self, settings: Settings, size: int, context: int, stride: int = 1) -> Iterator[Observation]:
         background = self.background and self.background.scaled(1 / max(self.stream.level, 1e-12))
-        return observe(self.stream, settings, size, context, background)
+        return observe(self.stream, settings, size, context, stride, background)
 
 
 def search_range(settings: Settings, fmin: float | None, fmax: float | None) -> tuple[float, float]:
@@ -47,18 +48,27 @@ def search_range(settings: Settings, fmin: float | None, fmax: float | None) -> 
     return low, high
 
 
+@lru_cache
 def grid_range(settings: Settings, limits: tuple[float, float]) -> range:
     low, high = excitation.nearest_pitch(settings, np.array(limits)).tolist()
     return range(low, high + 1)
 
 
-def track(model: Model, take: Take, limits: tuple[float, float]) -> PitchTrack:
+def with_first_track(guide: Model, take: Take) -> Take:
+    """The take with `guide`'s pitch as its own, unless it has some."""
+    if take.f0 is not None:
+        return take
+    return replace(take, f0=track(guide, take, guide.settings.pitch_range, posteriors=False).f0)
+
+
+def track(model: Model, take: Take, limits: tuple[float, float], *, posteriors: bool = True) -> PitchTrack:
+    """Without `posteriors`, a model with no calibration gives voicing as 0 or 1, in a third of the time."""
     count = frames.frame_count(take.stream.duration)
     f0, voicing = np.empty(count, np.float32), np.empty(count, np.float32)
     allowed = grid_range(model.settings, limits)
-    sizes = calibrated.SIZE, calibrated.CONTEXT
+    sizes = calibrated.SIZE, calibrated.CONTEXT, calibrated.STRIDE
     if not model.calibration:
-        sizes = decoding.piece_size(model.settings), decoding.CONTEXT
+        sizes = decoding.piece_size(model.settings), decoding.CONTEXT, 1
     for seen in take.observe(model.settings, *sizes):
         piece = seen.piece
         given = None if take.voiced is None else take.voiced[piece.first : piece.first + piece.count]
@@ -66,20 +76,24 @@ def track(model: Model, take: Take, limits: tuple[float, float]) -> PitchTrack:
             pitch, chance = calibrated.track(model.pruner, model.calibration, seen, allowed)
             voiced = chance > 0.5
         else:
-            pitch, chance, voiced = _decode(model, seen, allowed, given)
+            pitch, chance, voiced = _decode(model, seen, allowed, given, posteriors and given is None)
         if given is not None:
             chance = voiced = given
-        f0[piece.span], voicing[piece.span] = (pitch.clip(*limits) * voiced)[piece.core], chance[piece.core]
+        f0[piece.span], voicing[piece.span] = (
+            (bounded(pitch, *limits) * voiced)[piece.core],
+            chance[piece.core],
+        )
     return PitchTrack(frames.HOP, f0, voicing, frames.energy_db(take.stream))
 
 
 def _decode(
-    model: Model, seen: Observation, allowed: range, given: Mask | None
+    model: Model, seen: Observation, allowed: range, given: Mask | None, posteriors: bool
 ) -> tuple[Floats, Floats, Mask]:
     """The best path's pitch, the posterior of voicing, and the best path's voicing."""
     if seen.background is not None and not model.settings.whiten:
         model = replace(model, tube=model.tube.in_noise(seen.background.mean))
-    lattice = decoding.free(model, seen, slice(None), allowed, given)
+    lattice = decoding.free(model, seen, allowed, given)
     clusters, slots, _ = lattice.best_path()
-    chance = (1 - lattice.posteriors()[1].sum(axis=1)).clip(0, 1)
-    return model.settings.hertz(slots + allowed.start), chance, clusters < model.settings.voiced_clusters
+    voiced = clusters < model.settings.voiced_clusters
+    chance = (1 - lattice.posteriors()[1].sum(axis=1)).clip(0, 1) if posteriors else voiced
+    return model.settings.hertz(slots + allowed.start), chance, voiced

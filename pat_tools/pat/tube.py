@@ -110,7 +110,7 @@ class Tube:
         for start in range(0, len(order), BATCH):
             rows = order[start : start + BATCH]
             distinct, which = np.unique(states[rows], return_inverse=True)
-            projections = basis.project(spectra[rows], weights, pitches[rows, None])[:, 0]
+            projections = basis.project(spectra[rows], weights, pitches[None, rows])[0]
             conditioned = self.condition(basis, *np.divmod(distinct, len(basis.matrices)))
             means[rows], scores[rows] = conditioned.each(projections.astype(np.float64), which)
         return means, scores

@@ -26,7 +26,8 @@ NOISES = ("boat", "fireplace", "storm", "summer-night", "wind")
 CREDIT = (
     "Trained on CMU ARCTIC (Kominek & Black 2003; copyright Carnegie Mellon University; closures from the "
     "ARTIC-TTS-experiments repositories), LibriSpeech (Panayotov et al. 2015, CC BY 4.0; model-labelled), "
-    "synthetic voices, and noise recorded by Falcet, ezwa, Lisa Redfern, felix.blume and Digifish music (CC BY)."
+    "synthetic voices, and noise recorded by Falcet, ezwa, Lisa Redfern, felix.blume and "
+    "Digifish music (CC BY)."
 )
 
 

@@ -21,7 +21,7 @@ from pat_tools.errors import UsageError, naming
 from pat_tools.formats import tracks
 from pat_tools.pat import tracking
 from pat_tools.pat.model import Model
-from pat_tools.pat.observation import measure_background
+from pat_tools.pat.take import Take, measure_background
 
 SHORTEST_HOP, LONGEST_HOP = 0.0005, 10.0
 
@@ -77,7 +77,7 @@ class Tracker:
                 if len(sources) > 1:
                     raise UsageError("--noise takes one recording, not a folder")
                 with naming(noise), sources[0].open() as stream:
-                    self.background = measure_background(stream, self.settings.analysis)
+                    self.background = measure_background(stream, self.settings)
         self._files = [path for path in (model, noise, voicing) if isinstance(path, str | os.PathLike)]
 
     def __call__(self, audio: Name | Floats, rate: int | None = None) -> PitchTrack:
@@ -127,7 +127,7 @@ class Tracker:
 
     def _track(self, stream: Stream, labels: Contour | None) -> PitchTrack:
         voiced = None if labels is None else on_frames(labels, stream) > 0
-        take, model = tracking.Take(stream, voiced=voiced, background=self.background), self.model
+        take, model = Take(stream, voiced=voiced, background=self.background), self.model
         if self.self_train or not model:
             from pat_tools.api.training import self_trained
 

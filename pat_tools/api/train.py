@@ -20,7 +20,8 @@ from pat_tools.errors import UsageError, naming
 from pat_tools.formats import tracks
 from pat_tools.pat.model import Model, can_calibrate
 from pat_tools.pat.settings import DEFAULT
-from pat_tools.pat.tracking import Take, with_first_track
+from pat_tools.pat.take import Take
+from pat_tools.pat.tracking import with_first_track
 
 Result = TypeVar("Result")
 

@@ -11,7 +11,8 @@ from pat_tools.errors import InputError
 from pat_tools.pat import calibrate, calibrated, em, start
 from pat_tools.pat.model import Calibration, Model, can_calibrate
 from pat_tools.pat.settings import Settings
-from pat_tools.pat.tracking import Take, with_first_track
+from pat_tools.pat.take import Take
+from pat_tools.pat.tracking import with_first_track
 
 Result = TypeVar("Result")
 

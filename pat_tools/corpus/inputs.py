@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import sys
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from typing import BinaryIO, Literal
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import audio, lists
-from pat_tools.formats.files import STANDARD
+from pat_tools.formats.files import STANDARD, opened
 
 Name = str | os.PathLike[str]
 
@@ -156,13 +155,10 @@ def _is_pipe(source: Source) -> bool:
 def _spooled(source: Source, stack: ExitStack) -> Source:
     import tempfile
 
-    if source.target == STANDARD and sys.stdin.isatty():
+    if source.target == STANDARD and os.isatty(0):
         raise UsageError("standard input is a terminal; pipe audio in, or name a file")
-    with naming(source.name):
-        pipe = (
-            sys.stdin.buffer if source.target == STANDARD else stack.enter_context(open(source.target, "rb"))
-        )
-        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))
+    with naming(source.name), opened(source.target) as pipe:
+        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))  # noqa: SIM115
         shutil.copyfileobj(pipe, copy)
         copy.flush()
     return replace(source, target=copy.name)

@@ -22,6 +22,10 @@ def key(name: str) -> Key:
     return PurePosixPath(f"{base}.ch{channel}" if channel else base).parts
 
 
+def _shared_ending(one: Key, other: Key) -> int:
+    return sum(one[-n:] == other[-n:] for n in range(1, min(len(one), len(other)) + 1))
+
+
 def csv_files(path: str) -> list[str]:
     """A file itself, or a folder's `.f0.csv` files, or failing those its `.csv` files."""
     if not os.path.isdir(path):
@@ -61,7 +65,7 @@ class References:
             return self._only
         for wanted in map(key, names):
             rivals = self._by_stem.get("".join(wanted[-1:]), [])
-            shared = [len(os.path.commonprefix([wanted[::-1], own[::-1]])) for own, _ in rivals]
+            shared = [_shared_ending(wanted, own) for own, _ in rivals]
             best = [entry for (_, entry), count in zip(rivals, shared, strict=True) if count == max(shared)]
             if len(best) > 1:
                 raise InputError(f"{len(best)} tracks in {self.path} match it equally well")

@@ -1,5 +1,6 @@
 """Framing. Frame k is centred at k x hop, and silence lies beyond both ends of a recording."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -88,8 +89,7 @@ def power(stream: Stream) -> Floats:
     return np.convolve(sums, window, "valid")[: frame_count(stream.duration)]
 
 
-def energy_db(stream: Stream) -> Floats:
-    """Each frame's level in dBFS, where a full-scale square wave has 0."""
-    level_db = 20 * np.log10(max(stream.level, 1e-30))
-    decibels: Floats = 10 * np.log10(power(stream) + np.float32(1e-30)) + np.float32(level_db)
-    return np.maximum(decibels, SILENCE_DB)
+def decibels(powers: Floats, level: float) -> Floats:
+    """A stream's `power` in dBFS, where a full-scale square wave has 0."""
+    scaled: Floats = 10 * np.log10(powers + 1e-30) + 20 * math.log10(max(level, 1e-30))
+    return np.maximum(scaled, SILENCE_DB)

@@ -20,7 +20,10 @@ ENDINGS = frozenset(
 # Writers that cannot seek put sizes from about here to 2^31, or 2^32 - 1, in the header.
 PLACEHOLDER_SIZES = range(0x7EFF_0000, 0x8000_1000), range(0xFFFF_0000, 2**64)
 # libsndfile trims the audio chunk to what the file holds, and says so only in its log.
-SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# For RF64 and Wave64 it notes only the outer chunk.
+SHORT_CHUNK = re.compile(
+    r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
+)
 UNKNOWN_FRAMES = 2**62
 HEADER_BYTES = 2**16
 
@@ -107,7 +110,7 @@ def _check_length(sound: Any, file: BinaryIO) -> None:
 
 
 def _truncated(stated: int, held: int, unit: str) -> InputError:
-    return InputError(f"it is truncated: its header states {stated} {unit} of audio, and it holds {held}")
+    return InputError(f"it is truncated: its header states {stated} {unit}, and it holds {held}")
 
 
 def _with_open_length(file: BinaryIO, stack: ExitStack) -> BinaryIO | None:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +10,13 @@ from typing import BinaryIO
 STANDARD = "-"  # the name of standard input and output
 
 
+def opened(path: str | Path) -> BinaryIO:
+    """A file or standard input, for reading."""
+    return open(0 if path == STANDARD else path, "rb", closefd=path != STANDARD)
+
+
 def read_bytes(path: str | Path, limit: int = -1) -> bytes:
-    with open(sys.stdin.fileno() if path == STANDARD else path, "rb", closefd=path != STANDARD) as file:
+    with opened(path) as file:
         return file.read(limit)
 
 

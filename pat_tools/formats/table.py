@@ -28,7 +28,7 @@ NEWLINE, COMMA, MINUS, POINT, ZERO = b"\n,-.0"
 def text_cell(text: str) -> str:
     if FORMULA.match(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'^ |[",;\t\r\n]', text) else text
 
 
 def line(cells: Iterable[str]) -> bytes:

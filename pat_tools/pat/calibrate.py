@@ -9,7 +9,7 @@ from pat_tools.dsp.network import Batch, Network
 from pat_tools.pat import calibrated, evidence, excitation
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import Observation
-from pat_tools.pat.tracking import Take
+from pat_tools.pat.take import PIECE, Take
 
 CANDIDATE_WIDTHS, CANDIDATE_TAPS = (32, 16, 1), (1, 1, 1)
 FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, 4), (1, 3, 3, 3, 1)
@@ -19,7 +19,8 @@ FEWEST_STEPS = 300
 THINNING = 2  # neighbouring rows are much alike, and their candidates take much room
 FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
 # In semitones: a candidate this near the reference is the pitch, and one over 20% away is a gross error.
-NEAR, GROSS = 1.5, 3.2
+NEAR, GROSS = 1.5, 2.5
+SLIP, SLIP_WEIGHT = 8, 1
 OUTLIER = 0.5  # semitones beyond which an error's pull stops growing: references have glitches
 CORRECTION_WEIGHT = 1.0
 
@@ -29,7 +30,7 @@ Examples = list[tuple[Floats, ...]]
 def _labelled(model: Model, take: Take) -> Iterator[tuple[Observation, slice, Floats]]:
     """Each piece, its own rows, and the reference's grid position in both frames of each."""
     assert take.f0 is not None
-    for seen in take.observe(model.settings, calibrated.SIZE, calibrated.CONTEXT, calibrated.STRIDE):
+    for seen in take.observe(model.settings, PIECE, calibrated.CONTEXT, calibrated.STRIDE):
         f0, first = take.f0[seen.piece.span], seen.piece.core.start // 2
         truth = excitation.grid_position(model.settings, np.pad(f0, (0, len(f0) % 2), "edge")).reshape(-1, 2)
         yield seen, slice(first, first + len(truth)), truth
@@ -102,7 +103,14 @@ def fit_frames(
         def gradient(output: Floats) -> Floats:
             odds, correction = output[:, ::2], output[:, 1::2]
             pull = ((correction - error) / OUTLIER).clip(-1, 1) * voiced * CORRECTION_WEIGHT
-            both = np.stack([calibrated.probability(odds) - voiced, pull], axis=2)
+            both = np.stack(
+                [
+                    (calibrated.probability(odds) - voiced)
+                    * np.where(~voiced & (np.abs(error) < SLIP), SLIP_WEIGHT, 1),
+                    pull,
+                ],
+                axis=2,
+            )
             return np.asarray(both.reshape(output.shape) * weights[:, None])
 
         return inputs[rows].astype(np.float32), gradient

@@ -16,7 +16,6 @@ from pat_tools.pat.settings import Analysis
 
 # The tube's window is so long that scoring it in every second frame loses nothing.
 STRIDE = 2
-SIZE = 6000  # frames in a piece
 CONTEXT = evidence.REACH + 40  # the rest is for the path and the calibration's taps
 # The path runs on through unvoiced frames, so a leap is costly but never forbidden.
 COST_PER_SEMITONE, LEAP_COST = 0.3, 4.0
@@ -60,8 +59,7 @@ def choose_path(pruner: Pruner, ranker: Network, seen: Observation, allowed: ran
     along = np.empty((evidence.PATH_INPUTS, rows), np.float32)
     along[0], along[1], along[2] = odds.take(chosen), likelihood[:-1], np.log(total)
     along[3 : 3 + len(inputs)] = inputs.reshape(len(inputs), -1).take(chosen, axis=1)
-    evidence.of_rows(seen, positions, along[3 + len(inputs) :])
-    return Path(positions, along.T)
+    return Path(evidence.of_rows(seen, positions, along[3 + len(inputs) :]), along.T)
 
 
 def track(

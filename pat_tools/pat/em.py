@@ -7,11 +7,11 @@ import numpy as np
 from pat_tools.dsp import gaussians
 from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.lattice import Lattice
-from pat_tools.pat import calibrated, decoding
+from pat_tools.pat import decoding
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import BANDS
 from pat_tools.pat.settings import Settings
-from pat_tools.pat.tracking import Take
+from pat_tools.pat.take import PIECE, Take
 from pat_tools.pat.tube import BATCH, Tube
 
 # Spectra have an RMS near 1 or a little below, so these lie far under real variation. They keep a
@@ -50,9 +50,7 @@ class Statistics:
 def expect(model: Model, take: Take) -> Statistics:
     """The E-step: along the take's own pitch if it has some, and otherwise over the whole lattice."""
     settings, total = model.settings, None
-    for seen in take.observe(
-        settings, decoding.piece_size(settings) if take.f0 is None else calibrated.SIZE, 0
-    ):
+    for seen in take.observe(settings, decoding.piece_size(settings) if take.f0 is None else PIECE, 0):
         span = seen.piece.span
         if take.f0 is None:
             voiced = None if take.voiced is None else take.voiced[span]
@@ -117,6 +115,7 @@ def _updated_tube(model: Model, statistics: Statistics) -> Tube:
     gain_mean, gain_variance, scale = old.gain_mean.copy(), old.gain_variance.copy(), old.noise_scale.copy()
     envelope, covariance = old.envelope.copy(), old.envelope_covariance.copy()
     residuals = statistics.residuals.copy()
+    gain, gain_square = np.zeros((2, len(counts)))  # E[a] and E[a^2]
     slopes, intercepts, doubts = old.gain_given_envelope()
     for c in used:
         # The posterior covariance of z depends only on the state, so it is added here, not per frame.
@@ -129,21 +128,29 @@ def _updated_tube(model: Model, statistics: Statistics) -> Tube:
         moments[:-1, :-1] += spread.sum(axis=0) / counts[c]
         to_gain = np.append(slopes[c], intercepts[c])
         cross = moments @ to_gain
-        gain_envelope, gain, gain_square = cross[:-1], cross[-1], cross @ to_gain + doubts[c]
+        gain_envelope, gain[c], gain_square[c] = cross[:-1], cross[-1], cross @ to_gain + doubts[c]
 
-        envelope[c] = mu = unit_envelope(gain_square, gain_envelope, covariance[c], envelope[c])
+        envelope[c] = mu = unit_envelope(gain_square[c], gain_envelope, covariance[c], envelope[c])
         overlap = np.outer(gain_envelope, mu)
-        scatter = moments[:-1, :-1] - overlap - overlap.T + gain_square * np.outer(mu, mu)
+        scatter = moments[:-1, :-1] - overlap - overlap.T + gain_square[c] * np.outer(mu, mu)
         covariance[c] = gaussians.floored(scatter, TUBE_FLOOR)  # eq. 22
-        misfit = residuals[c] @ (1 / old.noise) / counts[c]
-        if model.settings.tied_noise:
-            gain_mean[c] = tied_gain(gain, gain_variance[c], misfit, len(old.noise))
-            scale[c] = gain_mean[c] ** 2
-        else:
-            gain_mean[c], scale[c] = gain, max(misfit / len(old.noise), TUBE_FLOOR)
-        gain_variance[c] = max(
-            gain_square - 2 * gain * gain_mean[c] + gain_mean[c] ** 2, TUBE_FLOOR
-        )  # eq. 25
+
+    misfit, bins = residuals[used] @ (1 / old.noise) / counts[used], len(old.noise)
+    if model.settings.tied_noise:
+        # The noise term pins m and Psi to each other, and EM would creep. So first trade one common
+        # factor between them, which leaves that term as it is, to suit the gains.
+        weights = (counts * gain_mean / gain_variance)[used]
+        factor = np.clip(
+            weights @ gain[used] / (weights @ gain_mean[used]), 0.5, np.sqrt(old.noise.min() / NOISE_FLOOR)
+        )
+        for c, own in zip(used, misfit * factor**2, strict=True):
+            gain_mean[c] = tied_gain(gain[c], gain_variance[c], own, bins)
+        scale = gain_mean**2
+    else:
+        gain_mean[used], scale[used] = gain[used], np.maximum(misfit / bins, TUBE_FLOOR)
+    gain_variance[used] = np.maximum(gain_square - 2 * gain * gain_mean + gain_mean**2, TUBE_FLOOR)[
+        used
+    ]  # eq. 25
     noise = (residuals[used] / scale[used, None]).sum(axis=0) / counts[used].sum()  # eq. 23
     return Tube(gain_mean, gain_variance, envelope, covariance, scale, np.maximum(noise, NOISE_FLOOR))
 

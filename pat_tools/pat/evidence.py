@@ -24,7 +24,11 @@ CANDIDATE_INPUTS = len(HARMONICS) + WHOLE_HARMONICS + DEPTHS + SURROUNDINGS + 10
 
 BRIEF_SECONDS, BRIEF_BANDS, BRIEF_TOP_HZ = 0.016, 6, 3500.0
 CYCLE_SECONDS, CYCLE_LAGS = 0.015, 7
-ROW_INPUTS = 2 * BANDS + 2 * (BRIEF_BANDS + 2 + 2) + 4
+# Multiples of the pitch at which the brief spectrum shows the fundamental sliding away; the last is 1.
+SLIDES = np.array([0.5, 0.75, 1.25, 1.5, 1], np.float32)[:, None]
+TRUST_POWER = 8  # cycles that correlate by 0.92 move the pitch halfway to their own
+CYCLE_INPUTS = 2 + len(SLIDES) - 1
+ROW_INPUTS = 2 * BANDS + 2 * (BRIEF_BANDS + 2 + CYCLE_INPUTS) + 4
 PATH_INPUTS = CANDIDATE_INPUTS + ROW_INPUTS + 3
 
 # How many frames away a row's evidence can come from.
@@ -73,8 +77,11 @@ def _usual_pitch(seen: Observation, semitones: Floats, weights: Floats) -> tuple
     return (total / (mass + 1e-6)).take(seen.cell), (mass / (mass + 1)).take(seen.cell)
 
 
-def of_rows(seen: Observation, positions: Floats, out: Floats) -> None:
-    """Fill `out`, of shape (ROW_INPUTS, rows), given the path's position in each frame."""
+def of_rows(seen: Observation, positions: Floats, out: Floats) -> Floats:
+    """Fill `out`, of shape (ROW_INPUTS, rows), given the path's position in each frame.
+
+    Returns the positions, moved to the pitch of the cycles themselves as far as those are alike.
+    """
     analysis, count = seen.analysis, len(seen.cell)
     piece = replace(seen.piece, count=2 * count)
 
@@ -83,9 +90,10 @@ def of_rows(seen: Observation, positions: Floats, out: Floats) -> None:
 
     # Voicing starts and stops faster than the tube's window can show.
     length, weights = _brief_bands(analysis)
-    brief = np.square(frames.magnitudes(piece.frames(length), slice(len(weights)))) @ weights
+    spectrum = frames.magnitudes(piece.frames(length), slice(len(weights)))
+    brief = np.square(spectrum) @ weights
     halves = piece.frames(piece.step).reshape(2 * count, 2, -1)
-    levels, rest = out[:-8], out[-8:]
+    levels, rest = out[: -4 - 2 * CYCLE_INPUTS], out[-4 - 2 * CYCLE_INPUTS :]
     levels[:BANDS] = seen.bands.T
     levels[BANDS : 2 * BANDS] = (
         (np.square(seen.noise_floor) @ band_weights(analysis)).take(seen.cell, axis=0).T
@@ -97,12 +105,25 @@ def of_rows(seen: Observation, positions: Floats, out: Floats) -> None:
     np.log(levels, out=levels)
     levels[BANDS : 2 * BANDS] -= levels[:BANDS]
 
-    likeness, offset = _cycles(piece, analysis, analysis.hertz(positions))
-    rest[:2], rest[2:4] = paired(likeness), paired(offset)
     steps = np.diff(extend(positions[::2] * analysis.midi_step, 1))
-    rest[4], rest[5] = steps[:-1], steps[1:]
-    rest[6:] = np.minimum(np.abs(rest[4:6]), 6)
-    rest[2:6] = bounded(rest[2:6], -3, 3)
+    rest[0], rest[1] = steps[:-1], steps[1:]
+    rest[2:4] = np.minimum(np.abs(rest[:2]), 6)
+    rest[:2] = bounded(rest[:2], -3, 3)
+    f0 = analysis.hertz(positions)
+    cycles = np.concatenate([_cycles(piece, analysis, f0), _slides(spectrum, f0 * (length / analysis.rate))])
+    rest[4::2], rest[5::2] = cycles[:, ::2], cycles[:, 1::2]
+    refined: Floats = positions + bounded(cycles[0], 0, 1) ** TRUST_POWER * cycles[1] / analysis.midi_step
+    return refined
+
+
+def _slides(spectrum: Floats, fundamental: Floats) -> Floats:
+    """Log magnitudes around the fundamental, which is given in bins, relative to its own."""
+    width = spectrum.shape[1]
+    share, below = np.modf(np.minimum(SLIDES * fundamental, width - 2))
+    at = below.astype(np.intp) + np.arange(0, spectrum.size, width)
+    levels: Floats = np.log(spectrum.take(at) * (1 - share) + spectrum.take(at + 1) * share + 1e-6)
+    levels -= levels[-1]
+    return levels[:-1]
 
 
 @cache
@@ -120,7 +141,7 @@ def _boxes(length: int) -> Floats:
     return boxes
 
 
-def _cycles(piece: frames.Piece, analysis: Analysis, f0: Floats) -> tuple[Floats, Floats]:
+def _cycles(piece: frames.Piece, analysis: Analysis, f0: Floats) -> Floats:
     """How alike the cycles at each frame's centre are, and their pitch in semitones above `f0`."""
     length, rows = round(CYCLE_SECONDS * analysis.rate), np.arange(piece.count)
     period = analysis.rate / f0
@@ -134,4 +155,5 @@ def _cycles(piece: frames.Piece, analysis: Analysis, f0: Floats) -> tuple[Floats
     best = likeness[:, 1:-1].argmax(axis=1)
     below, peak, above = likeness.take(rows * CYCLE_LAGS + best + np.arange(3)[:, None])
     found = np.maximum(lag + best + 1 + vertex(below, peak, above, 1), 1)
-    return peak / np.sqrt(np.einsum("tn,tn->t", first, first) + 1e-12), 12 * np.log2(period / found)
+    peak /= np.sqrt(np.einsum("tn,tn->t", first, first) + 1e-12)
+    return np.array([peak, bounded(12 * np.log2(period / found), -3, 3)], np.float32)

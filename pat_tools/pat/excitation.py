@@ -138,6 +138,7 @@ def _whitened(analysis: Analysis) -> Basis:
     combs = (lobe(bins - numbers * pitches[:, None]) * (numbers > 0)).sum(axis=0)
     # The constants stand for the floor that real spectra have between harmonics.
     combs = np.sqrt((combs + 0.03) / (combs @ smoother(analysis) + 0.13))
-    combs = np.vstack([combs - combs @ smoother(analysis), np.ones(len(bins))])
+    # Unvoiced excitation is flat, which the aperiodic term already is, if there is one.
+    combs = np.vstack([combs - combs @ smoother(analysis), np.full(len(bins), not analysis.aperiodic)])
     positions = (frequencies(analysis) / analysis.high_hz) ** WARP
     return CombBasis(combs, cosines(positions, analysis.coefficients), cosines(positions, analysis.aperiodic))

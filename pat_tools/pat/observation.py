@@ -1,6 +1,5 @@
 """From audio to the spectra that the tube models, a piece at a time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -8,17 +7,14 @@ import numpy as np
 
 from pat_tools.dsp import frames, mel
 from pat_tools.dsp.arrays import Floats, bounded, running
-from pat_tools.dsp.stream import Stream
 from pat_tools.pat import excitation, noise
-from pat_tools.pat.settings import Analysis, Settings
+from pat_tools.pat.settings import Analysis
 
 BANDS = 12
 BAND_KNEE_HZ = 300.0  # lower than the mel scale's, for detail around the first harmonics
 # Whitening lifts nothing that lies further than this below the frame's RMS.
 WHITENING_FLOOR = 0.0025
 LEAST_KEPT = 0.3  # of a bin's magnitude, when the noise is subtracted
-# In a long pause, the level of nearby speech is taken to be this share of the recording's RMS.
-QUIETEST_SPEECH = 0.3
 # The share of a frame's mean square in the positive half of its Hann-windowed spectrum.
 HALF_SPECTRUM = 3 / 16
 
@@ -27,11 +23,12 @@ HALF_SPECTRUM = 3 / 16
 class Background:
     """A noise known in advance, in the units of the recording that it lies under."""
 
+    analysis: Analysis
     mean: Floats  # sigma_n
     floor: Floats  # as `noise.floor` would find it
 
     def scaled(self, factor: float) -> "Background":
-        return Background(self.mean * np.float32(factor), self.floor * np.float32(factor))
+        return Background(self.analysis, self.mean * np.float32(factor), self.floor * np.float32(factor))
 
 
 @cache
@@ -49,9 +46,14 @@ class Observation:
     """One piece of a recording. Arrays have a row for every `stride`-th frame, or for each cell."""
 
     def __init__(
-        self, piece: frames.Piece, analysis: Analysis, background: Background | None = None, stride: int = 1
+        self,
+        piece: frames.Piece,
+        analysis: Analysis,
+        background: Background | None,
+        quietest: float,
+        stride: int,
     ) -> None:
-        self.piece, self.analysis, self.background = piece, analysis, background
+        self.piece, self.analysis, self.background, self.quietest = piece, analysis, background, quietest
         self.magnitudes = frames.magnitudes(piece.frames(analysis.window)[::stride], analysis.bins)
         self.cell_rows = noise.CELL // stride
         self.cell = np.arange(len(self.magnitudes)) // self.cell_rows
@@ -64,9 +66,9 @@ class Observation:
 
     @cached_property
     def speech_power(self) -> Floats:
-        """For each cell, the power of the loudest one near it."""
+        """For each cell, the power of the loudest one near it, and at least `quietest`."""
         loudest = running(np.maximum, noise.cell_means(self.power, self.cell_rows), noise.LEVEL_REACH)
-        return np.maximum(loudest, np.float32(QUIETEST_SPEECH**2))
+        return np.maximum(loudest, self.quietest)
 
     @cached_property
     def noise_floor(self) -> Floats:
@@ -100,25 +102,3 @@ class Observation:
         transform = mel.cosines((np.arange(BANDS) + 0.5) / BANDS, BANDS) / np.sqrt(BANDS)
         envelopes: Floats = np.log(self.bands + 1e-9) @ transform
         return envelopes
-
-
-def observe(
-    stream: Stream, settings: Settings, size: int, context: int, stride: int, background: Background | None
-) -> Iterator[Observation]:
-    for piece in frames.pieces(stream, settings.rate, size, context):
-        seen = Observation(piece, settings.analysis, background, stride)
-        if background is None and settings.leading_noise and not settings.whiten:
-            mean = noise.leading(seen.magnitudes, seen.power)
-            seen.background = background = Background(mean, mean)
-        yield seen
-
-
-def measure_background(stream: Stream, analysis: Analysis) -> Background:
-    """The background in a recording of noise alone, relative to full scale."""
-    means, floors = [], []
-    for piece in frames.pieces(stream, analysis.rate, 6000, 0):
-        seen = Observation(piece, analysis)
-        means.append(seen.magnitudes.sum(axis=0))
-        floors.append(seen.noise_floor[seen.cell].sum(axis=0))
-    sums = Background(np.sum(means, axis=0), np.sum(floors, axis=0))
-    return sums.scaled(stream.level / frames.frame_count(stream.duration))

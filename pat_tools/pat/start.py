@@ -7,10 +7,11 @@ import numpy as np
 from pat_tools.dsp import gaussians
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError
-from pat_tools.pat import calibrated, em, excitation, tracking
+from pat_tools.pat import em, excitation, tracking
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import BANDS
 from pat_tools.pat.settings import DEFAULT, Settings
+from pat_tools.pat.take import PIECE, Take
 from pat_tools.pat.tube import Tube
 
 FRAMES_FROM_A_PIECE = 400
@@ -45,12 +46,12 @@ def untrained(settings: Settings) -> Model:
     )
 
 
-def sample(settings: Settings, guide: Model, take: tracking.Take) -> list[tuple[Floats, ...]]:
+def sample(settings: Settings, guide: Model, take: Take) -> list[tuple[Floats, ...]]:
     """For each piece, the spectra, envelopes and pitch of some evenly spaced frames."""
     f0 = tracking.with_first_track(guide, take).f0
     assert f0 is not None
     samples: list[tuple[Floats, ...]] = []
-    for seen in take.observe(settings, calibrated.SIZE, 0):
+    for seen in take.observe(settings, PIECE, 0):
         some = slice(None, None, -(-seen.piece.count // FRAMES_FROM_A_PIECE))
         samples.append(
             tuple(rows[some].copy() for rows in (seen.spectra, seen.envelopes, f0[seen.piece.span]))

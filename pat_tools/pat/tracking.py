@@ -1,8 +1,7 @@
 """A recording's pitch track, by whichever decoder its model has."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,28 +9,14 @@ import numpy as np
 from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Mask, bounded
 from pat_tools.dsp.contour import PitchTrack
-from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError
 from pat_tools.pat import calibrated, decoding, excitation
 from pat_tools.pat.model import Model
-from pat_tools.pat.observation import Background, Observation, observe
+from pat_tools.pat.observation import Observation
 from pat_tools.pat.settings import Settings
+from pat_tools.pat.take import PIECE, Take
 
 USUAL_RANGE = 50.0, 600.0
-
-
-@dataclass(frozen=True)
-class Take:
-    """A recording, with whatever is known about its frames."""
-
-    stream: Stream
-    f0: Floats | None = None
-    voiced: Mask | None = None
-    background: Background | None = None  # relative to full scale
-
-    def observe(self, settings: Settings, size: int, context: int, stride: int = 1) -> Iterator[Observation]:
-        background = self.background and self.background.scaled(1 / max(self.stream.level, 1e-12))
-        return observe(self.stream, settings, size, context, stride, background)
 
 
 def search_range(settings: Settings, fmin: float | None, fmax: float | None) -> tuple[float, float]:
@@ -66,7 +51,7 @@ def track(model: Model, take: Take, limits: tuple[float, float], *, posteriors: 
     count = frames.frame_count(take.stream.duration)
     f0, voicing = np.empty(count, np.float32), np.empty(count, np.float32)
     allowed = grid_range(model.settings, limits)
-    sizes = calibrated.SIZE, calibrated.CONTEXT, calibrated.STRIDE
+    sizes = PIECE, calibrated.CONTEXT, calibrated.STRIDE
     if not model.calibration:
         sizes = decoding.piece_size(model.settings), decoding.CONTEXT, 1
     for seen in take.observe(model.settings, *sizes):
@@ -83,7 +68,7 @@ def track(model: Model, take: Take, limits: tuple[float, float], *, posteriors: 
             (bounded(pitch, *limits) * voiced)[piece.core],
             chance[piece.core],
         )
-    return PitchTrack(frames.HOP, f0, voicing, frames.energy_db(take.stream))
+    return PitchTrack(frames.HOP, f0, voicing, frames.decibels(take.power, take.stream.level))
 
 
 def _decode(

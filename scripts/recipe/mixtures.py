@@ -16,16 +16,17 @@ def any_voice(speech: Voice, rng: Generator) -> Voice:
     if np.count_nonzero(f0[start : start + LONGEST]) > 10 * STEP:
         samples, f0 = samples[start : start + LONGEST], f0[start : start + LONGEST]
     kind = rng.random()
-    if kind < 0.08:
+    if kind < 0.12:
         return voices.held(rng)
-    if kind < 0.2:
+    if kind < 0.22:
         return voices.resynthesize(samples, f0, rng)
     widest = (0.62, 2.0) if kind < 0.4 else (0.82, 1.4)
     return voices.change_speed(samples, f0, rooms.log_uniform(rng, *widest))
 
 
 def with_pauses(voice: Voice, rng: Generator) -> Voice:
-    pauses = rng.integers(0, rooms.RATE, 2) * (rng.random(2) < 0.6)
+    longest = rooms.RATE * (5 if rng.random() < 0.08 else 1)
+    pauses = rng.integers(0, longest, 2) * (rng.random(2) < (0.35 if voice[1].all() else 0.6))
     return np.pad(voice[0], pauses), np.pad(voice[1], pauses)
 
 
@@ -37,12 +38,13 @@ def mixture(speech: Voice, backgrounds: noises.Backgrounds, rng: Generator) -> V
     if rng.random() < 0.15:
         samples = rooms.reverberate(samples, rng, rng.uniform(2, 20))
     if rng.random() < 0.2:
-        samples = samples * noises.swell(len(samples), rng, 3)
+        samples = samples * noises.swell(len(samples), rng, rng.uniform(1, 7))
     samples = rooms.microphone(samples, rng)
-    if not f0.any() or rng.random() < 0.3:
-        noise = at_snr(noises.coloured(len(samples), rng), samples, rng.uniform(25, 70))
+    # Without a pause or a change, nothing tells a held note from a droning background.
+    if not f0.any() or rng.random() < (0.7 if f0.all() else 0.3):
+        noise = at_snr(noises.coloured(len(samples), rng), samples, rng.uniform(25, 80))
     else:
-        snr_db = rng.uniform(-4, 10) if rng.random() < 0.7 else rng.uniform(10, 30)
+        snr_db = rng.uniform(-5, 10) if rng.random() < 0.7 else rng.uniform(10, 30)
         noise = at_snr(backgrounds.draw(len(samples), rng), samples, snr_db)
     samples = samples + noise
     if rng.random() < 0.12:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 from numpy.random import Generator
+from scipy import signal
 
 from scripts.recipe.rooms import RATE, equalize, log_uniform, reverberate
 from scripts.signals import Signal, at_snr, rms
@@ -32,12 +33,25 @@ def coloured(length: int, rng: Generator) -> Signal:
     return equalize(white, rng, rng.uniform(0, 8), rng.uniform(-9, 2))
 
 
+def roar(length: int, rng: Generator) -> Signal:
+    """Machines and traffic: bands of noise among the low harmonics, swelling independently."""
+    total = np.zeros(length)
+    for _ in range(rng.integers(1, 4)):
+        centre, width = log_uniform(rng, 70, 1200), log_uniform(rng, 1.05, 3)
+        sections = signal.butter(
+            rng.integers(1, 3), [centre / width, centre * width], "bandpass", fs=RATE, output="sos"
+        )
+        band = signal.sosfilt(sections, rng.standard_normal(length))
+        total += band / rms(band) * swell(length, rng, rng.uniform(0, 3))
+    return total
+
+
 def hum(length: int, rng: Generator) -> Signal:
     """Mains at 50 or 60 Hz, from a pure tone to a buzz."""
     phase = 2 * np.pi * (rng.choice([50, 60]) + rng.normal(0, 0.05)) * np.arange(length) / RATE
     numbers = np.arange(1, int(log_uniform(rng, 2, 30)))
     weights = numbers ** -rng.uniform(0.3, 2) * 10 ** rng.normal(0, 0.2, len(numbers))
-    weights[1::2] *= rng.choice([0.05, 1, 1, 2])
+    weights[1::2] *= rng.choice([0.05, 1, 1, 1.5])
     return np.asarray(weights @ np.sin(np.outer(numbers, phase) + rng.uniform(0, 7, (len(numbers), 1))))
 
 
@@ -46,6 +60,9 @@ def tones(length: int, rng: Generator) -> Signal:
     total = np.zeros(length)
     for _ in range(rng.integers(1, 6)):
         pitch = log_uniform(rng, 25, 900) * swell(length, rng, rng.choice([0, 0.03, 0.15]))
+        if rng.random() < 0.3:  # a tune
+            beats = np.arange(length) // rng.integers(RATE // 8, RATE)
+            pitch = pitch * 2 ** (rng.integers(-5, 6, beats[-1] + 1)[beats] / 12)
         numbers = np.arange(1, min(rng.integers(2, 10), 3800 // pitch.max() + 1))
         weights = 10 ** rng.normal(0, 0.4, len(numbers)) / numbers
         note = weights @ np.sin(np.outer(numbers, np.cumsum(pitch) * 2 * np.pi / RATE))
@@ -85,8 +102,8 @@ class Backgrounds:
 
     def draw(self, length: int, rng: Generator) -> Signal:
         """One background, or two together, steady or changing."""
-        kinds = [coloured, self.recorded, self.babble, hum, tones, clatter]
-        shares = [0.27, 0.22, 0.3, 0.06, 0.1, 0.05]
+        kinds = [coloured, self.recorded, self.babble, hum, tones, clatter, roar]
+        shares = [0.22, 0.2, 0.26, 0.05, 0.09, 0.04, 0.14]
         first, second = rng.choice(len(kinds), 2, p=shares)
         noise: Signal = kinds[first](length, rng)
         if rng.random() < 0.4:

@@ -44,6 +44,11 @@ def change_speed(samples: Signal, f0: Signal, speed: float) -> Voice:
     return samples, speed * f0.take((np.arange(len(samples)) * speed).astype(int), mode="clip")
 
 
+def any_pitch(rng: Generator) -> float:
+    """The lowest voices come more often: the window barely parts their harmonics, so they are hardest."""
+    return log_uniform(rng, LOWEST, 70 if rng.random() < 0.12 else HIGHEST)
+
+
 def pulses(pitch: Signal, rolloff: float = 0) -> Signal:
     """Band-limited harmonics of a pitch given per sample; harmonic n has amplitude n^-rolloff."""
     turn = np.exp(2j * np.pi * np.cumsum(pitch) / RATE)
@@ -59,7 +64,7 @@ def resynthesize(samples: Signal, f0: Signal, rng: Generator) -> Voice:
     contour = np.log(bridge(f0, np.arange(0.0, len(f0), STEP)))
     contour = ndimage.gaussian_filter1d(ndimage.median_filter(contour, 5), 0.8)
     contour = (contour - np.median(contour)) * rng.uniform(0.6, 1.6)
-    contour = np.clip(np.exp(contour) * log_uniform(rng, 52, 950), LOWEST, HIGHEST)
+    contour = np.clip(np.exp(contour) * any_pitch(rng), LOWEST, HIGHEST)
     pitch = bridge(contour, np.arange(len(samples)) / STEP)
     source = pulses(pitch) * np.sqrt(pitch)
     source += at_snr(rng.standard_normal(len(source)), source, rng.uniform(8, 35))
@@ -79,9 +84,9 @@ def held(rng: Generator) -> Voice:
     time = np.arange(0, log_uniform(rng, 0.3, 5), 1 / RATE)
     octaves = np.linspace(-1, 1, len(time)) * rng.choice([0, 0, 0.1, 0.5]) * rng.normal()
     octaves += rng.choice([0, 0, 0.01, 0.06]) * np.sin(2 * np.pi * rng.uniform(2, 7) * time)
-    pitch = np.clip(log_uniform(rng, LOWEST, HIGHEST) * 2**octaves, LOWEST, HIGHEST)
-    if rng.random() < 0.25 and pitch.min() > 68:  # any lower, a bare tone is mains hum
-        samples = pulses(pitch, rng.choice([0.0, 1.0, 2.0, 20.0]))
+    pitch = np.clip(any_pitch(rng) * 2**octaves, LOWEST, HIGHEST)
+    if rng.random() < 0.35 and pitch.min() > 68:  # any lower, a bare tone is mains hum
+        samples = pulses(pitch, rng.choice([0.0, 1.0, 2.0, 20.0, 20.0]))
     else:
         samples = pulses(pitch, rng.uniform(0, 1.2))
         for low, high in (270, 900), (900, 2400), (2400, 3500):

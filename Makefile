@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# The folder of public corpora; docs/benchmarks.md gives its layout.
+CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
+DEMO = build/demo
+
+.PHONY: demo test lint bench-pitch model examples
+.DELETE_ON_ERROR:
+
+demo: $(VENV)/.installed
+	mkdir -p $(DEMO)
+	$(BIN)/pat-pitch docs/examples --out-dir $(DEMO)/pitch --force
+	sed -n '1p;42,46p' $(DEMO)/pitch/synthetic-john.f0.csv
+	$(BIN)/pat-train docs/examples --voiced-clusters 8 --unvoiced-clusters 4 -o $(DEMO)/pat.h5
+	$(BIN)/pat-info $(DEMO)/pat.h5 | grep -A3 '^training'
+	$(BIN)/pat-pitch docs/examples -m $(DEMO)/pat.h5 | $(BIN)/pat-eval - --reference $(DEMO)/pitch | cut -d, -f1-7
+	@echo "The tracks and the model are in $(DEMO)."
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench-pitch: $(VENV)/.installed-bench
+	$(BIN)/python -m scripts.bench_pitch $(CORPORA) $(PARTS)
+
+model: $(VENV)/.installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5
+
+examples: $(VENV)/.installed-examples
+	$(BIN)/python -m scripts.make_examples docs/examples
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,54 @@
+"""A recording with whatever is known about it, and its passage into observations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pat_tools.dsp import frames
+from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.stream import Stream
+from pat_tools.pat import noise
+from pat_tools.pat.observation import Background, Observation
+from pat_tools.pat.settings import Settings
+
+# In a long pause, the speech level is kept at this share of the power that the loudest frames exceed.
+# Otherwise a hum would be the loudest thing near, and pass for a held vowel.
+QUIETEST_SPEECH, LOUDEST_FRAMES = 0.12, 0.03
+PIECE = 6000  # frames, where nothing asks for fewer
+
+
+@dataclass(frozen=True)
+class Take:
+    stream: Stream
+    f0: Floats | None = None  # for each frame
+    voiced: Mask | None = None  # for each frame
+    background: Background | None = None  # relative to full scale
+
+    @cached_property
+    def power(self) -> Floats:
+        return frames.power(self.stream)
+
+    def observe(self, settings: Settings, size: int, context: int, stride: int = 1) -> Iterator[Observation]:
+        rank = int(len(self.power) * (1 - LOUDEST_FRAMES))
+        quietest = QUIETEST_SPEECH * max(float(np.partition(self.power, rank)[rank]), 1e-3)
+        background = None
+        if self.background and self.background.analysis == settings.analysis:  # a guide's may differ
+            background = self.background.scaled(1 / max(self.stream.level, 1e-12))
+        for piece in frames.pieces(self.stream, settings.rate, size, context):
+            seen = Observation(piece, settings.analysis, background, quietest, stride)
+            if background is None and settings.leading_noise and not settings.whiten:
+                mean = noise.leading(seen.magnitudes, seen.power)
+                seen.background = background = Background(settings.analysis, mean, mean)
+            yield seen
+
+
+def measure_background(stream: Stream, settings: Settings) -> Background:
+    """The background in a recording of noise alone, relative to full scale."""
+    means, floors = [], []
+    for seen in Take(stream).observe(settings.changed({"leading_noise": False}), PIECE, 0):
+        means.append(seen.magnitudes.sum(axis=0))
+        floors.append(seen.noise_floor[seen.cell].sum(axis=0))
+    sums = Background(settings.analysis, np.sum(means, axis=0), np.sum(floors, axis=0))
+    return sums.scaled(stream.level / frames.frame_count(stream.duration))

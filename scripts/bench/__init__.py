@@ -1,0 +1,1 @@
+"""Benchmarks: the installed commands beside their peers, in one run."""

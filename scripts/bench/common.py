@@ -1,0 +1,81 @@
+"""What the benchmarks share: test material, our commands, and tables."""
+
+import subprocess
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import click
+import numpy as np
+import soundfile
+
+from pat_tools.dsp import metrics
+from pat_tools.formats import table
+from scripts.signals import Signal, at_snr, load, load_f0, save_f0
+
+RATE = 16000
+Signals = Mapping[str, Signal]
+
+
+def installed(command: str) -> str:
+    return str(Path(sys.executable).with_name(command))
+
+
+@cache
+def edinburgh(corpora: Path) -> tuple[Signals, Signals]:
+    """Each sentence at 16 kHz, and its reference pitch."""
+    paths = sorted((corpora / "fda").glob("*.flac"))
+    return {p.stem: load(p, RATE) for p in paths}, {p.stem: load_f0(p.with_suffix(".f0.csv")) for p in paths}
+
+
+def with_noise(speech: Signals, corpora: Path, kind: str, snr_db: float) -> Signals:
+    recording = None if kind == "white" else load(corpora / "noise" / f"{kind}.ogg", RATE)
+    noisy = {}
+    for stem, samples in speech.items():
+        rng = np.random.default_rng(zlib.crc32(stem.encode()))
+        if recording is None:
+            noise = rng.standard_normal(len(samples))
+        else:
+            noise = np.resize(np.roll(recording, rng.integers(len(recording))), len(samples))
+        noisy[stem] = samples + at_snr(noise, samples, snr_db)
+    return noisy
+
+
+def pat_pitch(speech: Signals, *flags: str, voicing: Signals | None = None) -> tuple[Signals, Signals]:
+    """The installed command's `f0` and `voicing` columns for each signal."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for stem, samples in speech.items():
+            soundfile.write(folder / f"{stem}.wav", samples, RATE, "FLOAT")
+            if voicing:
+                save_f0(folder / f"{stem}.f0.csv", voicing[stem])
+        given = ["--voicing", name] if voicing else []
+        subprocess.run([installed("pat-pitch"), name, "--out-dir", f"{name}/out", *flags, *given], check=True)
+        tracks = {stem: table.read(folder / "out" / f"{stem}.f0.csv", "time") for stem in speech}
+    f0, chance = (
+        {stem: track.numbers(column) for stem, track in tracks.items()} for column in ("f0", "voicing")
+    )
+    return f0, chance
+
+
+def counts(estimates: Signals, truths: Signals) -> Signal:
+    """The error counts of each signal in `truths`, as `pat-eval` makes them."""
+    return np.concatenate(
+        [metrics.count_errors(estimates[stem][: len(f0)], f0, len(f0)) for stem, f0 in truths.items()]
+    )
+
+
+def score(estimates: Signals, truths: Signals) -> dict[str, float]:
+    return dict(zip(metrics.MEASURES, metrics.measures(counts(estimates, truths).sum(axis=0)), strict=True))
+
+
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table."""
+    click.echo(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        click.echo(
+            "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
+        )

@@ -1,0 +1,89 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from pat_tools import pitch
+from pat_tools.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "kind", "subtype"),
+    [
+        ("a.wav", 16000, "WAV", "PCM_U8"),
+        ("a.wav", 96000, "WAVEX", "PCM_24"),
+        ("a.wav", 44100, "WAV", "PCM_32"),
+        ("a.wav", 22050, "WAV", "FLOAT"),
+        ("a.wav", 8000, "WAV", "ULAW"),
+        ("a.WAV", 16000, "NIST", "PCM_16"),
+        ("a.mp3", 48000, "MP3", "MPEG_LAYER_III"),
+        ("a.opus", 48000, "OGG", "OPUS"),
+        ("a.aiff", 32000, "AIFF", "PCM_16"),
+    ],
+)
+def test_any_encoding_gives_the_same_pitch_at_the_same_times(speech, tmp_path, name, rate, kind, subtype):
+    samples = soxr.resample(speech, 16000, rate)
+    soundfile.write(tmp_path / name, np.column_stack([samples, -0.5 * samples]), rate, subtype, format=kind)
+    plain, encoded = pitch(speech, 16000).f0, pitch(tmp_path / name).f0
+    assert len(encoded) == len(plain)
+    assert (np.abs(encoded - plain) > 0.02 * plain).mean() < 0.04
+
+
+@pytest.mark.parametrize("kind", ["WAV", "AIFF", "AU", "NIST", "FLAC", "RF64", "W64"])
+def test_a_file_cut_short_is_named_as_truncated(speech, tmp_path, kind):
+    path = tmp_path / "cut"
+    soundfile.write(path, speech, 16000, format=kind)
+    path.write_bytes(path.read_bytes()[:30000])
+    with pytest.raises(InputError, match=r"cut: .*truncated"):
+        pitch(path)
+
+
+@pytest.mark.parametrize("size", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])
+def test_a_wav_of_unknown_length(speech, tmp_path, size):
+    path = tmp_path / "piped.wav"
+    soundfile.write(path, speech, 16000)
+    expected, content = pitch(path).f0, bytearray(path.read_bytes())
+    content[4:8] = content[40:44] = size.to_bytes(4, "little")
+    path.write_bytes(content)
+    np.testing.assert_array_equal(pitch(path).f0, expected)
+
+
+@pytest.mark.parametrize(
+    "producer",
+    [
+        "sox {} -t raw - | sox -V1 -t raw -r 16000 -e signed -b 16 - -t wav -",
+        "ffmpeg -v error -i {} -f wav -",
+        "ffmpeg -v error -i {} -f flac -",
+    ],
+)
+def test_real_pipes_give_the_same_result_as_the_file(run, example, producer):
+    if not shutil.which(producer.split()[0]):
+        pytest.skip("the program is not installed")
+    piped = subprocess.run(
+        producer.format(f"'{example}'"), shell=True, capture_output=True, check=True
+    ).stdout
+    np.testing.assert_array_equal(
+        run("pat-pitch", "-", stdin=piped).column("f0"), run("pat-pitch", example).column("f0")
+    )
+
+
+def test_bad_files_get_a_line_each_and_the_rest_finish(run, example, tmp_path):
+    soundfile.write("none.wav", np.zeros(0), 16000)
+    soundfile.write("nan.wav", np.r_[np.zeros(999), np.nan], 16000, "FLOAT")
+    soundfile.write("slow.wav", np.zeros(99), 10)
+    (tmp_path / "empty.wav").touch()
+    (tmp_path / "text.wav").write_text("not audio\n" * 20)
+    header = "NIST_1A\n   1024\nsample_rate -i 16000\nchannel_count -i 1\nsample_n_bytes -i 2\n"
+    (tmp_path / "old.sph").write_text(
+        (header + "sample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n").ljust(2000)
+    )
+    causes = {"none.wav": "no samples", "nan.wav": "NaN", "slow.wav": "10 Hz", "empty.wav": "empty"}
+    causes |= {"text.wav": "not audio", "old.sph": "shorten", "gone.wav": "No such file"}
+    done = run("pat-pitch", *causes, example, status=1)
+    for line, (name, cause) in zip(done.err.splitlines(), causes.items(), strict=True):
+        assert line.startswith(f"pat-pitch: {name}: ")
+        assert cause in line
+    assert done.out == run("pat-pitch", example).out

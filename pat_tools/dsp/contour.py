@@ -30,8 +30,14 @@ class Contour:
         return np.where(glide, before + share * (after - before), np.where(share < 0.5, before, after))
 
     def covering(self, time: Floats, other: str) -> Floats:
-        """As `at`, but refusing times of some `other` thing that start or end far from this contour's."""
-        spacing = max(float(np.diff(times[:2]).sum()) for times in (time, self.time))
+        """As `at`, but refusing a contour with holes, or that starts or ends far from some `other` thing."""
+        steps = np.diff(self.time)
+        spacing = float(np.median(steps)) if len(steps) else 0.0
+        if len(holes := np.flatnonzero(steps > 2.5 * spacing)):
+            raise InputError(
+                f"the track has no rows from {self.time[holes[0]]:g} to {self.time[holes[0] + 1]:g} s; "
+                "unvoiced frames need rows too, with an f0 of 0"
+            )
         if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > SLACK + min(spacing, 1):
             raise InputError(
                 f"the track runs from {self.time[0]:g} to {self.time[-1]:g} s, and {other} from {time[0]:g} "

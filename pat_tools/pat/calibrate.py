@@ -18,22 +18,28 @@ RUN, RUN_EDGE = 48, 4  # rows are drawn in runs, whose ends lack context and are
 FEWEST_STEPS = 300
 THINNING = 2  # neighbouring rows are much alike, and their candidates take much room
 FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
-# In semitones: a candidate this near the reference is the pitch, and one over 20% away is a gross error.
-NEAR, GROSS = 1.5, 2.5
-SLIP, SLIP_WEIGHT = 8, 1
-OUTLIER = 0.5  # semitones beyond which an error's pull stops growing: references have glitches
-CORRECTION_WEIGHT = 1.0
+NEAR = 1.5  # semitones from the reference within which a candidate is the pitch
+# An error between these many semitones is a slip: a few irregular cycles, not another reading of them all.
+SLIP = 2.5, 8.0
+# The first and last cycles of voicing often slip, and make most gross errors in clean speech. Such a
+# frame counts as this many unvoiced ones. Within a voiced stretch, a slip is mostly the reference's own.
+SLIP_WEIGHT = 4.0
+OUTLIER = 0.2  # semitones beyond which an error's pull stops growing: references have glitches
 
 Examples = list[tuple[Floats, ...]]
 
 
 def _labelled(model: Model, take: Take) -> Iterator[tuple[Observation, slice, Floats]]:
-    """Each piece, its own rows, and the reference's grid position in both frames of each."""
+    """Each piece, its own rows, and the reference's grid position in both frames of each; -inf if unvoiced."""
     assert take.f0 is not None
     for seen in take.observe(model.settings, PIECE, calibrated.CONTEXT, calibrated.STRIDE):
         f0, first = take.f0[seen.piece.span], seen.piece.core.start // 2
-        truth = excitation.grid_position(model.settings, np.pad(f0, (0, len(f0) % 2), "edge")).reshape(-1, 2)
-        yield seen, slice(first, first + len(truth)), truth
+        f0 = np.pad(f0, (0, len(f0) % 2), "edge").reshape(-1, 2)
+        yield (
+            seen,
+            slice(first, first + len(f0)),
+            np.where(f0 > 0, excitation.grid_position(model.settings, f0), -np.inf),
+        )
 
 
 def candidate_examples(model: Model, take: Take) -> Examples:
@@ -76,42 +82,41 @@ def fit_candidates(start: Network | None, inputs: Floats, right: Floats, epochs:
 
 
 def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
-    """For each piece, the evidence along its path, the path's error in semitones, and a mask."""
+    """For each piece, the evidence along its path, and for each frame its `_targets`."""
     examples: Examples = []
     for seen, rows, truth in _labelled(model, take):
         path = calibrated.choose_path(model.pruner, ranker, seen, range(model.settings.pitch_count))
         error = (truth - path.positions.reshape(-1, 2)[rows]) * model.settings.midi_step
-        padded = (extend(each, RUN_EDGE).astype(np.float16) for each in (path.evidence[rows], error))
-        examples.append((*padded, np.pad(np.ones(len(error), np.bool_), RUN_EDGE)))
+        targets = np.pad(_targets(error.ravel()).reshape(-1, 2, 3), [(RUN_EDGE, RUN_EDGE), (0, 0), (0, 0)])
+        examples.append(
+            (extend(path.evidence[rows], RUN_EDGE).astype(np.float16), targets.astype(np.float16))
+        )
     return examples
 
 
-def fit_frames(
-    start: Network | None, inputs: Floats, errors: Floats, real: Floats, epochs: int, seed: int
-) -> Network:
-    """Voicing is learnt as "voiced, near this pitch", so that calling a frame voiced at 0.5 costs least."""
-    rng = np.random.default_rng(seed)
-    inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), ROWS_A_STEP // RUN)
+def _targets(error: Floats) -> Floats:
+    """For each frame: whether to call it voiced, the weight of that, and its pitch error."""
+    voiced, size = np.isfinite(error), np.abs(error)
+    beside = extend(voiced, 1)
+    slipped = voiced & ~(beside[:-2] & beside[2:]) & (size > SLIP[0]) & (size < SLIP[1])
+    wanted = (size < SLIP[1]) & ~slipped
+    return np.column_stack([wanted, np.where(slipped, SLIP_WEIGHT, 1), np.where(voiced, error, 0)])
+
+
+def fit_frames(start: Network | None, inputs: Floats, targets: Floats, epochs: int, seed: int) -> Network:
+    rng, runs = np.random.default_rng(seed), ROWS_A_STEP // RUN
+    inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), runs)
+    shares = (inside / inside.sum())[:, None, None]
 
     def batch() -> Batch:
-        rows = (rng.integers(len(inputs), size=(ROWS_A_STEP // RUN, 1)) + np.arange(RUN)).ravel() % len(
-            inputs
-        )
-        error, weights = errors[rows].astype(np.float32), real[rows] * inside / inside.sum()
-        voiced = np.abs(error) < GROSS  # an unvoiced reference lies far below the grid
+        rows = (rng.integers(len(inputs), size=(runs, 1)) + np.arange(RUN)).ravel() % len(inputs)
+        voiced, weight, error = targets[rows].astype(np.float32).transpose(2, 0, 1)
 
         def gradient(output: Floats) -> Floats:
             odds, correction = output[:, ::2], output[:, 1::2]
-            pull = ((correction - error) / OUTLIER).clip(-1, 1) * voiced * CORRECTION_WEIGHT
-            both = np.stack(
-                [
-                    (calibrated.probability(odds) - voiced)
-                    * np.where(~voiced & (np.abs(error) < SLIP), SLIP_WEIGHT, 1),
-                    pull,
-                ],
-                axis=2,
-            )
-            return np.asarray(both.reshape(output.shape) * weights[:, None])
+            pull = ((correction - error) / OUTLIER).clip(-1, 1) * voiced
+            both = np.stack([(calibrated.probability(odds) - voiced) * weight, pull], axis=2) * shares
+            return np.asarray(both.reshape(output.shape))
 
         return inputs[rows].astype(np.float32), gradient
 

@@ -26,7 +26,7 @@ BRIEF_SECONDS, BRIEF_BANDS, BRIEF_TOP_HZ = 0.016, 6, 3500.0
 CYCLE_SECONDS, CYCLE_LAGS = 0.015, 7
 # Multiples of the pitch at which the brief spectrum shows the fundamental sliding away; the last is 1.
 SLIDES = np.array([0.5, 0.75, 1.25, 1.5, 1], np.float32)[:, None]
-TRUST_POWER = 8  # cycles that correlate by 0.92 move the pitch halfway to their own
+TRUST_POWER = 4  # cycles that correlate by 0.84 move the pitch halfway to their own
 CYCLE_INPUTS = 2 + len(SLIDES) - 1
 ROW_INPUTS = 2 * BANDS + 2 * (BRIEF_BANDS + 2 + CYCLE_INPUTS) + 4
 PATH_INPUTS = CANDIDATE_INPUTS + ROW_INPUTS + 3

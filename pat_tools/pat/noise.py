@@ -38,6 +38,6 @@ def floor(cells: Floats) -> Floats:
 def leading(magnitudes: Floats, powers: Floats) -> Floats:
     """sigma_n of eq. 28, or zero if the recording does not begin more quietly than it goes on."""
     if len(magnitudes) < LEADING.stop or powers[LEADING].mean() > 0.75 * powers.mean():
-        return np.zeros_like(magnitudes[0])
+        return np.zeros(magnitudes.shape[1], np.float32)
     mean: Floats = magnitudes[LEADING].mean(axis=0)
     return mean

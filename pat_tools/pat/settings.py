@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pat_tools.errors import UsageError
 
@@ -18,9 +18,9 @@ class Analysis:
     """The settings that fix what a tube's parameters mean. docs/training.md describes each."""
 
     rate: int = _within(8000, 4000, 16000)
-    window: int = _within(384, 64, 640)
+    window: int = _within(480, 64, 640)
     low_hz: float = _within(40.0, 0, 500)
-    high_hz: float = _within(2800.0, 1000, 8000)
+    high_hz: float = _within(2500.0, 1000, 8000)
     whiten: bool = True
     coefficients: int = _within(6, 4, 128)  # M
     aperiodic: int = _within(5, 0, 32)
@@ -30,7 +30,7 @@ class Analysis:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            value, kind = getattr(self, each.name), type(each.default)
+            value, kind = getattr(self, each.name), cast(type, each.type)
             if type(value) is not kind and (kind, type(value)) != (float, int):
                 raise UsageError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
             low, high = each.metadata.get("range", (False, True))

@@ -63,6 +63,12 @@ def test_contour_glides_only_between_near_voiced_frames():
     assert contour.at(np.array([-1, 0.5, 1.4, 1.6, 2.4, 2.6, 9])).tolist() == [100, 105, 110, 220, 220, 0, 0]
 
 
+def test_a_track_without_its_unvoiced_rows_is_refused():
+    time = np.arange(300) / 100
+    with pytest.raises(InputError, match=r"no rows from 0.99 to 1.2 s"):
+        Contour(np.delete(time, range(100, 120)), np.ones(280)).covering(time, "the audio")
+
+
 def test_a_track_in_milliseconds_is_refused():
     with pytest.raises(InputError, match="times in seconds"):
         Contour(np.arange(0, 3000, 10.0), np.ones(300)).covering(np.arange(300) / 100, "the audio")

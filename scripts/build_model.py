@@ -60,7 +60,7 @@ def train(material: Material, count: int, epochs: int, output: Path) -> None:
         if half.exitcode:
             raise click.ClickException("could not write the training material")
     command = [Path(sys.executable).with_name("pat-train"), material.folder, "-o", output, "--note", CREDIT]
-    command += ["--from-scratch", "--reference-pitch", "--iterations", "3", "--seed", str(material.seed)]
+    command += ["--from-scratch", "--reference-pitch", "--iterations", "2", "--seed", str(material.seed)]
     command += ["--set", f"calibration_epochs={epochs}", "--set", "calibration_frames=10000000"]
     subprocess.run(list(map(str, command)), check=True)
 
@@ -69,9 +69,15 @@ def train(material: Material, count: int, epochs: int, output: Path) -> None:
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True)
 @click.option("--work", type=click.Path(path_type=Path), default="build/recipe", show_default=True)
-@click.option("--examples", default=16000, show_default=True, help="Recordings for the final model.")
+@click.option("--examples", default=10000, show_default=True, help="Recordings for the final model.")
 @click.option("--epochs", default=12, show_default=True)
-@click.option("--hold-out", multiple=True, help="Leave out this speaker or noise, to test on it.")
+@click.option(
+    "--hold-out",
+    multiple=True,
+    default=["ksp"],
+    show_default=True,
+    help="A speaker or noise to leave out, to test on it.",
+)
 @click.option("--seed", default=0, show_default=True)
 def main(
     corpora: Path, output: Path, work: Path, examples: int, epochs: int, hold_out: list[str], seed: int
@@ -89,7 +95,7 @@ def main(
     noises = [load(corpora / "noise" / f"{name}.ogg", RATE) for name in NOISES if name not in hold_out]
     backgrounds = Backgrounds(noises, talkers)
 
-    train(Material(measured, backgrounds, work / "first", seed), examples // 4, epochs, work / "first.h5")
+    train(Material(measured, backgrounds, work / "first", seed), examples // 3, epochs, work / "first.h5")
     labeller = pat_tools.Tracker(work / "first.h5")
     tracks = [labeller(samples, RATE) for samples in talkers]
     labelled = [

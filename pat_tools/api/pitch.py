@@ -29,8 +29,8 @@ SHORTEST_HOP, LONGEST_HOP = 0.0005, 10.0
 class Tracker:
     """A pitch tracker, set up once for any number of recordings.
 
-    `model` is a model or its file; by default the built-in one, or none for a preset that trains on each
-    recording. `fmin` and `fmax` are in Hz: 50 and 600, as far as the model covers them. `hop` is in
+    `model` is a model or its file; by default the built-in one, or none for the paper preset, which
+    implies `self_train`. `fmin` and `fmax` are in Hz: 50 and 600, as far as the model covers them. `hop` is in
     seconds. `noise` is a recording of the background alone, at the level that it has under the speech.
     `voicing` is a CSV file of voicing labels, or a folder of them.
     """
@@ -50,25 +50,15 @@ class Tracker:
     ) -> None:
         if not SHORTEST_HOP <= hop <= LONGEST_HOP:
             raise UsageError(f"hop is in seconds, from {SHORTEST_HOP} to {LONGEST_HOP:g}, not {hop:g}")
-        self.hop = hop
-        self.self_train = self_train or (
-            preset is not None and choose_settings(preset, settings, None).self_train
-        )
-        untrained = (
-            model is None and preset is not None and choose_settings(preset, settings, None).self_train
-        )
-        parent = None if untrained else models.load_model(model)
-        self.settings = choose_settings(preset, settings, parent)
-        if parent and preset is not None:  # a preset does not undo the model's own choice of clusters
-            kept = {name: getattr(parent.settings, name) for name in ("voiced_clusters", "unvoiced_clusters")}
-            self.settings = self.settings.changed(kept | dict(settings or {}))
-        if parent and not parent.settings.same_clusters(self.settings):
-            raise UsageError("a model's clusters can be changed only by pat-train")
-        self.model = (
-            parent
-            if not parent or parent.settings == self.settings
-            else replace(parent, settings=self.settings)
-        )
+        self.hop, self.self_train = hop, self_train or preset == "paper"
+        self.model = None if model is None and preset == "paper" else models.load_model(model)
+        self.settings = choose_settings(preset, settings, self.model)
+        if self.model:  # a preset must suit the model, but does not undo the choices that it was trained with
+            self.settings = self.model.settings.changed(settings or {})
+            if not self.model.settings.same_clusters(self.settings):
+                raise UsageError("a model's clusters can be changed only by pat-train")
+            if self.settings != self.model.settings:
+                self.model = replace(self.model, settings=self.settings)
         self.limits = tracking.search_range(self.settings, fmin, fmax)
         self.labels = None if voicing is None else References(voicing, tracks.VOICING_COLUMNS)
         self.background = None

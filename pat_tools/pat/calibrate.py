@@ -12,7 +12,7 @@ from pat_tools.pat.observation import Observation
 from pat_tools.pat.take import PIECE, Take
 
 CANDIDATE_WIDTHS, CANDIDATE_TAPS = (32, 16, 1), (1, 1, 1)
-FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, 4), (1, 3, 3, 3, 1)
+FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, evidence.PATH_OUTPUTS), (1, 3, 3, 3, 1)
 ROWS_A_STEP = 768
 RUN, RUN_EDGE = 48, 4  # rows are drawn in runs, whose ends lack context and are not scored
 FEWEST_STEPS = 300
@@ -20,10 +20,8 @@ THINNING = 2  # neighbouring rows are much alike, and their candidates take much
 FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
 NEAR = 1.5  # semitones from the reference within which a candidate is the pitch
 # An error between these many semitones is a slip: a few irregular cycles, not another reading of them all.
-SLIP = 2.5, 8.0
-# The first and last cycles of voicing often slip, and make most gross errors in clean speech. Such a
-# frame counts as this many unvoiced ones. Within a voiced stretch, a slip is mostly the reference's own.
-SLIP_WEIGHT = 4.0
+# Slips count only at the edges of voicing. Within a voiced stretch they are mostly the reference's own.
+SLIP = 2.0, 8.0
 OUTLIER = 0.2  # semitones beyond which an error's pull stops growing: references have glitches
 
 Examples = list[tuple[Floats, ...]]
@@ -87,7 +85,7 @@ def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
     for seen, rows, truth in _labelled(model, take):
         path = calibrated.choose_path(model.pruner, ranker, seen, range(model.settings.pitch_count))
         error = (truth - path.positions.reshape(-1, 2)[rows]) * model.settings.midi_step
-        targets = np.pad(_targets(error.ravel()).reshape(-1, 2, 3), [(RUN_EDGE, RUN_EDGE), (0, 0), (0, 0)])
+        targets = np.pad(_targets(error.ravel()).reshape(-1, 2, 4), [(RUN_EDGE, RUN_EDGE), (0, 0), (0, 0)])
         examples.append(
             (extend(path.evidence[rows], RUN_EDGE).astype(np.float16), targets.astype(np.float16))
         )
@@ -95,12 +93,12 @@ def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
 
 
 def _targets(error: Floats) -> Floats:
-    """For each frame: whether to call it voiced, the weight of that, and its pitch error."""
+    """For each frame: whether it is voiced near the path, whether it slipped, the error, and a 1."""
     voiced, size = np.isfinite(error), np.abs(error)
     beside = extend(voiced, 1)
     slipped = voiced & ~(beside[:-2] & beside[2:]) & (size > SLIP[0]) & (size < SLIP[1])
     wanted = (size < SLIP[1]) & ~slipped
-    return np.column_stack([wanted, np.where(slipped, SLIP_WEIGHT, 1), np.where(voiced, error, 0)])
+    return np.column_stack([wanted, slipped, np.where(voiced, error, 0), np.ones(len(error))])
 
 
 def fit_frames(start: Network | None, inputs: Floats, targets: Floats, epochs: int, seed: int) -> Network:
@@ -110,13 +108,14 @@ def fit_frames(start: Network | None, inputs: Floats, targets: Floats, epochs: i
 
     def batch() -> Batch:
         rows = (rng.integers(len(inputs), size=(runs, 1)) + np.arange(RUN)).ravel() % len(inputs)
-        voiced, weight, error = targets[rows].astype(np.float32).transpose(2, 0, 1)
+        voiced, slipped, error, real = targets[rows].astype(np.float32).transpose(2, 0, 1)
 
         def gradient(output: Floats) -> Floats:
-            odds, correction = output[:, ::2], output[:, 1::2]
-            pull = ((correction - error) / OUTLIER).clip(-1, 1) * voiced
-            both = np.stack([(calibrated.probability(odds) - voiced) * weight, pull], axis=2) * shares
-            return np.asarray(both.reshape(output.shape))
+            odds, slip_odds, correction = output.reshape(len(rows), 2, -1).transpose(2, 0, 1)
+            good, slip = np.exp(odds.clip(-30, 30)), np.exp(slip_odds.clip(-30, 30))
+            total, pull = 1 + good + slip, ((correction - error) / OUTLIER).clip(-1, 1) * voiced
+            parts = np.stack([good / total - voiced, slip / total - slipped, pull], axis=2)
+            return np.asarray((parts * (shares * real[:, :, None])).reshape(output.shape))
 
         return inputs[rows].astype(np.float32), gradient
 

@@ -21,6 +21,9 @@ CONTEXT = evidence.REACH + 40  # the rest is for the path and the calibration's 
 COST_PER_SEMITONE, LEAP_COST = 0.3, 4.0
 # Where no candidate is likely, this much of that doubt goes to each, so that none steers the path.
 DOUBT = 0.1
+# The first and last cycles of voicing often slip from the pitch of the rest, and make most gross errors in
+# clean speech. Calling such a frame voiced costs this many times as much as another voicing error.
+SLIP_COST = 5.0
 GLIDE = 3.0  # semitones from row to row, within which the frame between them lies halfway
 
 
@@ -67,11 +70,8 @@ def track(
 ) -> tuple[Floats, Floats]:
     """Each frame's pitch in Hz if it is voiced, and the probability that it is."""
     path, count = choose_path(pruner, calibration.candidates, seen, allowed), seen.piece.count
-    odds, correction = calibration.frames(path.evidence).reshape(-1, 2).T
+    odds, slip_odds, correction = calibration.frames(path.evidence).reshape(len(path.positions), -1).T
+    odds = odds - np.log1p(SLIP_COST * np.exp(np.minimum(slip_odds, 30)))
+    chance = (0.5 + 0.5 * np.tanh(odds / 2)) * (seen.power > 1e-12).repeat(STRIDE)
     f0 = seen.analysis.hertz(path.positions + bounded(correction, -3, 3) / seen.analysis.midi_step)
-    return f0[:count], (probability(odds) * (seen.power > 1e-12).repeat(STRIDE))[:count]
-
-
-def probability(log_odds: Floats) -> Floats:
-    chance: Floats = 0.5 + 0.5 * np.tanh(log_odds / 2)
-    return chance
+    return f0[:count], chance[:count]

@@ -30,6 +30,8 @@ TRUST_POWER = 4  # cycles that correlate by 0.84 move the pitch halfway to their
 CYCLE_INPUTS = 2 + len(SLIDES) - 1
 ROW_INPUTS = 2 * BANDS + 2 * (BRIEF_BANDS + 2 + CYCLE_INPUTS) + 4
 PATH_INPUTS = CANDIDATE_INPUTS + ROW_INPUTS + 3
+# For each frame: the log odds, against unvoiced, of this pitch and of a slip; and a correction in semitones.
+PATH_OUTPUTS = 2 * 3
 
 # How many frames away a row's evidence can come from.
 REACH = (HABIT_REACH + 2 * noise.FLOOR_REACH + 2) * noise.CELL
@@ -150,10 +152,16 @@ def _cycles(piece: frames.Piece, analysis: Analysis, f0: Floats) -> Floats:
     lag -= CYCLE_LAGS // 2
     first = frames.excerpts(piece.samples, length)[start]
     second = frames.excerpts(piece.samples, length + CYCLE_LAGS - 1)[start + lag]
+    # Rumble is nearly constant over so short a time, so taking out the mean removes it.
+    mean = (first @ _boxes(length)[:length, :1]) / length
+    first -= mean
+    second -= mean
     likeness = np.einsum("tln,tn->tl", frames.excerpts(second, length), first)
-    likeness /= np.sqrt(np.square(second, out=second) @ _boxes(length) + 1e-12)
+    sums = second @ _boxes(length)
+    energies = np.square(second, out=second) @ _boxes(length) - np.square(sums) / length
+    likeness /= np.sqrt(np.maximum(energies, 1e-12))
     best = likeness[:, 1:-1].argmax(axis=1)
     below, peak, above = likeness.take(rows * CYCLE_LAGS + best + np.arange(3)[:, None])
     found = np.maximum(lag + best + 1 + vertex(below, peak, above, 1), 1)
-    peak /= np.sqrt(np.einsum("tn,tn->t", first, first) + 1e-12)
+    peak = bounded(peak / np.sqrt(np.einsum("tn,tn->t", first, first) + 1e-12), -1, 1)
     return np.array([peak, bounded(12 * np.log2(period / found), -3, 3)], np.float32)

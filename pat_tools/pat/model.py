@@ -25,7 +25,7 @@ class Calibration:
     """Learnt maps from the tube's evidence to probabilities."""
 
     candidates: Network  # one candidate's log odds of being the pitch
-    frames: Network  # for both frames of a row, the log odds of voicing and a correction in semitones
+    frames: Network  # voicing and a correction to the pitch, along the chosen path
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Model:
         if can_calibrate(settings) and any(name.startswith(("candidates.", "frames.")) for name in arrays):
             calibration = Calibration(
                 stored.network("candidates", evidence.CANDIDATE_INPUTS, 1),
-                stored.network("frames", evidence.PATH_INPUTS, 4),
+                stored.network("frames", evidence.PATH_INPUTS, evidence.PATH_OUTPUTS),
             )
         return Model(settings, tube, envelopes, calibration, summary)
 

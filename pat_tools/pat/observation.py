@@ -14,6 +14,9 @@ BANDS = 12
 BAND_KNEE_HZ = 300.0  # lower than the mel scale's, for detail around the first harmonics
 # Whitening lifts nothing that lies further than this below the frame's RMS.
 WHITENING_FLOOR = 0.0025
+# The speech level is at most this many times the loudest power within a few cells. So a quiet speaker
+# keeps a voice beside a loud one, or after a bang.
+HEADROOM, CLOSE_REACH = 20.0, 7
 LEAST_KEPT = 0.3  # of a bin's magnitude, when the noise is subtracted
 # The share of a frame's mean square in the positive half of its Hann-windowed spectrum.
 HALF_SPECTRUM = 3 / 16
@@ -66,9 +69,11 @@ class Observation:
 
     @cached_property
     def speech_power(self) -> Floats:
-        """For each cell, the power of the loudest one near it, and at least `quietest`."""
-        loudest = running(np.maximum, noise.cell_means(self.power, self.cell_rows), noise.LEVEL_REACH)
-        return np.maximum(loudest, self.quietest)
+        """For each cell, the power of the loudest one near it, within `quietest` and HEADROOM."""
+        powers = noise.cell_means(self.power, self.cell_rows)
+        close = running(np.maximum, powers, CLOSE_REACH)
+        loudest = np.maximum(running(np.maximum, close, noise.LEVEL_REACH - CLOSE_REACH), self.quietest)
+        return np.minimum(loudest, HEADROOM * close + 1e-9)
 
     @cached_property
     def noise_floor(self) -> Floats:

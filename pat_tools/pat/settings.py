@@ -85,7 +85,6 @@ class Settings(Analysis):
     leading_noise: bool = False
     iterations: int = _within(5, 1, 1000)
     viterbi: bool = True
-    self_train: bool = False
     calibration_epochs: int = _within(12, 0, 1000)
     calibration_frames: int = _within(1_000_000, 1000, 100_000_000)
 
@@ -137,6 +136,5 @@ PAPER = Settings(
     step_cost=0.0,
     leading_noise=True,
     iterations=3,
-    self_train=True,
 )
 PRESETS = {"default": DEFAULT, "paper": PAPER}

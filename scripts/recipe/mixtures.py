@@ -25,7 +25,7 @@ def any_voice(speech: Voice, rng: Generator) -> Voice:
 
 
 def with_pauses(voice: Voice, rng: Generator) -> Voice:
-    longest = rooms.RATE * (5 if rng.random() < 0.08 else 1)
+    longest = rooms.RATE * (5 if rng.random() < 0.1 else 1)
     pauses = rng.integers(0, longest, 2) * (rng.random(2) < (0.35 if voice[1].all() else 0.6))
     return np.pad(voice[0], pauses), np.pad(voice[1], pauses)
 
@@ -47,6 +47,11 @@ def mixture(speech: Voice, backgrounds: noises.Backgrounds, rng: Generator) -> V
         snr_db = rng.uniform(-5, 10) if rng.random() < 0.7 else rng.uniform(10, 30)
         noise = at_snr(backgrounds.draw(len(samples), rng), samples, snr_db)
     samples = samples + noise
+    if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns
+        stretch = samples[:: rng.choice([-1, 1])][: rng.integers(len(samples))]
+        stretch *= 1 + (rooms.log_uniform(rng, 0.03, 0.4) - 1) * np.minimum(
+            np.arange(len(stretch))[::-1] / 800, 1
+        )
     if rng.random() < 0.12:
         samples = rooms.band_limit(samples, rng)
     return samples * (0.9 / np.abs(samples).max()), f0

@@ -46,13 +46,18 @@ def roar(length: int, rng: Generator) -> Signal:
     return total
 
 
-def hum(length: int, rng: Generator) -> Signal:
-    """Mains at 50 or 60 Hz, from a pure tone to a buzz."""
-    phase = 2 * np.pi * (rng.choice([50, 60]) + rng.normal(0, 0.05)) * np.arange(length) / RATE
+def hum(length: int, rng: Generator, multiple: int = 1) -> Signal:
+    """Mains at 50 or 60 Hz, from a pure tone to a rasp."""
+    phase = 2 * np.pi * multiple * (rng.choice([50, 60]) + rng.normal(0, 0.05)) * np.arange(length) / RATE
     numbers = np.arange(1, int(log_uniform(rng, 2, 30)))
     weights = numbers ** -rng.uniform(0.3, 2) * 10 ** rng.normal(0, 0.2, len(numbers))
     weights[1::2] *= rng.choice([0.05, 1, 1, 1.5])
     return np.asarray(weights @ np.sin(np.outer(numbers, phase) + rng.uniform(0, 7, (len(numbers), 1))))
+
+
+def buzz(length: int, rng: Generator) -> Signal:
+    """Rectified mains, which has the pitch of a man's voice."""
+    return hum(length, rng, 2)
 
 
 def tones(length: int, rng: Generator) -> Signal:
@@ -102,8 +107,8 @@ class Backgrounds:
 
     def draw(self, length: int, rng: Generator) -> Signal:
         """One background, or two together, steady or changing."""
-        kinds = [coloured, self.recorded, self.babble, hum, tones, clatter, roar]
-        shares = [0.22, 0.2, 0.26, 0.05, 0.09, 0.04, 0.14]
+        kinds = [coloured, self.recorded, self.babble, hum, tones, clatter, roar, buzz]
+        shares = [0.21, 0.18, 0.25, 0.05, 0.08, 0.04, 0.13, 0.06]
         first, second = rng.choice(len(kinds), 2, p=shares)
         noise: Signal = kinds[first](length, rng)
         if rng.random() < 0.4:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft, signal
 
-from scripts.signals import Signal, rms
+from scripts.signals import Signal, at_snr, rms
 
 RATE = 8000  # the tracker hears nothing above 4 kHz
 
@@ -45,6 +45,11 @@ def microphone(samples: Signal, rng: Generator) -> Signal:
     if rng.random() < 0.3:
         sections = signal.butter(2, rng.uniform(40, 180), "highpass", fs=RATE, output="sos")
         samples = signal.sosfilt(sections, samples)
+    if rng.random() < 0.05:  # breath, wind or handling
+        rumble = signal.sosfilt(
+            signal.butter(4, rng.uniform(8, 40), fs=RATE, output="sos"), rng.standard_normal(len(samples))
+        )
+        samples = samples + at_snr(rumble, samples, rng.uniform(-20, 5))
     if rng.random() < 0.04:
         limit = rms(samples) * rng.uniform(0.7, 4)
         samples = np.clip(samples, -limit, limit)

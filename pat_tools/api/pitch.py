@@ -29,10 +29,10 @@ SHORTEST_HOP, LONGEST_HOP = 0.0005, 10.0
 class Tracker:
     """A pitch tracker, set up once for any number of recordings.
 
-    `model` is a model or its file; by default the built-in one, or none for the paper preset, which
-    implies `self_train`. `fmin` and `fmax` are in Hz: 50 and 600, as far as the model covers them. `hop` is in
-    seconds. `noise` is a recording of the background alone, at the level that it has under the speech.
-    `voicing` is a CSV file of voicing labels, or a folder of them.
+    `model` is a model or its file: by default the built-in one, or none for the paper preset, which
+    implies `self_train`. `fmin` and `fmax` are in Hz: 50 and 600, as far as the model covers them. `hop`
+    is in seconds. `noise` is a recording of the background alone, at the level that it has under the
+    speech. `voicing` is a CSV file of voicing labels, or a folder of them.
     """
 
     def __init__(
@@ -53,7 +53,9 @@ class Tracker:
         self.hop, self.self_train = hop, self_train or preset == "paper"
         self.model = None if model is None and preset == "paper" else models.load_model(model)
         self.settings = choose_settings(preset, settings, self.model)
-        if self.model:  # a preset must suit the model, but does not undo the choices that it was trained with
+        if not self.model:
+            self.settings = self.settings.reaching(fmin, fmax)
+        else:  # a preset must suit the model, but does not undo the choices that it was trained with
             self.settings = self.model.settings.changed(settings or {})
             if not self.model.settings.same_clusters(self.settings):
                 raise UsageError("a model's clusters can be changed only by pat-train")
@@ -68,7 +70,8 @@ class Tracker:
                     raise UsageError("--noise takes one recording, not a folder")
                 with naming(noise), sources[0].open() as stream:
                     self.background = measure_background(stream, self.settings)
-        self._files = [path for path in (model, noise, voicing) if isinstance(path, str | os.PathLike)]
+        self._files = [path for path in (model, noise) if isinstance(path, str | os.PathLike)]
+        self._files += self.labels.files if self.labels else []
 
     def __call__(self, audio: Name | Floats, rate: int | None = None) -> PitchTrack:
         """Track a file, or an array of shape (samples,) or (samples, channels) at `rate`."""

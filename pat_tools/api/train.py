@@ -86,6 +86,10 @@ def train(
 
 
 def _reference(source: Source) -> str:
+    if source.is_command or source.is_spooled:
+        raise UsageError(
+            f"--reference-pitch needs files with a track beside them, and {source.name} is a pipe"
+        )
     return os.path.splitext(source.target)[0] + tracks.ENDING
 
 

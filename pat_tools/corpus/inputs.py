@@ -26,18 +26,19 @@ class Source:
     target: str  # the path to read, or the command to run
     is_command: bool = False
     channel: int | None = None
+    is_spooled: bool = False  # then `target` is a temporary copy
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with self._bytes() as file, audio.read(file, self.channel) as stream:
             yield stream
 
+    def one_channel(self, n: int) -> "Source":
+        return replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
+
     def each_channel(self) -> list["Source"]:
         with suppress(InputError, OSError), self._bytes() as file:
-            return [
-                replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
-                for n in range(1, audio.channel_count(file) + 1)
-            ]
+            return [self.one_channel(n) for n in range(1, audio.channel_count(file) + 1)]
         return [self]  # it fails again in its turn, and is named then
 
     @contextmanager
@@ -95,7 +96,7 @@ class Inputs:
             if self.channel == "each":
                 yield [channel for source in found for channel in source.each_channel()]
             else:
-                yield [replace(source, channel=self.channel) for source in found] if self.channel else found
+                yield [source.one_channel(self.channel) for source in found] if self.channel else found
 
     def _listed(self, path: str, skip: Container[str]) -> Iterator[Source]:
         with naming(path):
@@ -161,4 +162,4 @@ def _spooled(source: Source, stack: ExitStack) -> Source:
         copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))  # noqa: SIM115
         shutil.copyfileobj(pipe, copy)
         copy.flush()
-    return replace(source, target=copy.name)
+    return replace(source, target=copy.name, is_spooled=True)

@@ -1,6 +1,7 @@
 """Where results go, and the rules that keep them from replacing anything precious."""
 
 import os
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,17 +20,16 @@ LEDGER = ".pat-tools-written"
 
 def refuse_overwriting(outputs: Iterable[Name], inputs: Iterable[Name | None]) -> None:
     """Refuse an output that is an input under any name."""
-    existing = {identity: path for path in outputs if (identity := _identity(path))}
-    for path in inputs if existing else ():
+    existing = {identity: path for path in outputs if path != STANDARD and (identity := _identity(path))}
+    for path in (STANDARD, *inputs) if existing else ():
         if path is not None and (identity := _identity(path)) in existing:
             raise UsageError(f"the output {existing[identity]} is also an input")
 
 
 def _identity(path: Name) -> tuple[int, int] | None:
     with suppress(OSError):
-        if path != STANDARD and os.path.isfile(path):
-            status = os.stat(path)
-            return status.st_dev, status.st_ino
+        status = os.stat(0 if path == STANDARD else path)
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
     return None
 
 
@@ -40,6 +40,8 @@ def single(path: Name, *, binary: bool = False) -> Iterator[BinaryIO]:
         with naming(path, OSError), atomic(Path(path)) as file:
             yield file
         return
+    if sys.stdout is None:
+        raise UsageError("standard output is closed; use -o FILE")
     if binary and sys.stdout.isatty():
         raise UsageError("will not write binary data to a terminal; use -o FILE or a pipe")
     with naming("standard output", OSError):

@@ -1,7 +1,9 @@
 """Pairing recordings or estimates with the tracks that describe them."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from pat_tools.corpus.inputs import Name, files_under
@@ -14,7 +16,7 @@ Key = tuple[str, ...]
 
 def key(name: str) -> Key:
     """A path's folders and stem, which a recording shares with its tracks."""
-    base, _, channel = name.partition(":ch")
+    base, channel, *_ = *re.split(r":ch(\d+)$", name), ""
     for ending in (tracks.ENDING, ".csv", *audio.ENDINGS):
         if base.lower().endswith(ending):
             base = base[: -len(ending)]
@@ -37,36 +39,44 @@ def csv_files(path: str) -> list[str]:
 
 
 class References:
-    """The tracks in one CSV file, or in a folder that has a file for each recording."""
+    """The tracks in one CSV file, or in a folder that has a file for each recording.
 
-    def __init__(self, path: Name, columns: Sequence[str] = ("f0",)) -> None:
+    Files in that folder that are among the `others`, such as the estimates being scored, are left out.
+    """
+
+    def __init__(self, path: Name, columns: Sequence[str] = ("f0",), others: Sequence[str] = ()) -> None:
         self.path, self._columns = os.fspath(path), columns
-        self._by_stem: dict[str, list[tuple[Key, Contour | str]]] = {}
-        self._only: Contour | None = None
-        for name, entry in self._entries():
-            self._by_stem.setdefault("".join(key(name)[-1:]), []).append((key(name), entry))
-
-    def _entries(self) -> Iterator[tuple[str, Contour | str]]:
+        self.files, self._only = csv_files(self.path), None
+        entries: Mapping[str, Contour | str]
         if os.path.isdir(self.path):
-            yield from ((file, file) for file in csv_files(self.path))
-            return
-        with naming(self.path):
-            contours = tracks.read(self.path, self._columns)
-        if len(contours) == 1:
-            (self._only,) = contours.values()
-        yield from ((name or self.path, contour) for name, contour in contours.items())
+            excluded = set(map(os.path.realpath, others))
+            self.files = [file for file in self.files if os.path.realpath(file) not in excluded]
+            entries = {file: file for file in self.files}
+            root = len(PurePosixPath(self.path).parts)
+        else:
+            with naming(self.path):
+                entries = {name or self.path: each for name, each in tracks.read(self.path, columns).items()}
+            self._only = next(iter(entries.values())) if len(entries) == 1 else None
+            folders = (key(name)[:-1] for name in entries)
+            root = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+        self._root = root  # how many leading folders say nothing about which recording is meant
+        self._by_stem: dict[Key, list[tuple[Key, Contour | str]]] = {}
+        for name, entry in entries.items():
+            self._by_stem.setdefault(key(name)[-1:], []).append((key(name), entry))
 
     def find(self, *names: str, alone: bool) -> Contour:
-        """The track whose path ends most like one of `names`.
+        """The track whose path ends most like one of `names`, and has no folder that contradicts it.
 
         A file with one track serves a recording that is `alone` in its run, whatever their names.
         """
-        if alone and self._only:
+        if alone and isinstance(self._only, Contour):
             return self._only
         for wanted in map(key, names):
-            rivals = self._by_stem.get("".join(wanted[-1:]), [])
-            shared = [_shared_ending(wanted, own) for own, _ in rivals]
-            best = [entry for (_, entry), count in zip(rivals, shared, strict=True) if count == max(shared)]
+            rivals = [
+                (_shared_ending(wanted, own), own, entry) for own, entry in self._by_stem.get(wanted[-1:], [])
+            ]
+            fits = [(n, entry) for n, own, entry in rivals if n >= min(len(wanted), len(own) - self._root)]
+            best = [entry for n, entry in fits if n == max(n for n, _ in fits)]
             if len(best) > 1:
                 raise InputError(f"{len(best)} tracks in {self.path} match it equally well")
             if best:

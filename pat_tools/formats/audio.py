@@ -12,6 +12,7 @@ import soundfile
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream, block_length, survey
 from pat_tools.errors import InputError
+from pat_tools.formats import mp3
 
 ENDINGS = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64"}
@@ -64,7 +65,8 @@ def _opened(file: BinaryIO) -> Any:
     file.seek(0)
     try:
         # libsndfile gets a descriptor of its own, because it closes it when it fails.
-        return _Sequential(os.dup(file.fileno()))
+        frame = mp3.start(file)
+        return _Sequential(os.dup(file.fileno()) if frame is None else mp3.piped(file, frame))
     except soundfile.LibsndfileError as error:
         header = _header(file)
         if not header:
@@ -94,8 +96,8 @@ def _blocks(sound: Any) -> Iterator[Floats]:
             break
         done += len(block)
         yield block
-    # An MP3's length is only an estimate.
-    if done < sound.frames < UNKNOWN_FRAMES and not sound.subtype.startswith("MPEG"):
+    # The length of MPEG audio inside a WAV is only an estimate.
+    if done < sound.frames < UNKNOWN_FRAMES and (sound.format == "MP3" or "MPEG" not in sound.subtype):
         raise _truncated(sound.frames, done, "samples")
 
 
@@ -104,6 +106,8 @@ def _check_length(sound: Any, file: BinaryIO) -> None:
         stated, held = map(int, chunk.groups())
         if stated > held and not any(stated in sizes for sizes in PLACEHOLDER_SIZES):
             raise _truncated(stated, held, "bytes")
+    if "Last page lacks an end-of-stream bit" in sound.extra_info:
+        raise InputError("it is truncated: its last Ogg page is missing")
     count = re.search(rb"sample_count -i (\d+)", _header(file)) if sound.format == "NIST" else None
     if count and int(count[1]) > sound.frames:
         raise _truncated(int(count[1]), sound.frames, "samples")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 STANDARD = "-"  # the name of standard input and output
+DESCRIPTORS = "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
 
 
 def opened(path: str | Path) -> BinaryIO:
@@ -32,8 +33,9 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         mode = path.stat().st_mode
     except FileNotFoundError:
         mode = None
-    if mode is not None and not stat.S_ISREG(mode):  # a pipe or a device is written, not replaced
-        with path.open("wb") as file:
+    # A pipe, a device or another name for an open descriptor is written to, not replaced.
+    if mode is not None and (not stat.S_ISREG(mode) or str(path).startswith(DESCRIPTORS)):
+        with path.open("ab") as file:
             yield file
         return
     if path.is_symlink():

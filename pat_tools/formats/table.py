@@ -17,7 +17,7 @@ from pat_tools.formats.files import read_text
 # Spreadsheets run a cell that starts so as a formula, unless an apostrophe comes first.
 # A lone "-", the name of standard input, is harmless.
 FORMULA = re.compile(r"'*(?:[=+@\t\r]|-.)", re.DOTALL)
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"})
+MISSING = frozenset({"", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"})
 SEPARATORS = ",;\t| "
 TITLE_LINES = 30
 ROWS_AT_ONCE = 8192

@@ -28,7 +28,7 @@ Examples = list[tuple[Floats, ...]]
 
 
 def _labelled(model: Model, take: Take) -> Iterator[tuple[Observation, slice, Floats]]:
-    """Each piece, its own rows, and the reference's grid position in both frames of each; -inf if unvoiced."""
+    """Each piece, its own rows, and the reference's grid position (or -inf) in both frames of each."""
     assert take.f0 is not None
     for seen in take.observe(model.settings, PIECE, calibrated.CONTEXT, calibrated.STRIDE):
         f0, first = take.f0[seen.piece.span], seen.piece.core.start // 2

@@ -64,6 +64,15 @@ class Analysis:
         """The frequency at a position, or an array of them, on the pitch grid."""
         return 2.0 ** (position * (self.midi_step / 12)) * (440 * 2 ** ((self.lowest_midi - 69) / 12))
 
+    def reaching(self, fmin: float | None, fmax: float | None) -> Self:
+        """With a grid that is widened, as far as any may be, to take in these limits."""
+        notes = [min(max(69 + 12 * math.log2(f / 440), 24), 96) for f in (fmin, fmax) if f and f > 0]
+        return replace(
+            self,
+            lowest_midi=min([self.lowest_midi, *notes]),
+            highest_midi=max([self.highest_midi, *(min(note + self.midi_step, 96) for note in notes)]),
+        )
+
     def changed(self, changes: Mapping[str, Any]) -> Self:
         known = [each.name for each in fields(self)]
         if unknown := [name for name in changes if name not in known]:

@@ -36,3 +36,22 @@ def test_a_missing_reference_means_no_overall_figure(run, vowels):
     done = run("pat-eval", "vowels/a.f0.csv", "other.f0.csv", "--reference", "vowels", status=1)
     assert "other.f0.csv: vowels has no track for it" in done.err
     assert [row["file"] for row in done.rows] == ["vowels/a.f0.csv"]
+
+
+def test_estimates_among_the_references_are_not_their_own_truth(run, vowels):
+    (vowels / "i.f0.csv").unlink()
+    run("pat-pitch", "vowels", "--out-dir", "vowels/pitch")
+    done = run("pat-eval", "vowels/pitch", "--reference", "vowels", status=1)
+    assert "i.wav: vowels has no track" in done.err
+    assert len(done.rows) == 3
+
+
+def test_another_speakers_reference_is_not_borrowed(run):
+    for folder in "truth/anna", "estimates/ben":
+        Path(folder).mkdir(parents=True)
+        save_f0(Path(folder, "001.f0.csv"), np.full(50, 100))
+    assert "no track" in run("pat-eval", "estimates", "--reference", "truth", status=1).err
+
+
+def test_references_against_themselves(run, vowels):
+    assert run("pat-eval", "vowels", "--reference", "vowels").column("FFE").tolist() == [0] * 5

@@ -117,3 +117,21 @@ def test_many_cold_starts_at_once(example, tmp_path):
     assert [process.wait() for process in processes] == [0] * 16
     assert list((tmp_path / "cache").rglob("*.nbi"))
     assert len({path.read_bytes() for path in tmp_path.glob("*.csv")}) == 1
+
+
+def test_labels_and_redirected_files_are_not_replaced(run, vowels):
+    assert (
+        "also an input"
+        in run("pat-pitch", "vowels/a.wav", "--voicing", "vowels", "-o", "vowels/a.f0.csv", status=2).err
+    )
+    script = 'echo old > log; "$0" vowels/a.wav -o /dev/stdout >> log; "$0" - -o vowels/a.wav < vowels/a.wav'
+    assert subprocess.run(["sh", "-c", script, PAT_PITCH], capture_output=True).returncode == 2
+    assert Path("log").read_text().startswith("old\nfile,")
+
+
+def test_workers_end_with_a_killed_parent(example):
+    with subprocess.Popen([PAT_PITCH, *[example] * 2000, "-j", "2"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.kill()
+        process.communicate(timeout=60)  # the pipe stays open while any worker lives
+    assert process.returncode == -signal.SIGKILL

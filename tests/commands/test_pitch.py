@@ -21,10 +21,18 @@ def test_columns_times_and_values(run, vowels):
 
 def test_channels(run):
     soundfile.write("two.wav", np.column_stack([synthetic.vowel(f0)[0] for f0 in (110, 250)]), 16000)
-    assert run("pat-pitch", "two.wav", "--channel", 2).column("f0")[70] == pytest.approx(250, rel=0.02)
+    row = run("pat-pitch", "two.wav", "--channel", 2).rows[70]
+    assert (row["file"], float(row["f0"])) == ("two.wav:ch2", pytest.approx(250, rel=0.02))
     run("pat-pitch", "two.wav", "--channel", "each", "--out-dir", "out")
     assert sorted(path.name for path in Path("out").glob("*.csv")) == ["two.ch1.f0.csv", "two.ch2.f0.csv"]
     assert "no channel 3" in run("pat-pitch", "two.wav", "--channel", 3, status=1).err
+
+
+def test_flags_widen_the_paper_presets_range(run):
+    soundfile.write("high.wav", synthetic.vowel(520)[0], 16000)
+    assert run("pat-pitch", "high.wav", "--preset", "paper", "--fmax", 600).column("f0")[70] == pytest.approx(
+        520, rel=0.02
+    )
 
 
 def test_wav_scp_with_a_command(run, vowels):
@@ -64,7 +72,7 @@ def test_awkward_names_reach_pat_eval(run, vowels):
     [
         ("--fmax 2000", "outside the model's range"),
         ("--fmin 300 --fmax 200", "below fmax"),
-        ("--preset paper --fmax 600", "61 to 402 Hz"),
+        ("--preset paper --fmax 5000", "outside the model's range"),
         ("--hop 0", "in seconds"),
         ("--hop nan", "in seconds"),
         ("--channel 0", "from 1"),

@@ -32,11 +32,11 @@ def test_any_encoding_gives_the_same_pitch_at_the_same_times(speech, tmp_path, n
     assert (np.abs(encoded - plain) > 0.02 * plain).mean() < 0.04
 
 
-@pytest.mark.parametrize("kind", ["WAV", "AIFF", "AU", "NIST", "FLAC", "RF64", "W64"])
+@pytest.mark.parametrize("kind", ["WAV", "AIFF", "AU", "NIST", "FLAC", "RF64", "W64", "MP3", "OGG"])
 def test_a_file_cut_short_is_named_as_truncated(speech, tmp_path, kind):
     path = tmp_path / "cut"
     soundfile.write(path, speech, 16000, format=kind)
-    path.write_bytes(path.read_bytes()[:30000])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match=r"cut: .*truncated"):
         pitch(path)
 
@@ -87,3 +87,15 @@ def test_bad_files_get_a_line_each_and_the_rest_finish(run, example, tmp_path):
         assert line.startswith(f"pat-pitch: {name}: ")
         assert cause in line
     assert done.out == run("pat-pitch", example).out
+
+
+def test_an_mp3_without_a_length_header_is_read_to_its_end(speech, tmp_path):
+    path = tmp_path / "a.mp3"
+    soundfile.write(path, np.r_[np.random.default_rng(0).normal(0, 0.2, 800), speech], 16000)
+    content, frames = path.read_bytes(), len(pitch(path).f0)
+    tag = b"ID3\3\0\0\0\x10\0\0" + bytes(1 << 18)
+    path.write_bytes(tag + content.replace(b"Xing", bytes(4)))
+    assert frames <= len(pitch(path).f0) < frames + 20
+    path.write_bytes(content * 2)
+    with pytest.raises(InputError, match="joined"):
+        pitch(path)

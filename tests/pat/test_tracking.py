@@ -70,6 +70,23 @@ def test_no_voicing_from_hum(mains, harmonics):
     assert (pitch(buzz, RATE).f0 > 0).mean() < 0.01
 
 
+@pytest.mark.parametrize("mains", [100, 120])
+def test_no_voicing_from_buzz_in_long_pauses(speech, mains):
+    padded = np.pad(speech, 5 * RATE)
+    f0 = pitch(padded + at_snr(hum(len(padded), mains, 12), speech, 12), RATE).f0
+    assert (np.r_[f0[:500], f0[-500:]] > 0).mean() < 0.02
+
+
+def test_a_quiet_speaker_beside_a_loud_one(speech):
+    alone = pitch(speech, RATE).f0
+    assert wrong(pitch(np.r_[speech / 30, speech], RATE).f0[: len(alone)], alone) < 0.05
+
+
+def test_rumble(speech):
+    rumble = at_snr(np.sin(2 * np.pi * 15 * np.arange(len(speech)) / RATE), speech, -10)
+    assert wrong(pitch(speech + rumble, RATE).f0, pitch(speech, RATE).f0) < 0.05
+
+
 def test_noise_alone_is_unvoiced():
     white = np.random.default_rng(0).standard_normal(10 * RATE)
     assert not pitch(white, RATE).f0.any()

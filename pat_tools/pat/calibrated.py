@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, bounded, extend
+from pat_tools.dsp.arrays import Floats, Mask, bounded, extend
 from pat_tools.dsp.lattice import Lattice
 from pat_tools.dsp.network import Network
 from pat_tools.pat import evidence
@@ -24,6 +24,9 @@ DOUBT = 0.1
 # The first and last cycles of voicing often slip from the pitch of the rest, and make most gross errors in
 # clean speech. Calling such a frame voiced costs this many times as much as another voicing error.
 SLIP_COST = 5.0
+# A pure tone is so like hum that the calibration wavers. If it is the recording's loudest sound and lies
+# above the mains, it is the signal. Its `evidence` for the fundamental is -1.04, less up to 0.16 off a bin.
+TONE_FUNDAMENTAL, TONE_LIKENESS, LOWEST_TONE_HZ = -1.3, 0.995, 68
 GLIDE = 3.0  # semitones from row to row, within which the frame between them lies halfway
 
 
@@ -31,6 +34,7 @@ GLIDE = 3.0  # semitones from row to row, within which the frame between them li
 class Path:
     positions: Floats  # (2 x rows,), on the pitch grid
     evidence: Floats  # (rows, PATH_INPUTS)
+    tonal: Mask  # (2 x rows,): where the frame is a loud pure tone
 
 
 @cache
@@ -62,7 +66,9 @@ def choose_path(pruner: Pruner, ranker: Network, seen: Observation, allowed: ran
     along = np.empty((evidence.PATH_INPUTS, rows), np.float32)
     along[0], along[1], along[2] = odds.take(chosen), likelihood[:-1], np.log(total)
     along[3 : 3 + len(inputs)] = inputs.reshape(len(inputs), -1).take(chosen, axis=1)
-    return Path(evidence.of_rows(seen, positions, along[3 + len(inputs) :]), along.T)
+    positions, likeness = evidence.of_rows(seen, positions, along[3 + len(inputs) :])
+    pure = (along[3] > TONE_FUNDAMENTAL) & (seen.power > seen.loud / 2)
+    return Path(positions, along.T, pure.repeat(STRIDE) & (likeness > TONE_LIKENESS))
 
 
 def track(
@@ -73,5 +79,7 @@ def track(
     odds, slip_odds, correction = calibration.frames(path.evidence).reshape(len(path.positions), -1).T
     odds = odds - np.log1p(SLIP_COST * np.exp(np.minimum(slip_odds, 30)))
     chance = (0.5 + 0.5 * np.tanh(odds / 2)) * (seen.power > 1e-12).repeat(STRIDE)
+    correction[path.tonal] = 0
     f0 = seen.analysis.hertz(path.positions + bounded(correction, -3, 3) / seen.analysis.midi_step)
+    chance[path.tonal & (f0 > LOWEST_TONE_HZ)] = 1
     return f0[:count], chance[:count]

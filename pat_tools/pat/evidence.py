@@ -38,7 +38,7 @@ REACH = (HABIT_REACH + 2 * noise.FLOOR_REACH + 2) * noise.CELL
 
 
 def of_candidates(seen: Observation, found: Candidates) -> Floats:
-    """Shape (CANDIDATE_INPUTS, K, rows)."""
+    """Shape (CANDIDATE_INPUTS, K, rows). First comes the log of the fundamental over the frame's RMS."""
     analysis, width = seen.analysis, seen.magnitudes.shape[1]
     speech = seen.speech_power.take(seen.cell)
     loudness = seen.power / speech + 1e-8
@@ -79,10 +79,11 @@ def _usual_pitch(seen: Observation, semitones: Floats, weights: Floats) -> tuple
     return (total / (mass + 1e-6)).take(seen.cell), (mass / (mass + 1)).take(seen.cell)
 
 
-def of_rows(seen: Observation, positions: Floats, out: Floats) -> Floats:
+def of_rows(seen: Observation, positions: Floats, out: Floats) -> tuple[Floats, Floats]:
     """Fill `out`, of shape (ROW_INPUTS, rows), given the path's position in each frame.
 
-    Returns the positions, moved to the pitch of the cycles themselves as far as those are alike.
+    Returns the positions, moved to the pitch of the cycles themselves as far as those are alike, and
+    that likeness.
     """
     analysis, count = seen.analysis, len(seen.cell)
     piece = replace(seen.piece, count=2 * count)
@@ -115,7 +116,7 @@ def of_rows(seen: Observation, positions: Floats, out: Floats) -> Floats:
     cycles = np.concatenate([_cycles(piece, analysis, f0), _slides(spectrum, f0 * (length / analysis.rate))])
     rest[4::2], rest[5::2] = cycles[:, ::2], cycles[:, 1::2]
     refined: Floats = positions + bounded(cycles[0], 0, 1) ** TRUST_POWER * cycles[1] / analysis.midi_step
-    return refined
+    return refined, cycles[0]
 
 
 def _slides(spectrum: Floats, fundamental: Floats) -> Floats:

@@ -14,6 +14,9 @@ BANDS = 12
 BAND_KNEE_HZ = 300.0  # lower than the mel scale's, for detail around the first harmonics
 # Whitening lifts nothing that lies further than this below the frame's RMS.
 WHITENING_FLOOR = 0.0025
+# In a long pause, the speech level is kept at this share of the power of the recording's loud frames.
+# Otherwise a hum would be the loudest thing near, and pass for a held vowel.
+QUIETEST_SPEECH = 0.12
 # The speech level is at most this many times the loudest power within a few cells. So a quiet speaker
 # keeps a voice beside a loud one, or after a bang.
 HEADROOM, CLOSE_REACH = 20.0, 7
@@ -53,10 +56,10 @@ class Observation:
         piece: frames.Piece,
         analysis: Analysis,
         background: Background | None,
-        quietest: float,
+        loud: float,
         stride: int,
     ) -> None:
-        self.piece, self.analysis, self.background, self.quietest = piece, analysis, background, quietest
+        self.piece, self.analysis, self.background, self.loud = piece, analysis, background, loud
         self.magnitudes = frames.magnitudes(piece.frames(analysis.window)[::stride], analysis.bins)
         self.cell_rows = noise.CELL // stride
         self.cell = np.arange(len(self.magnitudes)) // self.cell_rows
@@ -69,10 +72,12 @@ class Observation:
 
     @cached_property
     def speech_power(self) -> Floats:
-        """For each cell, the power of the loudest one near it, within `quietest` and HEADROOM."""
+        """For each cell, the power of the loudest one near it, within QUIETEST_SPEECH and HEADROOM."""
         powers = noise.cell_means(self.power, self.cell_rows)
         close = running(np.maximum, powers, CLOSE_REACH)
-        loudest = np.maximum(running(np.maximum, close, noise.LEVEL_REACH - CLOSE_REACH), self.quietest)
+        loudest = np.maximum(
+            running(np.maximum, close, noise.LEVEL_REACH - CLOSE_REACH), QUIETEST_SPEECH * self.loud
+        )
         return np.minimum(loudest, HEADROOM * close + 1e-9)
 
     @cached_property

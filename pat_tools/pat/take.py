@@ -13,9 +13,7 @@ from pat_tools.pat import noise
 from pat_tools.pat.observation import Background, Observation
 from pat_tools.pat.settings import Settings
 
-# In a long pause, the speech level is kept at this share of the power that the loudest frames exceed.
-# Otherwise a hum would be the loudest thing near, and pass for a held vowel.
-QUIETEST_SPEECH, LOUDEST_FRAMES = 0.12, 0.03
+LOUD_FRAMES = 0.03  # the share of frames that count as a recording's loudest
 PIECE = 6000  # frames, where nothing asks for fewer
 
 
@@ -31,13 +29,13 @@ class Take:
         return frames.power(self.stream)
 
     def observe(self, settings: Settings, size: int, context: int, stride: int = 1) -> Iterator[Observation]:
-        rank = int(len(self.power) * (1 - LOUDEST_FRAMES))
-        quietest = QUIETEST_SPEECH * max(float(np.partition(self.power, rank)[rank]), 1e-3)
+        rank = int(len(self.power) * (1 - LOUD_FRAMES))
+        loud = max(float(np.partition(self.power, rank)[rank]), 1e-3)
         background = None
         if self.background and self.background.analysis == settings.analysis:  # a guide's may differ
             background = self.background.scaled(1 / max(self.stream.level, 1e-12))
         for piece in frames.pieces(self.stream, settings.rate, size, context):
-            seen = Observation(piece, settings.analysis, background, quietest, stride)
+            seen = Observation(piece, settings.analysis, background, loud, stride)
             if background is None and settings.leading_noise and not settings.whiten:
                 mean = noise.leading(seen.magnitudes, seen.power)
                 seen.background = background = Background(settings.analysis, mean, mean)

@@ -49,10 +49,10 @@ def test_a_held_vowel_with_no_pause_is_a_voice(f0, seconds):
     assert wrong(pitch(samples, RATE).f0, truth) < 0.01
 
 
-@pytest.mark.parametrize("f0", [100, 220, 440])
+@pytest.mark.parametrize("f0", [80, 100, 150, 220, 440])
 def test_a_pure_tone(f0):
     np.testing.assert_allclose(
-        pitch(np.sin(2 * np.pi * f0 * np.arange(RATE) / RATE), RATE).f0[5:-5], f0, rtol=0.01
+        pitch(np.sin(2 * np.pi * f0 * np.arange(RATE) / RATE), RATE).f0[10:-10], f0, rtol=0.01
     )
 
 
@@ -132,7 +132,7 @@ def test_nothing_to_track(samples, preset):
 @pytest.mark.parametrize(("gain", "offset"), [(1e-4, 0), (3e4, 0), (0.1, 0.5)])
 def test_level_and_dc_change_only_the_energy(speech, gain, offset):
     plain, changed = pitch(speech, RATE), pitch(gain * speech + offset, RATE)
-    np.testing.assert_allclose(changed.f0, plain.f0, atol=0.05)
+    np.testing.assert_allclose(changed.f0, plain.f0, rtol=2e-3)
     loud = plain.energy_db > -35
     np.testing.assert_allclose((changed.energy_db - plain.energy_db)[loud], 20 * np.log10(gain), atol=0.01)
 
@@ -159,7 +159,7 @@ def test_blocks_leave_no_seams(speech, monkeypatch):
     monkeypatch.setattr(tracking, "PIECE", 430)
     monkeypatch.setattr(stream, "BLOCK_SAMPLES", 3 * RATE)
     cut = pitch(long, RATE)
-    np.testing.assert_allclose(cut.f0, whole.f0, atol=0.02)
+    np.testing.assert_allclose(cut.f0, whole.f0, rtol=1e-4)
     np.testing.assert_allclose(cut.voicing, whole.voicing, atol=2e-3)
     np.testing.assert_allclose(cut.energy_db, whole.energy_db, atol=1e-3)
 

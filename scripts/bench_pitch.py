@@ -9,6 +9,7 @@ from scripts.bench import accuracy, speed
 PARTS = {
     "training": speed.training,  # first, because a child's peak memory counts its parent's
     "accuracy": accuracy.accuracy,
+    "held-out": accuracy.held_out,
     "voices": accuracy.voices,
     "speed": speed.speed,
     "paper": accuracy.paper,

@@ -69,8 +69,8 @@ def train(material: Material, count: int, epochs: int, output: Path) -> None:
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True)
 @click.option("--work", type=click.Path(path_type=Path), default="build/recipe", show_default=True)
-@click.option("--examples", default=10000, show_default=True, help="Recordings for the final model.")
-@click.option("--epochs", default=12, show_default=True)
+@click.option("--examples", default=8000, show_default=True, help="Recordings for the final model.")
+@click.option("--epochs", default=10, show_default=True)
 @click.option(
     "--hold-out",
     multiple=True,

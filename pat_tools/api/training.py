@@ -88,10 +88,10 @@ def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
     )
     ranker = calibrate.fit_candidates(old.candidates if old else None, examples[0], examples[1], epochs, seed)
     examples.clear()
-    inputs, targets = reservoir.sample(
+    inputs, errors, real = reservoir.sample(
         gather(partial(calibrate.frame_examples, model, ranker), "voicing"), room, seed
     )
-    voicing = calibrate.fit_frames(old.frames if old else None, inputs, targets, epochs, seed)
+    voicing = calibrate.fit_frames(old.frames if old else None, inputs, errors, real, epochs, seed)
     return replace(model, calibration=Calibration(ranker, voicing))
 
 

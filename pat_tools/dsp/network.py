@@ -10,7 +10,7 @@ from pat_tools.dsp.arrays import Floats, extend
 
 # Rows of input, and the gradient of the loss as a function of the output.
 Batch = tuple[Floats, Callable[[Floats], Floats]]
-WEIGHT_DECAY = 0.02
+WEIGHT_DECAY = 0.08
 WARM_UP_STEPS = 100
 
 

@@ -17,11 +17,11 @@ ROWS_A_STEP = 768
 RUN, RUN_EDGE = 48, 4  # rows are drawn in runs, whose ends lack context and are not scored
 FEWEST_STEPS = 300
 THINNING = 2  # neighbouring rows are much alike, and their candidates take much room
-FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
+FRESH_RATE, CONTINUING_RATE = 6e-3, 2e-4
 NEAR = 1.5  # semitones from the reference within which a candidate is the pitch
-# An error between these many semitones is a slip: a few irregular cycles, not another reading of them all.
-# Slips count only at the edges of voicing. Within a voiced stretch they are mostly the reference's own.
-SLIP = 2.0, 8.0
+# A frame counts as voiced only if the path is within this many semitones of the reference. The first and
+# last cycles of voicing often slip further, and would make most of the gross errors in clean speech.
+SLIP = 2.5
 OUTLIER = 0.2  # semitones beyond which an error's pull stops growing: references have glitches
 
 Examples = list[tuple[Floats, ...]]
@@ -80,42 +80,32 @@ def fit_candidates(start: Network | None, inputs: Floats, right: Floats, epochs:
 
 
 def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
-    """For each piece, the evidence along its path, and for each frame its `_targets`."""
+    """For each piece, the evidence along its path, the path's errors in semitones, and a mask."""
     examples: Examples = []
     for seen, rows, truth in _labelled(model, take):
         path = calibrated.choose_path(model.pruner, ranker, seen, range(model.settings.pitch_count))
-        error = (truth - path.positions.reshape(-1, 2)[rows]) * model.settings.midi_step
-        targets = np.pad(_targets(error.ravel()).reshape(-1, 2, 4), [(RUN_EDGE, RUN_EDGE), (0, 0), (0, 0)])
-        examples.append(
-            (extend(path.evidence[rows], RUN_EDGE).astype(np.float16), targets.astype(np.float16))
-        )
+        errors = (truth - path.positions.reshape(-1, 2)[rows]) * model.settings.midi_step
+        padded = (extend(each, RUN_EDGE).astype(np.float16) for each in (path.evidence[rows], errors))
+        examples.append((*padded, np.pad(np.ones(len(errors), np.bool_), RUN_EDGE)))
     return examples
 
 
-def _targets(error: Floats) -> Floats:
-    """For each frame: whether it is voiced near the path, whether it slipped, the error, and a 1."""
-    voiced, size = np.isfinite(error), np.abs(error)
-    beside = extend(voiced, 1)
-    slipped = voiced & ~(beside[:-2] & beside[2:]) & (size > SLIP[0]) & (size < SLIP[1])
-    wanted = (size < SLIP[1]) & ~slipped
-    return np.column_stack([wanted, slipped, np.where(voiced, error, 0), np.ones(len(error))])
-
-
-def fit_frames(start: Network | None, inputs: Floats, targets: Floats, epochs: int, seed: int) -> Network:
+def fit_frames(
+    start: Network | None, inputs: Floats, errors: Floats, real: Floats, epochs: int, seed: int
+) -> Network:
     rng, runs = np.random.default_rng(seed), ROWS_A_STEP // RUN
     inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), runs)
-    shares = (inside / inside.sum())[:, None, None]
 
     def batch() -> Batch:
         rows = (rng.integers(len(inputs), size=(runs, 1)) + np.arange(RUN)).ravel() % len(inputs)
-        voiced, slipped, error, real = targets[rows].astype(np.float32).transpose(2, 0, 1)
+        error, weights = errors[rows].astype(np.float32), real[rows] * inside / inside.sum()
+        voiced = np.abs(error) < SLIP
 
         def gradient(output: Floats) -> Floats:
-            odds, slip_odds, correction = output.reshape(len(rows), 2, -1).transpose(2, 0, 1)
-            good, slip = np.exp(odds.clip(-30, 30)), np.exp(slip_odds.clip(-30, 30))
-            total, pull = 1 + good + slip, ((correction - error) / OUTLIER).clip(-1, 1) * voiced
-            parts = np.stack([good / total - voiced, slip / total - slipped, pull], axis=2)
-            return np.asarray((parts * (shares * real[:, :, None])).reshape(output.shape))
+            odds, correction = output[:, ::2], output[:, 1::2]
+            pull = ((correction - error) / OUTLIER).clip(-1, 1) * voiced
+            both = np.stack([calibrated.probability(odds) - voiced, pull], axis=2)
+            return np.asarray(both.reshape(output.shape) * weights[:, None])
 
         return inputs[rows].astype(np.float32), gradient
 

@@ -21,9 +21,6 @@ CONTEXT = evidence.REACH + 40  # the rest is for the path and the calibration's 
 COST_PER_SEMITONE, LEAP_COST = 0.3, 4.0
 # Where no candidate is likely, this much of that doubt goes to each, so that none steers the path.
 DOUBT = 0.1
-# The first and last cycles of voicing often slip from the pitch of the rest, and make most gross errors in
-# clean speech. Calling such a frame voiced costs this many times as much as another voicing error.
-SLIP_COST = 5.0
 # A pure tone is so like hum that the calibration wavers. If it is the recording's loudest sound and lies
 # above the mains, it is the signal. Its `evidence` for the fundamental is -1.04, less up to 0.16 off a bin.
 TONE_FUNDAMENTAL, TONE_LIKENESS, LOWEST_TONE_HZ = -1.3, 0.995, 68
@@ -76,10 +73,14 @@ def track(
 ) -> tuple[Floats, Floats]:
     """Each frame's pitch in Hz if it is voiced, and the probability that it is."""
     path, count = choose_path(pruner, calibration.candidates, seen, allowed), seen.piece.count
-    odds, slip_odds, correction = calibration.frames(path.evidence).reshape(len(path.positions), -1).T
-    odds = odds - np.log1p(SLIP_COST * np.exp(np.minimum(slip_odds, 30)))
-    chance = (0.5 + 0.5 * np.tanh(odds / 2)) * (seen.power > 1e-12).repeat(STRIDE)
+    odds, correction = calibration.frames(path.evidence).reshape(-1, 2).T
+    chance = probability(odds) * (seen.power > 1e-12).repeat(STRIDE)
     correction[path.tonal] = 0
     f0 = seen.analysis.hertz(path.positions + bounded(correction, -3, 3) / seen.analysis.midi_step)
     chance[path.tonal & (f0 > LOWEST_TONE_HZ)] = 1
     return f0[:count], chance[:count]
+
+
+def probability(log_odds: Floats) -> Floats:
+    chance: Floats = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    return chance

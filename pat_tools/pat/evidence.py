@@ -30,8 +30,7 @@ TRUST_POWER = 4  # cycles that correlate by 0.84 move the pitch halfway to their
 CYCLE_INPUTS = 2 + len(SLIDES) - 1
 ROW_INPUTS = 2 * BANDS + 2 * (BRIEF_BANDS + 2 + CYCLE_INPUTS) + 4
 PATH_INPUTS = CANDIDATE_INPUTS + ROW_INPUTS + 3
-# For each frame: the log odds, against unvoiced, of this pitch and of a slip; and a correction in semitones.
-PATH_OUTPUTS = 2 * 3
+PATH_OUTPUTS = 2 * 2  # for each frame, the log odds of voicing and a correction in semitones
 
 # How many frames away a row's evidence can come from.
 REACH = (HABIT_REACH + 2 * noise.FLOOR_REACH + 2) * noise.CELL

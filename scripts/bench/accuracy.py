@@ -6,7 +6,17 @@ import numpy as np
 
 from pat_tools.dsp import metrics
 from scripts import synthetic
-from scripts.bench.common import RATE, Signals, counts, edinburgh, pat_pitch, score, show, with_noise
+from scripts.bench.common import (
+    RATE,
+    Signals,
+    counts,
+    edinburgh,
+    labelled,
+    pat_pitch,
+    score,
+    show,
+    with_noise,
+)
 from scripts.bench.peers import PEERS
 from scripts.signals import HOP
 
@@ -19,9 +29,9 @@ def _peer(name: str, speech: Signals, truths: Signals) -> Signals:
     return {stem: PEERS[name](speech[stem]).at(np.arange(len(f0)) * HOP) for stem, f0 in truths.items()}
 
 
-def _later(signals: Signals) -> Signals:
-    """Sentences 026 to 050, on which no setting was chosen."""
-    return {stem: each for stem, each in signals.items() if int(stem[2:]) > 25}
+def _later(signals: Signals, first: int = 26) -> Signals:
+    """The sentences from `first` on. Settings are chosen on 001 to 025."""
+    return {stem: each for stem, each in signals.items() if int(stem[2:]) >= first}
 
 
 def accuracy(corpora: Path) -> None:
@@ -44,6 +54,16 @@ def accuracy(corpora: Path) -> None:
         show(f"{title} (noise columns: FFE)", header, [[name, *row] for name, row in rows.items()])
     errors = [_calibration_error(chances, truths) for _, chances in ours.values()]
     show("Expected calibration error of `voicing` (%)", list(conditions), [errors])
+
+
+def held_out(corpora: Path) -> None:
+    """A speaker and a noise that the built-in model has not met."""
+    clean, truths = labelled(corpora / "arctic" / "ksp")
+    noisy = with_noise(clean, corpora, "train", 0)
+    tracks = {peer: [_peer(peer, speech, truths) for speech in (clean, noisy)] for peer in PEERS}
+    tracks["pat-pitch"] = [pat_pitch(speech)[0] for speech in (clean, noisy)]
+    rows = [[name, *score(a, truths).values(), score(b, truths)["FFE"]] for name, (a, b) in tracks.items()]
+    show("ARCTIC speaker ksp", ["Tracker", *metrics.MEASURES, "train 0 dB"], rows)
 
 
 def _calibration_error(chances: Signals, truths: Signals) -> float:
@@ -94,11 +114,11 @@ def given_voicing(corpora: Path) -> None:
     rows = []
     for name, flags in trackers.items():
         for snr in 10, 5, 0:
-            f0, _ = pat_pitch(with_noise(_later(clean), corpora, "white", snr), *flags, voicing=truths)
-            against = score(f0, _later(truths)), score(f0, _later(tracks[name]))
+            f0, _ = pat_pitch(with_noise(_later(clean, 41), corpora, "white", snr), *flags, voicing=truths)
+            against = score(f0, _later(truths, 41)), score(f0, _later(tracks[name], 41))
             rows.append([name, snr, *(figures[measure] for figures in against for measure in ("GPE", "RMS"))])
     header = ["Tracker", "SNR", "GPE", "RMS", "GPE against its clean track", "RMS against it"]
-    show("Voicing given, in white noise, sentences 026-050", header, rows)
+    show("Voicing given, in white noise, sentences 041-050", header, rows)
 
 
 def voices(_corpora: Path) -> None:

@@ -24,10 +24,14 @@ def installed(command: str) -> str:
     return str(Path(sys.executable).with_name(command))
 
 
-@cache
 def edinburgh(corpora: Path) -> tuple[Signals, Signals]:
+    return labelled(corpora / "fda")
+
+
+@cache
+def labelled(folder: Path) -> tuple[Signals, Signals]:
     """Each sentence at 16 kHz, and its reference pitch."""
-    paths = sorted((corpora / "fda").glob("*.flac"))
+    paths = sorted(folder.glob("*.flac"))
     return {p.stem: load(p, RATE) for p in paths}, {p.stem: load_f0(p.with_suffix(".f0.csv")) for p in paths}
 
 

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote, unquote
@@ -57,7 +58,7 @@ class Output:
     name: str
     replaceable: frozenset[str] | None  # checksums of what we wrote there; None for anything
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return Path(self.folder, self.name)
 

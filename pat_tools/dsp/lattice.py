@@ -39,7 +39,7 @@ class Lattice:
         """Each frame's cluster and slot (0 where unvoiced), and the path's score."""
         voiced, unvoiced = self.forward(summed=False)
         clusters, slots = _trace_back(voiced, unvoiced, *self._moves())
-        return clusters, slots, float(np.append(voiced[-1], unvoiced[-1]).max())
+        return clusters, slots, float(unvoiced[-1].max(initial=voiced[-1].max()))
 
     def posteriors(self) -> tuple[Floats, Floats, float]:
         """The probability of every voiced and unvoiced state (eq. 18), and the log evidence."""

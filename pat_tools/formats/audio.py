@@ -102,11 +102,12 @@ def _blocks(sound: Any) -> Iterator[Floats]:
 
 
 def _check_length(sound: Any, file: BinaryIO) -> None:
-    if chunk := SHORT_CHUNK.search(sound.extra_info):
+    log = sound.extra_info
+    if "should be" in log and (chunk := SHORT_CHUNK.search(log)):
         stated, held = map(int, chunk.groups())
         if stated > held and not any(stated in sizes for sizes in PLACEHOLDER_SIZES):
             raise _truncated(stated, held, "bytes")
-    if "Last page lacks an end-of-stream bit" in sound.extra_info:
+    if "Last page lacks an end-of-stream bit" in log:
         raise InputError("it is truncated: its last Ogg page is missing")
     count = re.search(rb"sample_count -i (\d+)", _header(file)) if sound.format == "NIST" else None
     if count and int(count[1]) > sound.frames:

@@ -20,7 +20,8 @@ DEPTHS = 4  # of the harmonic coefficients in E[z | x]
 HARMONICS = np.array([1, 2, 3, 4, 0.5, 1.5], np.float32)[:, None, None]
 WHOLE_HARMONICS = 4
 HABIT_REACH = 30  # cells on either side from which the speaker's usual pitch is taken
-CANDIDATE_INPUTS = len(HARMONICS) + WHOLE_HARMONICS + DEPTHS + SURROUNDINGS + 10
+RATIOS = len(HARMONICS) + WHOLE_HARMONICS + 2
+CANDIDATE_INPUTS = RATIOS + 8 + DEPTHS + SURROUNDINGS
 
 BRIEF_SECONDS, BRIEF_BANDS, BRIEF_TOP_HZ = 0.016, 6, 3500.0
 CYCLE_SECONDS, CYCLE_LAGS = 0.015, 7
@@ -50,7 +51,7 @@ def of_candidates(seen: Observation, found: Candidates) -> Floats:
     floors = seen.noise_floor.take(bins[:WHOLE_HARMONICS] + seen.cell * width)
     faintest = np.sqrt(speech * (2e-7 / width))
     peaks += faintest
-    ratios, rest = np.split(inputs, [len(HARMONICS) + WHOLE_HARMONICS + 2])
+    ratios, rest = inputs[:RATIOS], inputs[RATIOS:]
     np.divide(peaks, np.sqrt(loudness * speech), out=ratios[: len(HARMONICS)])
     np.divide(peaks[:WHOLE_HARMONICS], floors + faintest, out=ratios[len(HARMONICS) : -2])
     ratios[-2], ratios[-1] = loudness, (seen.noise_power / seen.speech_power + 1e-8).take(seen.cell)
@@ -153,9 +154,7 @@ def _cycles(piece: frames.Piece, analysis: Analysis, f0: Floats) -> Floats:
     first = frames.excerpts(piece.samples, length)[start]
     second = frames.excerpts(piece.samples, length + CYCLE_LAGS - 1)[start + lag]
     # Rumble is nearly constant over so short a time, so taking out the mean removes it.
-    mean = (first @ _boxes(length)[:length, :1]) / length
-    first -= mean
-    second -= mean
+    first -= (first @ _boxes(length)[:length, :1]) / length
     likeness = np.einsum("tln,tn->tl", frames.excerpts(second, length), first)
     sums = second @ _boxes(length)
     energies = np.square(second, out=second) @ _boxes(length) - np.square(sums) / length

@@ -87,10 +87,16 @@ class Tube:
 
     def noise_alone(self, spectra: Floats) -> Floats:
         """The log density of each frame in each cluster if z were zero. Scores are relative to this."""
-        distance = np.square(spectra) @ (1 / self.noise).astype(spectra.dtype)
-        volume = np.log(2 * np.pi * self.noise).sum() + len(self.noise) * np.log(self.noise_scale)
-        densities: Floats = -0.5 * (distance[:, None] / self.noise_scale + volume)
+        weights, volume = self._noise_terms
+        densities: Floats = (np.square(spectra) @ weights.astype(spectra.dtype))[
+            :, None
+        ] / self.noise_scale - volume
         return densities
+
+    @cached_property
+    def _noise_terms(self) -> tuple[Floats, Floats]:
+        volume = np.log(2 * np.pi * self.noise).sum() + len(self.noise) * np.log(self.noise_scale)
+        return -0.5 / self.noise, 0.5 * volume
 
     def scores(self, basis: Basis, spectra: Floats, clusters: slice, pitch: int) -> Floats:
         """The scores of frames at one pitch, worked out in the few dimensions that it excites."""

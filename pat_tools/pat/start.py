@@ -16,9 +16,9 @@ from pat_tools.pat.tube import Tube
 
 FRAMES_FROM_A_PIECE = 400
 SAMPLE_FRAMES = 16_000
-SETTLING_STEPS = 8
+SETTLING_STEPS = 10
 # The untrained tube: whitened spectra lie near LEVEL, and voiced ones carry a comb that fades upward.
-LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.64, 0.2, 0.003, 0.04
+LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
 # Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
 UNTRAINED = {
     "window": 280,

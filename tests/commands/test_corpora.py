@@ -1,4 +1,4 @@
-"""Real speech. The limits are the peers' and the paper's figures in docs/benchmarks.md."""
+"""Real speech. The limits lie at or near the peers' and the paper's figures in docs/benchmarks.md."""
 
 import numpy as np
 import pytest
@@ -23,8 +23,8 @@ def test_noisy_speech(corpora, kind, snr, peer):
     assert score(pat_pitch(with_noise(speech, corpora, kind, snr))[0], truths)["FFE"] < peer
 
 
-def test_the_paper_preset_on_every_fifth_sentence(corpora):
-    speech, truths = (dict(list(each.items())[::5]) for each in edinburgh(corpora))
+def test_the_paper_preset(corpora):
+    speech, truths = edinburgh(corpora)
     figures = score(pat_pitch(speech, "--preset", "paper")[0], truths)
     assert np.less([figures[name] for name in ("GPE", "RMS", "UE", "VE")], [1.5, 5.83, 8.84, 6]).all(), (
         figures

@@ -14,7 +14,7 @@ from pat_tools.pat.model import Calibration
 from pat_tools.pat.observation import Observation
 from pat_tools.pat.settings import Analysis
 
-# The tube's window is so long that scoring it in every second frame loses nothing.
+# The tube's window is so long that scoring it in every second frame loses little.
 STRIDE = 2
 CONTEXT = evidence.REACH + 40  # the rest is for the path and the calibration's taps
 # The path runs on through unvoiced frames, so a leap is costly but never forbidden.

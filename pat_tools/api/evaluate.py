@@ -48,13 +48,9 @@ def evaluate(
     named = [estimates] if isinstance(estimates, str | os.PathLike) else list(estimates)
     if not named or [*named, reference].count(STANDARD) > 1:
         raise UsageError("name some pitch tracks or folders, or - for standard input, once")
-    files = [file for path in named for file in references.csv_files(os.fspath(path))]
-    # Estimates that are kept in a subfolder of the references must not be scored against themselves.
-    root = os.path.realpath(reference)
-    apart = [path for path in named if root not in (os.path.realpath(path), _folder_of(path))]
-    truths = references.References(
-        reference, others=[file for path in apart for file in references.csv_files(os.fspath(path))]
-    )
+    listed = [(os.fspath(path), references.csv_files(os.fspath(path))) for path in named]
+    files = [file for _, members in listed for file in members]
+    truths = references.References(reference, estimates=listed)
     if output is not None:
         outputs.refuse_overwriting([output], [*files, *truths.files])
     scores, units, failures = [], [], []
@@ -74,10 +70,6 @@ def evaluate(
     if failures:
         raise InputsFailed(failures)
     return scores
-
-
-def _folder_of(path: Name) -> str | None:
-    return os.path.dirname(os.path.realpath(path)) if os.path.isfile(path) else None
 
 
 def _compare(files: list[str], truths: references.References) -> Iterator[tuple[str, Floats] | InputError]:

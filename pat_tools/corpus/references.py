@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
+from typing import Generic, TypeVar
 
 from pat_tools.corpus.inputs import Name, files_under
 from pat_tools.dsp.contour import Contour
@@ -12,6 +13,7 @@ from pat_tools.errors import InputError, naming
 from pat_tools.formats import audio, tracks
 
 Key = tuple[str, ...]
+Entry = TypeVar("Entry")
 
 
 def key(name: str) -> Key:
@@ -38,50 +40,85 @@ def csv_files(path: str) -> list[str]:
     return [os.path.join(path, name) for name in names]
 
 
+class PathIndex(Generic[Entry]):
+    """Entries by the paths of the recordings that they describe.
+
+    The first `root` folders say nothing about which recording is meant; by default, those that all share.
+    """
+
+    def __init__(self, entries: Sequence[tuple[Key, Entry]], root: int | None = None) -> None:
+        levels = zip(*(own[:-1] for own, _ in entries), strict=False)
+        self._root = (
+            len(list(takewhile(lambda level: len(set(level)) == 1, levels))) if root is None else root
+        )
+        # By folder and stem too, as a thousand speakers may each have a 001.
+        self._by_ending: dict[Key, list[tuple[Key, Entry]]] = {}
+        for own, entry in entries:
+            for ending in {own[-2:], own[-1:]}:
+                self._by_ending.setdefault(ending, []).append((own, entry))
+
+    def closest(self, wanted: Key) -> list[Entry]:
+        """The entries whose paths end most like `wanted`, and have no folder that contradicts it."""
+        for ending in wanted[-2:], wanted[-1:]:
+            rivals = [
+                (_shared_ending(wanted, own), own, each) for own, each in self._by_ending.get(ending, [])
+            ]
+            if fits := [(n, each) for n, own, each in rivals if n >= min(len(wanted), len(own) - self._root)]:
+                most = max(n for n, _ in fits)
+                return [each for n, each in fits if n == most]
+        return []
+
+
 class References:
     """The tracks in one CSV file, or in a folder that has a file for each recording.
 
-    Files in that folder that are among the `others`, such as the estimates being scored, are left out.
+    `estimates` has each file or folder that is being scored, with its `csv_files`.
     """
 
-    def __init__(self, path: Name, columns: Sequence[str] = ("f0",), others: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: Name, columns: Sequence[str] = ("f0",), estimates: Iterable[tuple[str, list[str]]] = ()
+    ) -> None:
         self.path, self._columns = os.fspath(path), columns
         self.files, self._only = csv_files(self.path), None
-        entries: Mapping[str, Contour | str]
+        self._index: PathIndex[Contour | str]
         if os.path.isdir(self.path):
-            excluded = set(map(os.path.realpath, others))
+            excluded = _kept_apart(estimates, self.path)
             self.files = [file for file in self.files if os.path.realpath(file) not in excluded]
-            entries = {file: file for file in self.files}
             root = len(PurePosixPath(self.path).parts)
+            self._index = PathIndex([(key(file), file) for file in self.files], root)
         else:
             with naming(self.path):
-                entries = {name or self.path: each for name, each in tracks.read(self.path, columns).items()}
-            self._only = next(iter(entries.values())) if len(entries) == 1 else None
-            folders = (key(name)[:-1] for name in entries)
-            root = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
-        self._root = root  # how many leading folders say nothing about which recording is meant
-        self._by_stem: dict[Key, list[tuple[Key, Contour | str]]] = {}
-        for name, entry in entries.items():
-            self._by_stem.setdefault(key(name)[-1:], []).append((key(name), entry))
+                contours = tracks.read(self.path, columns)
+            self._only = next(iter(contours.values())) if len(contours) == 1 else None
+            self._index = PathIndex([(key(name or self.path), each) for name, each in contours.items()])
 
     def find(self, *names: str, alone: bool) -> Contour:
-        """The track whose path ends most like one of `names`, and has no folder that contradicts it.
+        """The track that is closest to the first of `names` to have one.
 
         A file with one track serves a recording that is `alone` in its run, whatever their names.
         """
         if alone and isinstance(self._only, Contour):
             return self._only
-        for wanted in map(key, names):
-            rivals = [
-                (_shared_ending(wanted, own), own, entry) for own, entry in self._by_stem.get(wanted[-1:], [])
-            ]
-            fits = [(n, entry) for n, own, entry in rivals if n >= min(len(wanted), len(own) - self._root)]
-            best = [entry for n, entry in fits if n == max(n for n, _ in fits)]
+        for name in names:
+            best = self._index.closest(key(name))
             if len(best) > 1:
                 raise InputError(f"{len(best)} tracks in {self.path} match it equally well")
             if best:
                 return read_one(best[0], self._columns) if isinstance(best[0], str) else best[0]
         raise InputError(f"{self.path} has no track for it")
+
+
+def _kept_apart(estimates: Iterable[tuple[str, list[str]]], folder: str) -> set[str]:
+    """Estimates in a subfolder of the references must not be scored against themselves.
+
+    Naming the references' own folder, or a file directly in it, asks for just that.
+    """
+    root, apart = os.path.realpath(folder), set[str]()
+    for path, files in estimates:
+        real = os.path.realpath(path)
+        if root != (os.path.dirname(real) if os.path.isfile(real) else real):
+            apart.update(map(os.path.realpath, files))
+    return apart
 
 
 def read_one(path: str, columns: Sequence[str] = ("f0",)) -> Contour:

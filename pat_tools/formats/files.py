@@ -1,11 +1,14 @@
 """Opening text, and writing files that appear whole or not at all."""
 
+import json
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from pat_tools.errors import InputError
 
 STANDARD = "-"  # the name of standard input and output
 DESCRIPTORS = "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
@@ -21,9 +24,22 @@ def read_bytes(path: str | Path, limit: int = -1) -> bytes:
         return file.read(limit)
 
 
-def read_text(path: str | Path) -> str:
-    """UTF-8, with or without a BOM. Other bytes survive as they do in file names."""
-    return read_bytes(path).decode("utf-8-sig", "surrogateescape")
+def read_text(path: str | Path, megabytes: int | None = None) -> str:
+    """UTF-8 or UTF-16, with or without a BOM. Other bytes survive as they do in file names."""
+    content = read_bytes(path) if megabytes is None else _read_within(path, megabytes)
+    try:
+        return content.decode(json.detect_encoding(content), "surrogateescape")
+    except UnicodeError:
+        raise InputError("it is not text in UTF-8 or UTF-16, or is cut short") from None
+
+
+def _read_within(path: str | Path, megabytes: int) -> bytes:
+    limit = megabytes * 2**20
+    with opened(path) as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe, which has to be read to be measured
+        if size <= limit and len(content := file.read(-1 if size else limit + 1)) <= limit:
+            return content
+    raise InputError(f"it is larger than the limit of {megabytes} MB")
 
 
 @contextmanager

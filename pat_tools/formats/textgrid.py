@@ -1,10 +1,131 @@
 """Praat's TextGrids."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from pat_tools.dsp.segments import Segments
+from pat_tools.errors import InputError
+from pat_tools.formats.spans import Recording, Span, fit, number
+
+HEADER = re.compile(r'\s*(?:File\s+type\s*=\s*)?"ooTextFile', re.IGNORECASE)
+# As for Praat, only quoted texts and free-standing numbers count, which makes both forms the same.
+TOKEN = re.compile(r'"((?:[^"]++|"")*+)"|(?<![^\s=])([-+.\d][^\s"!]*)|!.*|\[[ \d]*+\]')
+# Words in a tier's name. MAU and ORT are from MAUS.
+PHONES = re.compile(r"(?<![a-z])(phone?s?|phonemes?|phonetic|phn|mau)(?![a-z])", re.IGNORECASE)
+OTHERS = re.compile(r"(?<![a-z])(word|ort|syll|sentence|utt|text|transcript|cluster|note)", re.IGNORECASE)
+CHANNEL = re.compile(r"(?<![a-z])(?:ch(?:annel)?[ _-]?(\d{1,3})|(left|right)(?![a-z]))", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Tier:
+    name: str
+    start: float
+    end: float
+    spans: Sequence[Span] | None  # None in a point tier
+
+    def segments(self, duration: float) -> Segments:
+        spans = self.spans or []
+        reach = max([self.end, *(span.end for span in spans)])
+        # A tier that starts late is an excerpt, and may end early too.
+        return fit(spans, duration, reach=reach, complete=self.start <= 0)
+
+
+def decode(text: str) -> list[Tier]:
+    """The tiers of a TextGrid in the long or the short text form."""
+    if not HEADER.match(text):
+        raise InputError("it is not a TextGrid in Praat's long or short text form")
+    tokens = _Tokens(text)
+    if (kind := (tokens.text(), tokens.text())[1]) != "TextGrid":
+        raise InputError(f"it holds a Praat {kind!r:.40}, not a TextGrid")
+    tokens.number(), tokens.number()
+    tiers = [_tier(tokens) for _ in range(int(tokens.number()))]
+    tokens.finish()
+    return tiers
+
+
+def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Segments:
+    """The tier of that name or number, or without a `name` the one that holds phones."""
+    if name is None:
+        chosen, problem = _likely(tiers, recording.channel), "it is not clear which tier has the phones"
+    else:
+        chosen = (
+            [tier for tier in tiers if tier.name == name]
+            or [tier for tier in tiers if tier.name.strip().casefold() == name.strip().casefold()]
+            or [tier for place, tier in enumerate(tiers, 1) if str(place) == name]
+        )
+        problem = f"it has {len(chosen) or 'no'} tiers named {name!r}"
+    if len(chosen) == 1:
+        if chosen[0].spans is not None:
+            return chosen[0].segments(recording.duration)
+        problem = f"the tier {name!r} has points, not intervals"
+    names = ", ".join(f"{place} {tier.name!r:.80}" for place, tier in enumerate(tiers, 1))
+    raise InputError(f"{problem}; use --tier with the name or number of one of: {names}")
+
+
+def _likely(tiers: Sequence[Tier], channel: int | None) -> list[Tier]:
+    usable = [
+        tier
+        for tier in tiers
+        if tier.spans is not None and (channel is None or _channel(tier.name) in (None, channel))
+    ]
+    if named := [tier for tier in usable if PHONES.search(tier.name)]:
+        return named
+    return [tier for tier in usable if not OTHERS.search(tier.name) and not _has_sentences(tier)]
+
+
+def _channel(name: str) -> int | None:
+    """Only a name can tell: speakers need not be listed in the order of their channels."""
+    match = CHANNEL.search(name)
+    return None if not match else int(match[1]) if match[1] else 1 if match[2].lower() == "left" else 2
+
+
+def _has_sentences(tier: Tier) -> bool:
+    words = [len(span.label.split()) for span in tier.spans or []]
+    return sum(count > 1 for count in words) > words.count(1)
+
+
+class _Tokens:
+    def __init__(self, text: str) -> None:
+        self._matches = (match for match in TOKEN.finditer(text) if match.lastindex)
+
+    def text(self) -> str:
+        if (match := self._next())[1] is None:
+            raise self._fault(match, "a text in quotes")
+        return match[1].replace('""', '"')
+
+    def number(self) -> float:
+        if (value := number((match := self._next())[0])) is None:
+            raise self._fault(match, "a number")
+        return value
+
+    def finish(self) -> None:
+        if match := next(self._matches, None):
+            raise self._fault(match, "the end, going by the sizes above,")
+
+    def _next(self) -> re.Match[str]:
+        if match := next(self._matches, None):
+            return match
+        raise InputError("it is cut short: it has fewer tiers or intervals than it states")
+
+    @staticmethod
+    def _fault(match: re.Match[str], expected: str) -> InputError:
+        line = match.string.count("\n", 0, match.start()) + 1
+        return InputError(f"line {line}: found {match[0]!r:.40} where {expected} should be")
+
+
+def _tier(tokens: _Tokens) -> Tier:
+    kind, name, start, end = tokens.text(), tokens.text(), tokens.number(), tokens.number()
+    items = range(int(tokens.number()))
+    if kind == "IntervalTier":
+        return Tier(name, start, end, [Span(tokens.number(), tokens.number(), tokens.text()) for _ in items])
+    if kind != "TextTier":
+        raise InputError(f"the tier {name!r:.40} is of the unknown class {kind!r:.40}")
+    for _ in items:
+        tokens.number(), tokens.text()
+    return Tier(name, start, end, None)
 
 
 def encode(tiers: Mapping[str, Segments], duration: float) -> bytes:

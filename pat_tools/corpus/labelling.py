@@ -1,0 +1,156 @@
+"""Pairing recordings with their phone labels."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from pat_tools.corpus.inputs import Name, Source, files_under
+from pat_tools.corpus.references import Key, PathIndex, key
+from pat_tools.dsp.segments import Segments
+from pat_tools.errors import InputError, naming
+from pat_tools.formats import labels
+from pat_tools.formats.files import DESCRIPTORS, STANDARD
+from pat_tools.formats.spans import Recording
+
+CLUSTERS = ".clusters.textgrid"  # our own output
+ONCE_ONLY = "/dev/stdin", *DESCRIPTORS  # these name another file in another process
+
+
+class Labels:
+    """The labels in a file, a folder, an MLF or a CTM, or without a `path` those beside the audio.
+
+    A `path` that is of no use to any recording is refused at once.
+    """
+
+    def __init__(self, path: Name | None = None, tier: str | None = None) -> None:
+        self.path, self.tier = None if path is None else os.fspath(path), tier
+        # This is pickled anew with each batch of work, so what it has read is kept by the process
+        # instead, under a key that no later run shares.
+        self._run = os.urandom(16)
+        self._piped: str | None = None  # what a worker could not read again
+        self._is_folder = self.path not in (None, STANDARD) and os.path.isdir(self.path or "")
+        if self.path is None:
+            return
+        if self._is_folder:
+            _tree(self.path, self._run)
+            return
+        with naming(self.path):
+            if self.path == STANDARD or self.path.startswith(ONCE_ONLY) or not os.path.isfile(self.path):
+                self._piped = labels.load(self.path)
+            self._given(self.path)
+
+    def find(self, source: Source, duration: float, rate: int, *, alone: bool) -> Segments | None:
+        """The phones as they are spelled, or None if the recording has no timed labels.
+
+        A file for one recording serves a source that is `alone` in its run, whatever their names.
+        """
+        files = self._files(source)
+        for file in files:
+            with naming(file):
+                if rival := next((other for other in files if _compete(file, other)), None):
+                    raise InputError(f"{rival} matches the recording equally well")
+                given = file == self.path
+                contents = self._given(file) if given else _Contents(labels.load(file), file, self.tier)
+                reader = contents.reader(source, alone=alone or not given)
+                found = reader(Recording(duration, rate, source.channel)) if reader else None
+            if found and any(map(str.strip, found.labels)):
+                return found
+        return None
+
+    def files_for(self, sources: Iterable[Source]) -> list[str]:
+        """The files that `find` may read."""
+        return list(dict.fromkeys(file for source in sources for file in self._files(source)))
+
+    def _given(self, path: str) -> "_Contents":
+        return _contents(path, self._piped, self.tier, self._run)
+
+    def _files(self, source: Source) -> list[str]:
+        """In the order in which they are tried."""
+        if self.path is None:
+            folder, name = os.path.split(source.target)
+            stems = _stems(os.path.splitext(name)[0], source) if _is_file(source) else []
+            groups = [_listing(folder, self._run).get(stem, []) for stem in stems]
+        elif self._is_folder:
+            groups = [_tree(self.path, self._run).closest(wanted) for wanted in _keys(source)]
+        else:
+            return [self.path]
+        files = next(filter(None, groups), [])
+        return sorted(files, key=lambda file: (labels.ENDINGS.index(labels.ending(file)), file))
+
+
+class _Contents:
+    """The recordings that one file describes."""
+
+    def __init__(self, text: str, path: str, tier: str | None) -> None:
+        readers = labels.readers(text, path, tier)
+        self._only = readers[0][1] if len(readers) == 1 else None
+        self._index = PathIndex([(key(name or os.path.splitext(path)[0]), each) for name, each in readers])
+
+    def reader(self, source: Source, *, alone: bool) -> labels.Reader | None:
+        if alone and self._only:
+            return self._only
+        for wanted in _keys(source):
+            if len(best := self._index.closest(wanted)) > 1:
+                raise InputError(f"{len(best)} of its entries match the recording equally well")
+            if best:
+                return best[0]
+        return None
+
+
+def _compete(one: str, other: str) -> bool:
+    """Only different formats in one folder have an order among them."""
+    apart = os.path.dirname(one) != os.path.dirname(other)
+    return one != other and (apart or labels.ending(one) == labels.ending(other))
+
+
+def _is_file(source: Source) -> bool:
+    return not (source.is_command or source.is_spooled)
+
+
+def _stems(stem: str, source: Source) -> list[str]:
+    """A channel's own labels come before those of the whole recording."""
+    return [f"{stem}.ch{source.channel}", stem] if source.channel else [stem]
+
+
+def _keys(source: Source) -> list[Key]:
+    """By its name, which may be a list's key, and then by its path."""
+    names = [source.name.removesuffix(f":ch{source.channel}")]
+    names += [os.path.splitext(source.target)[0]] if _is_file(source) else []
+    bases = dict.fromkeys("/".join(key(name)) for name in names)
+    return [key(stem) for base in bases for stem in _stems(base, source)]
+
+
+def _label_files(folder: str, names: Sequence[str]) -> list[str]:
+    usable = (name for name in names if labels.ending(name) in labels.ENDINGS)
+    return [os.path.join(folder, name) for name in usable if not name.lower().endswith(CLUSTERS)]
+
+
+@lru_cache(maxsize=2)
+def _contents(path: str, piped: str | None, tier: str | None, run: bytes) -> _Contents:
+    text = labels.load(path) if piped is None else piped
+    if not text or text.isspace():
+        raise InputError("it is empty")
+    return _Contents(text, path, tier)
+
+
+@lru_cache(maxsize=2)
+def _tree(folder: str, run: bytes) -> PathIndex[str]:
+    if not (files := _label_files(folder, files_under(folder, labels.ENDINGS))):
+        raise InputError(f"{folder}: found no label files in this folder")
+    entries = [(key(os.path.splitext(file)[0]), file) for file in files]
+    return PathIndex(entries, len(PurePosixPath(folder).parts))
+
+
+@lru_cache(maxsize=2**16)  # a shuffled list comes back to each of its folders
+def _listing(folder: str, run: bytes) -> dict[str, list[str]]:
+    """A folder's label files by stem."""
+    try:
+        with os.scandir(folder or ".") as entries:
+            names = [entry.name for entry in entries if not entry.is_dir()]
+    except OSError:  # the audio fails in its turn, and is named then
+        return {}
+    by_stem: dict[str, list[str]] = {}
+    for file in _label_files(folder, names):
+        by_stem.setdefault(os.path.splitext(os.path.basename(file))[0], []).append(file)
+    return by_stem

@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
 DEMO = build/demo
 
-.PHONY: demo test lint bench-pitch model examples
+.PHONY: demo test lint bench-pitch bench-synth bench-cluster model examples
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.installed
@@ -25,8 +25,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench-pitch: $(VENV)/.installed-bench
-	$(BIN)/python -m scripts.bench_pitch $(CORPORA) $(PARTS)
+bench-pitch bench-synth bench-cluster: bench-%: $(VENV)/.installed-bench
+	$(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
 model: $(VENV)/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5

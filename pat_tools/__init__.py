@@ -6,26 +6,34 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from pat_tools.api.cluster import Clusterer as Clusterer
+    from pat_tools.api.cluster import cluster as cluster
     from pat_tools.api.evaluate import evaluate as evaluate
     from pat_tools.api.models import load_model as load_model
     from pat_tools.api.models import model_info as model_info
     from pat_tools.api.models import save_model as save_model
     from pat_tools.api.pitch import Tracker as Tracker
     from pat_tools.api.pitch import pitch as pitch
+    from pat_tools.api.synth import Synthesizer as Synthesizer
+    from pat_tools.api.synth import synthesize as synthesize
     from pat_tools.api.train import train as train
     from pat_tools.corpus.inputs import Inputs as Inputs
     from pat_tools.errors import PatError as PatError
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
+    "Clusterer": "api.cluster",
     "Inputs": "corpus.inputs",
     "PatError": "errors",
+    "Synthesizer": "api.synth",
     "Tracker": "api.pitch",
+    "cluster": "api.cluster",
     "evaluate": "api.evaluate",
     "load_model": "api.models",
     "model_info": "api.models",
     "pitch": "api.pitch",
     "save_model": "api.models",
+    "synthesize": "api.synth",
     "train": "api.train",
 }
 __all__ = list(_HOMES)

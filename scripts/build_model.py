@@ -18,7 +18,7 @@ import soundfile
 import pat_tools
 from scripts.recipe import mixtures, voices
 from scripts.recipe.noises import Backgrounds
-from scripts.recipe.rooms import RATE
+from scripts.recipe.voices import RATE
 from scripts.signals import load, save_f0
 
 # The other three recordings in noise/ are for evaluation.

@@ -34,3 +34,13 @@ def rms(samples: Signal) -> float:
 def at_snr(noise: Signal, speech: Signal, snr_db: float) -> Signal:
     """`noise` scaled to lie `snr_db` below `speech`, by whole-file power."""
     return noise * (rms(speech) / rms(noise) * float(10 ** (-snr_db / 20)))
+
+
+def praat_pitch(samples: Signal, rate: int) -> Signal:
+    """Praat's default track, at the nearest of its frames to each of ours."""
+    import parselmouth
+
+    pitch = parselmouth.Sound(np.asarray(samples, np.float64), rate).to_pitch_ac(time_step=HOP)
+    time = np.arange(int(len(samples) / rate / HOP + 1e-7) + 1) * HOP
+    nearest = np.floor((time - pitch.xs()[0]) / HOP + 0.5 + 1e-6).astype(int)
+    return np.asarray(np.pad(pitch.selected_array["frequency"], 1).take(nearest + 1, mode="clip"))

@@ -1,27 +1,24 @@
 """`pat-train`."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from pat_tools.api import models, training
-from pat_tools.api.choices import choose_settings, on_frames
+from pat_tools.api.choices import check_fit, choose_preset
+from pat_tools.api.takes import Lesson, Reader, reference_of
 from pat_tools.corpus import outputs, references
-from pat_tools.corpus.inputs import Inputs, Name, Source
+from pat_tools.corpus.inputs import Inputs, Name
+from pat_tools.corpus.labelling import Labels
 from pat_tools.corpus.workers import Progress, workers
-from pat_tools.errors import UsageError, naming
-from pat_tools.formats import tracks
-from pat_tools.pat.model import Model, can_calibrate
+from pat_tools.errors import UsageError
+from pat_tools.pat.model import Model
 from pat_tools.pat.settings import DEFAULT
 from pat_tools.pat.take import Take
-from pat_tools.pat.tracking import with_first_track
 
 Result = TypeVar("Result")
 
@@ -34,7 +31,12 @@ def train(
     settings: Mapping[str, Any] | None = None,
     init: Model | Name | None = None,
     from_scratch: bool = False,
+    keep_tube: bool = False,
     reference_pitch: bool = False,
+    supervised: bool = False,
+    labels: Name | None = None,
+    tier: str | None = None,
+    clean: Name | None = None,
     seed: int = 0,
     note: str | None = None,
     jobs: int | None = None,
@@ -43,75 +45,68 @@ def train(
     """Train a PAT model, and save it to `output` if that is given.
 
     `settings` override those of `init`, or else of `preset`. Where the built-in model fits them, the
-    tube and calibration start from it, unless `from_scratch`. `reference_pitch` takes pitch and voicing
-    from the `.f0.csv` beside each input. `note` is kept in the model, for credits.
+    tube and calibrations start from it, unless `from_scratch`; with `keep_tube` they stay as they are.
+    `reference_pitch` takes pitch and voicing from the `.f0.csv` beside each input. `supervised` gives each
+    phone a cluster, by the labels beside each input or in `labels`. `clean` has each input without its
+    noise, for the enhancer to learn from. `note` is kept in the model, for credits.
     """
     if init is not None and from_scratch:
         raise UsageError("--init and --from-scratch exclude each other")
+    if not supervised and (labels is not None or tier is not None):
+        raise UsageError("--labels and --tier need --supervised")
     parent = None if init is None else models.load_model(init)
-    chosen = choose_settings(preset, settings, parent)
+    chosen = (parent.settings if parent and preset is None else choose_preset(preset).settings).changed(
+        settings or {}
+    )
     origin = "a given model" if parent else "nothing"
-    if not parent and not from_scratch and chosen.analysis == DEFAULT.analysis:
+    if parent:
+        check_fit(parent, chosen)
+    elif not from_scratch and chosen.analysis == DEFAULT.analysis:
         parent, origin = models.load_model(), "the built-in model"
-    inputs = Inputs.of(inputs)
+    if keep_tube and not (parent and chosen.whiten and not reference_pitch):
+        raise UsageError("--keep-tube needs a whitened model to start from, and excludes --reference-pitch")
+    if clean is not None and not chosen.whiten:
+        raise UsageError("--clean needs a whitened model; the paper's enhances with no calibration")
+    inputs, phone_labels = Inputs.of(inputs), Labels(labels, tier) if supervised else None
+
     with ExitStack() as stack:
         sources = stack.enter_context(inputs.sources())
-        pool = stack.enter_context(workers(jobs, len(sources), progress))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pat-")))
+        cleans = references.counterparts(sources, clean) if clean is not None else [None] * len(sources)
+        lessons = [
+            Lesson(source, folder / f"{number}.npy", reference_of(source) if reference_pitch else None, own)
+            for number, (source, own) in enumerate(zip(sources, cleans, strict=True))
+        ]
         if output is not None:
-            read = [source.target for source in sources] + [_reference(s) for s in sources if reference_pitch]
+            read: list[Name | None] = [each.target for each in (*sources, *cleans) if each]
+            read += [each.reference for each in lessons]
+            read += phone_labels.files_for(sources) if phone_labels else []
             outputs.refuse_overwriting(
                 [output], [*read, *inputs.lists, None if isinstance(init, Model) else init]
             )
             file = stack.enter_context(outputs.single(output, binary=True))  # fails now, not after the work
-
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="pat-"))
-        reader = _Reader(reference_pitch, training.guide(chosen, parent), Path(folder))
+        pool = stack.enter_context(workers(jobs, len(sources), progress))
+        reader = Reader(training.guide(chosen, parent), phone_labels, inputs.is_one_file)
 
         def gather(function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
-            return pool.map(partial(reader.apply, function), list(enumerate(sources)), stage)
+            return pool.map(partial(reader.apply, function), lessons, stage)
 
-        if init is not None and parent and parent.settings.same_clusters(chosen):
+        if supervised:
+            chosen, inventory = training.take_stock(gather, chosen, settings or {})
+            reader = replace(reader, inventory=inventory)
+            model = training.begin(gather, chosen, parent, seed, phones=inventory.phones)
+        elif init is not None and parent and parent.settings.same_clusters(chosen):
             model = replace(parent, settings=chosen)
         else:
             model = training.begin(gather, chosen, parent, seed, fewest_voiced=chosen.voiced_clusters)
-        model = training.iterate(gather, model)
-        if can_calibrate(chosen) and chosen.calibration_epochs and (reference_pitch or not model.calibration):
+        model = training.iterate(gather, model, keep_tube=keep_tube, own_pitch=reference_pitch)
+        if chosen.whiten and chosen.calibration_epochs and (reference_pitch or not model.calibration):
             model = training.with_calibration(gather, model, seed)
+        if clean is not None:
+            model = training.with_enhancer(gather, model, seed)
         facts = {"started_from": origin, "reference_pitch": reference_pitch, "seed": seed}
         notes = [*(parent.summary.get("notes", []) if parent else []), *([note] if note else [])]
         model = replace(model, summary=model.summary | facts | {"notes": notes})
         if output is not None:
             file.write(models.encode(model))
     return model
-
-
-def _reference(source: Source) -> str:
-    if source.is_command or source.is_spooled:
-        raise UsageError(
-            f"--reference-pitch needs files with a track beside them, and {source.name} is a pipe"
-        )
-    return os.path.splitext(source.target)[0] + tracks.ENDING
-
-
-@dataclass(frozen=True)
-class _Reader:
-    """Opens recordings with their reference or first track, which is made once and kept in `folder`."""
-
-    reference_pitch: bool
-    guide: Model | None
-    folder: Path
-
-    def apply(self, function: Callable[[Take], Result], task: tuple[int, Source]) -> Result:
-        number, source = task
-        kept = self.folder / f"{number}.npy"
-        with naming(source.name), source.open() as stream:
-            if kept.exists():
-                return function(Take(stream, np.load(kept)))
-            take = Take(stream)
-            if self.reference_pitch:
-                take = Take(stream, on_frames(references.read_one(_reference(source)), stream))
-            elif self.guide:
-                take = with_first_track(self.guide, take)
-            if take.f0 is not None:
-                np.save(kept, take.f0)
-            return function(take)

@@ -1,16 +1,18 @@
 """The training loop: statistics per recording, a bounded merge in input order, an update."""
 
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pat_tools.dsp import frames, reservoir
 from pat_tools.errors import InputError
-from pat_tools.pat import calibrate, calibrated, em, start
-from pat_tools.pat.model import Calibration, Model, can_calibrate
-from pat_tools.pat.settings import Settings
+from pat_tools.formats import phones as phone_names
+from pat_tools.pat import calibrate, calibrated, clusters, em, enhancer_fit, grouping, start, supervision
+from pat_tools.pat.model import Calibration, Model
+from pat_tools.pat.settings import MOST_CLUSTERS, Settings
 from pat_tools.pat.take import Take
 from pat_tools.pat.tracking import with_first_track
 
@@ -30,50 +32,109 @@ def only(take: Take) -> Gather:
     return gather
 
 
-def guide(settings: Settings, parent: Model | None) -> Model | None:
-    """The model whose track stays fixed while the rest is learnt; None where EM finds the pitch too.
+def guide(settings: Settings, parent: Model | None) -> Model:
+    """The model that gives the first track."""
+    return parent or start.untrained(settings)
 
-    A shared tube that is left to choose comes to call ever fainter frames voiced.
-    """
-    return (parent or start.untrained(settings)) if can_calibrate(settings) else None
+
+def take_stock(
+    gather: Gather, settings: Settings, asked: Mapping[str, Any]
+) -> tuple[Settings, supervision.Inventory]:
+    """The labels' phones, and settings with a cluster for each, within any counts that were `asked` for."""
+    census: supervision.Census = Counter()
+    for own in gather(supervision.census, "labels"):
+        census.update(own)
+    names = phone_names.unify(spelling for spelling, _ in census)
+    unvoiced = asked.get("unvoiced_clusters") != 0
+    inventory = supervision.Inventory.of(census, names, phone_names.SILENCE, unvoiced=unvoiced)
+    counts = {
+        "voiced_clusters": inventory.voiced,
+        "unvoiced_clusters": len(inventory.phones) - inventory.voiced,
+    }
+    if not inventory.voiced:
+        raise InputError("found no phone in the labels that is voiced")
+    for name, count in counts.items():
+        if count > (room := asked.get(name, MOST_CLUSTERS)):
+            raise InputError(
+                f"the labels hold {count} {name.partition('_')[0]} phones, too many for {room} clusters"
+            )
+    return settings.changed(counts), inventory
 
 
 def begin(
-    gather: Gather, settings: Settings, parent: Model | None, seed: int, *, fewest_voiced: int = 0
+    gather: Gather,
+    settings: Settings,
+    parent: Model | None,
+    seed: int,
+    *,
+    fewest_voiced: int = 0,
+    phones: tuple[str, ...] = (),
 ) -> Model:
-    """A model with fresh clusters. A `parent` gives the first track, and its tube if that fits."""
-    samples = gather(partial(start.sample, settings, parent or start.untrained(settings)), "first pass")
-    spectra, envelopes, f0 = reservoir.sample(samples, start.SAMPLE_FRAMES, seed)
-    if (voiced := int((f0 > 0).sum())) < fewest_voiced:
+    """A model with fresh clusters, from takes with a first track. A whitened `parent` gives the rest."""
+    samples = gather(partial(start.samples, settings), "first pass")
+    sample = reservoir.choose(samples, lambda each: len(each.f0), start.SAMPLE_FRAMES, seed)
+    if (voiced := sum(int((each.f0 > 0).sum()) for each in sample)) < fewest_voiced:
         raise InputError(
             f"found {voiced * frames.HOP:.2f} s of voiced speech, and {settings.voiced_clusters} voiced "
             f"clusters need at least {fewest_voiced * frames.HOP:.2f} s"
         )
-    model = start.first_model(settings, spectra, envelopes, f0, seed)
-    if (
-        parent
-        and parent.settings.shared_tube
-        and settings.shared_tube
-        and parent.settings.tubes == settings.tubes
-    ):
-        return replace(model, tube=parent.tube, calibration=parent.calibration)
-    return model
+    if not settings.whiten:
+        return Model(settings, start.first_tube(settings, sample, seed), phones=phones)
+    seen = [each.description for each in sample if each.description]
+    first = grouping.blank(settings, seen) if phones else grouping.first_clusters(settings, seen, seed)
+    model = parent or Model(settings, start.first_tube(settings, sample, seed))
+    return replace(model, settings=settings, clusters=first, phones=phones)
 
 
-def iterate(gather: Gather, model: Model) -> Model:
-    """Run EM. The objective of each iteration is that of the model which it started from."""
+@dataclass(frozen=True)
+class _Totals:
+    recordings: int
+    frames: int
+    tube: em.Statistics | None
+    clusters: clusters.Statistics | None
+    supervised: bool
+
+    def __add__(self, other: "_Totals") -> "_Totals":
+        return _Totals(*(a and a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+def _expect(model: Model, keep_tube: bool, own_pitch: bool, take: Take) -> _Totals:
+    # The paper's EM finds the pitch too. A whitened tube that is left to choose comes to call ever fainter
+    # frames voiced, so it keeps to the first track.
+    free = not (own_pitch or model.settings.whiten)
+    tube = None if keep_tube else em.expect(model, replace(take, f0=None) if free else take)
+    skip = not model.settings.unvoiced_clusters and take.clusters is None
+    found = (
+        model.clusters.expect(take.description, take.clusters, skip_unvoiced=skip) if model.clusters else None
+    )
+    return _Totals(1, frames.frame_count(take.stream.duration), tube, found, take.clusters is not None)
+
+
+def iterate(gather: Gather, model: Model, *, keep_tube: bool = False, own_pitch: bool = False) -> Model:
+    """Run EM. The objective of each iteration is that of the model which it started from.
+
+    With `own_pitch`, the takes' pitch is a reference, and not only a first track.
+    """
     objectives = []
     for iteration in range(1, model.settings.iterations + 1):
-        total = reduce(operator.add, gather(partial(em.expect, model), f"iteration {iteration}"))
-        objectives.append(round(total.objective / total.frames, 5))
-        summary = {
-            "recordings": total.recordings,
-            "seconds": round(total.frames * frames.HOP, 2),
-            "objective_per_frame": objectives,
-            "cluster_shares": (total.occupancy / total.frames).round(4).tolist(),
-        }
-        model = replace(em.maximize(model, total), summary=summary)
-    return model
+        expect = partial(_expect, model, keep_tube, own_pitch)
+        total, objective = reduce(operator.add, gather(expect, f"iteration {iteration}")), 0.0
+        if total.tube:
+            objective += total.tube.objective
+            shares = total.tube.states.sum(axis=1) / total.tube.states.sum()
+            model = replace(model, tube=em.maximize(model, total.tube))
+        if model.clusters and total.clusters:
+            objective += total.clusters.objective + model.clusters.log_prior
+            updated = model.clusters.updated(total.clusters, learn_voicing=bool(total.supervised))
+            model, shares = replace(model, clusters=updated), updated.shares
+        objectives.append(round(objective / total.frames, 5))
+    summary = {
+        "recordings": total.recordings,
+        "seconds": round(total.frames * frames.HOP, 2),
+        "objective_per_frame": objectives,
+        "cluster_shares": shares.round(4).tolist(),
+    }
+    return replace(model, summary=summary)
 
 
 def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
@@ -95,10 +156,22 @@ def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
     return replace(model, calibration=Calibration(ranker, voicing))
 
 
+def with_enhancer(gather: Gather, model: Model, seed: int) -> Model:
+    """Fit the enhancer to the recordings' clean speech, going on from the model's own if any."""
+    examples = gather(partial(enhancer_fit.examples, model), "enhancer")
+    inputs, scored = reservoir.sample(
+        examples, model.settings.calibration_frames // enhancer_fit.THINNING, seed
+    )
+    return replace(
+        model,
+        enhancer=enhancer_fit.fit(model.enhancer, inputs, scored, model.settings.calibration_epochs, seed),
+    )
+
+
 def self_trained(take: Take, settings: Settings, parent: Model | None) -> Model:
     """Section 3.1: a model of one recording, from nothing or from `parent`."""
-    if fixed := guide(settings, parent):
-        take = with_first_track(fixed, take)
+    if settings.whiten or not parent:
+        take = with_first_track(guide(settings, parent), take)
     return iterate(
         only(take), replace(parent, settings=settings) if parent else begin(only(take), settings, None, 0)
     )

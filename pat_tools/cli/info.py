@@ -10,7 +10,10 @@ from pat_tools.cli.running import Command
 @click.argument("model", required=False, type=options.FILE)
 @click.option("-m", "--model", "flagged", type=options.FILE, help="The same as MODEL.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON.")
-def command(model: str | None, flagged: str | None, as_json: bool) -> None:
+@click.option(
+    "--plot", type=click.Path(dir_okay=False), help="Draw the clusters' envelopes, as .png, .pdf or .svg."
+)
+def command(model: str | None, flagged: str | None, as_json: bool, plot: str | None) -> None:
     """Show a model's kind, settings and training summary.
 
     MODEL is a file, or - for standard input. Without it, the built-in model is shown.
@@ -23,7 +26,7 @@ def command(model: str | None, flagged: str | None, as_json: bool) -> None:
 
     if model and flagged:
         raise click.UsageError("name one model")
-    facts = model_info(model or flagged)
+    facts = model_info(model or flagged, plot=plot)
     if as_json:
         click.echo(json.dumps(facts, indent=2))
         return

@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from typing import Any
 
 import click
+
+from pat_tools.cli.running import ProgressBar
 
 Function = Callable[..., None]
 
@@ -95,4 +97,50 @@ seed = click.option(
     default=0,
     show_default=True,
     help="Seed for the random choices.",
+)
+plot = click.option(
+    "--plot",
+    type=click.Path(readable=False),
+    metavar="FILE|DIR/",
+    help="Also draw a picture: a .png, .pdf or .svg file, or a PNG for each input in a folder.",
+)
+
+
+def _together(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+def destination(function: Function) -> Function:
+    """The options that say where results go. The command gets them, and a progress bar, as one `to`."""
+
+    @_together(output, out_dir, plot, force, jobs)
+    @wraps(function)
+    def command(*inputs: Any, **options: Any) -> None:
+        to = {name: options.pop(name) for name in ("output", "out_dir", "plot", "force", "jobs")}
+        with ProgressBar() as bar:
+            function(*inputs, to=to | {"progress": bar}, **options)
+
+    return command
+
+
+# The options of `pat_tools.api.analyser.Analyser`.
+decoding = _together(
+    click.option("-m", "--model", type=FILE, help="A model from pat-train.  [default: the built-in one]"),
+    click.option(
+        "--fmin", type=float, metavar="HZ", help="Lowest pitch, within the model's range.  [default: 50]"
+    ),
+    click.option(
+        "--fmax",
+        type=float,
+        metavar="HZ",
+        help="Highest pitch; the built-in model reaches 1000.  [default: 600]",
+    ),
+    click.option(
+        "--noise",
+        type=FILE,
+        help="A recording of the background alone.  [default: estimated from each input]",
+    ),
+    click.option("--self-train", is_flag=True, help="First run EM on each input, as --preset paper does."),
+    preset,
+    settings,
 )

@@ -14,20 +14,32 @@ from pat_tools.cli.running import Command, ProgressBar
 @click.option("--iterations", type=int, metavar="N", help="Of EM, from 1 to 1000.  [default: 5; paper: 3]")
 @click.option("--init", type=options.FILE, help="Continue from this model, with its settings.")
 @click.option("--from-scratch", is_flag=True, help="Take nothing from the built-in model.")
+@click.option("--keep-tube", is_flag=True, help="Leave the tube, and so the pitch tracks, as they are.")
 @click.option("--reference-pitch", is_flag=True, help="Learn from the .f0.csv beside each input.")
+@click.option("--supervised", is_flag=True, help="Give each phone in the labels a cluster.")
+@click.option(
+    "--labels",
+    type=options.FILE,
+    help="A label file, a folder, an MLF or a CTM.  [default: beside each input]",
+)
+@click.option("--tier", metavar="NAME", help="The TextGrid tier that holds the phones, or its number.")
+@click.option(
+    "--clean", type=click.Path(), help="Teach the enhancer from this folder: each input without its noise."
+)
 @click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
 @options.preset
 @options.settings
 @options.seed
 @options.jobs
 def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices: Any) -> None:
-    """Train a PAT model on speech, with or without reference pitch.
+    """Train a PAT model on speech, with or without labels.
 
     AUDIO is files, folders, or - for standard input. The result is an HDF5 model for -m.
 
     \b
     Examples:
       pat-train corpus/ -o pat.h5
+      pat-train aligned/ --supervised -o phones.h5
       pat-train labelled/ --reference-pitch --init pat.h5 -o tuned.h5
     """
     from pat_tools.api.train import train

@@ -1,9 +1,11 @@
 import click
 
 from pat_tools import __version__
-from pat_tools.cli import evaluate, info, pitch, train
+from pat_tools.cli import cluster, evaluate, info, pitch, synth, train
 
-COMMANDS = {f"pat-{module.command.name}": module.command for module in (pitch, train, evaluate, info)}
+COMMANDS = {
+    f"pat-{module.command.name}": module.command for module in (pitch, synth, cluster, train, evaluate, info)
+}
 
 
 class Umbrella(click.Group):

@@ -1,71 +1,136 @@
-"""Running an analysis over many recordings, into one table or a file for each."""
+"""Running an analysis over many recordings, into one output or a file for each."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from typing import Generic, TypeVar
 
 from pat_tools.corpus import outputs
 from pat_tools.corpus.inputs import Inputs, Name, Source
 from pat_tools.corpus.workers import Progress, workers
 from pat_tools.errors import UsageError, naming
+from pat_tools.formats import pictures
 from pat_tools.formats.files import STANDARD
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Analysis(Generic[Result]):
-    """What a command does to one recording, and how its results are written. It must pickle."""
+class Layout(Generic[Result]):
+    """How results are written. Only those with a `header` can share a file."""
 
-    analyse: Callable[[Source], Result]
-    header: bytes
-    rows: Callable[[str, Result], Iterable[bytes]]
     ending: str
-    also_reads: Sequence[Name | None] = ()  # models and the like, which no output may replace
+    chunks: Callable[[str, Result], Iterable[bytes]]
+    header: bytes = b""
+    binary: bool = False
 
-    def result(self, source: Source) -> tuple[str, Result]:
-        with naming(source.name):
-            return source.name, self.analyse(source)
 
-    def save(self, task: tuple[Source, outputs.Output]) -> None:
-        source, output = task
-        output.check()
-        rows = self.rows(*self.result(source))
-        output.write(chunk for part in ([self.header], rows) for chunk in part)
+@dataclass(frozen=True)
+class Destination:
+    """Where results go: standard output, `output`, or a file for each input under `out_dir`.
+
+    `plot` is a picture's file, or a folder for a picture of each input. `force` replaces files in these
+    folders that were edited or are not ours. `jobs` is the number of processes.
+    """
+
+    output: Name | None = None
+    out_dir: Name | None = None
+    plot: Name | None = None
+    force: bool = False
+    jobs: int | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.output is not None and self.out_dir is not None:
+            raise UsageError("-o and --out-dir exclude each other")
+        if self.plot is not None:
+            pictures.check(None if self.plots_in_folder else self.plot)
+
+    @property
+    def plots_in_folder(self) -> bool:
+        return self.plot is not None and (os.fspath(self.plot).endswith("/") or os.path.isdir(self.plot))
+
+    @contextmanager
+    def sources(self, inputs: Inputs) -> Iterator[list[Source]]:
+        with inputs.sources(
+            () if self.out_dir is None else outputs.Folder(self.out_dir).earlier_outputs()
+        ) as found:
+            yield found
+
+
+@dataclass(frozen=True)
+class _Task:
+    source: Source
+    output: outputs.Output | None
+    picture: outputs.Output | Name | None
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[Result]):
+    """What a command does to one recording. It must pickle."""
+
+    analyse: Callable[[Source, bool], tuple[Result, pictures.Picture | None]]  # and draws it, if asked
+    layout: Layout[Result]
+    also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
+
+    def perform(self, task: _Task) -> tuple[str, Result] | None:
+        """The result, unless it has been written to a file of its own."""
+        for target in task.output, task.picture:
+            if isinstance(target, outputs.Output):
+                target.check()
+        name = task.source.name
+        with naming(name):
+            result, picture = self.analyse(task.source, task.picture is not None)
+        if picture and isinstance(task.picture, outputs.Output):
+            task.picture.write([pictures.encode(picture, task.picture.name)])
+        elif picture and task.picture and not isinstance(task.picture, outputs.Output):
+            outputs.save(task.picture, pictures.encode(picture, task.picture))
+        if not task.output:
+            return name, result
+        task.output.write(chain([self.layout.header], self.layout.chunks(name, result)))
+        return None
 
 
 def run(
-    analysis: Analysis[Result],
-    inputs: Inputs,
-    *,
-    output: Name | None,
-    out_dir: Name | None,
-    force: bool,
-    jobs: int | None,
-    progress: Progress | None,
+    analysis: Analysis[Result], sources: Sequence[Source], to: Destination, lists: Sequence[Name] = ()
 ) -> None:
-    if output is not None and out_dir is not None:
-        raise UsageError("-o and --out-dir exclude each other")
-    folder = None if out_dir is None else outputs.Folder(out_dir)
-    with (
-        inputs.sources(folder.earlier_outputs() if folder else ()) as sources,
-        workers(jobs, len(sources), progress) as pool,
-    ):
-        protect = partial(
-            outputs.refuse_overwriting,
-            inputs=[*(source.target for source in sources), *inputs.lists, *analysis.also_reads],
+    layout, count = analysis.layout, len(sources)
+    if count > 1 and to.out_dir is None and not layout.header:
+        raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")
+    if count > 1 and to.plot is not None and not to.plots_in_folder:
+        raise UsageError(f"{count} recordings cannot share one picture; give --plot a folder, ending in /")
+    files: Sequence[outputs.Output | None] = [None] * count
+    plots: Sequence[outputs.Output | Name | None] = [to.plot] * count
+    if to.out_dir is not None:
+        files = outputs.Folder(to.out_dir).plan(sources, layout.ending, force=to.force)
+    if to.plot is not None and to.plots_in_folder:
+        plots = outputs.Folder(to.plot).plan(
+            sources, layout.ending.rpartition(".")[0] + ".png", force=to.force
         )
-        if folder:
-            planned = folder.plan(sources, analysis.ending, force=force)
-            protect(each.path for each in planned)
-            for _ in pool.map(analysis.save, list(zip(sources, planned, strict=True)), "files"):
+    paths = [
+        each.path if isinstance(each, outputs.Output) else each
+        for each in (*files, *plots, to.output)
+        if each
+    ]
+    if (
+        to.output is not None
+        and to.plot is not None
+        and os.path.abspath(to.output) == os.path.abspath(to.plot)
+    ):
+        raise UsageError("-o and --plot name the same file")
+    outputs.refuse_overwriting(paths, [*(source.target for source in sources), *lists, *analysis.also_reads])
+
+    with workers(to.jobs, count, to.progress) as pool:
+        results = pool.map(analysis.perform, list(map(_Task, sources, files, plots)), "files")
+        if to.out_dir is not None:
+            for _ in results:
                 pass
             return
-        protect([output or STANDARD])
-        with outputs.single(output or STANDARD) as file:
-            header = analysis.header
-            for name, result in pool.map(analysis.result, sources, "files"):
+        with outputs.single(to.output or STANDARD, binary=layout.binary) as file:
+            header = layout.header
+            for name, result in filter(None, results):
                 file.write(header)
-                file.writelines(analysis.rows(name, result))
+                file.writelines(layout.chunks(name, result))
                 header = b""

@@ -79,6 +79,10 @@ class Inputs:
             return inputs
         return Inputs([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs))
 
+    @property
+    def is_one_file(self) -> bool:
+        return len(self.paths) == 1 and not self.lists and not os.path.isdir(self.paths[0])
+
     @contextmanager
     def sources(self, skip: Container[str] = ()) -> Iterator[list[Source]]:
         """The recordings in order, but for those in folders whose absolute path is in `skip`.

@@ -50,6 +50,11 @@ def single(path: Name, *, binary: bool = False) -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()
 
 
+def save(path: Name, content: bytes) -> None:
+    with single(path, binary=True) as file:
+        file.write(content)
+
+
 @dataclass(frozen=True)
 class Output:
     """One file in an output folder."""

@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Generic, TypeVar
 
-from pat_tools.corpus.inputs import Name, files_under
+from pat_tools.corpus.inputs import Inputs, Name, Source, files_under
 from pat_tools.dsp.contour import Contour
-from pat_tools.errors import InputError, naming
+from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import audio, tracks
+from pat_tools.formats.files import STANDARD
 
 Key = tuple[str, ...]
 Entry = TypeVar("Entry")
@@ -40,6 +42,11 @@ def csv_files(path: str) -> list[str]:
     return [os.path.join(path, name) for name in names]
 
 
+def _shared_folders(keys: Sequence[Key]) -> int:
+    levels = zip(*(own[:-1] for own in keys), strict=False)
+    return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+
+
 class PathIndex(Generic[Entry]):
     """Entries by the paths of the recordings that they describe.
 
@@ -47,10 +54,7 @@ class PathIndex(Generic[Entry]):
     """
 
     def __init__(self, entries: Sequence[tuple[Key, Entry]], root: int | None = None) -> None:
-        levels = zip(*(own[:-1] for own, _ in entries), strict=False)
-        self._root = (
-            len(list(takewhile(lambda level: len(set(level)) == 1, levels))) if root is None else root
-        )
+        self._root = _shared_folders([own for own, _ in entries]) if root is None else root
         # By folder and stem too, as a thousand speakers may each have a 001.
         self._by_ending: dict[Key, list[tuple[Key, Entry]]] = {}
         for own, entry in entries:
@@ -127,3 +131,25 @@ def read_one(path: str, columns: Sequence[str] = ("f0",)) -> Contour:
         if len(contours) > 1:
             raise InputError(f"it holds the tracks of {len(contours)} recordings, where one is needed")
     return contours[0]
+
+
+def stems(names: Sequence[str]) -> list[str]:
+    """Where outputs for recordings of these names go in a folder: below the folders that they all share."""
+    keys = [("stdin",) if name == STANDARD else key(name) or ("unnamed",) for name in names]
+    shared = _shared_folders(keys)
+    return ["/".join(part for part in own[shared:] if part not in ("/", "..")) for own in keys]
+
+
+def counterparts(sources: Sequence[Source], path: Name) -> list[Source]:
+    """For each source, the recording of the same name in a folder, or else the one file that `path` is."""
+    with Inputs([path]).sources() as others:
+        if any(other.is_spooled for other in others):
+            raise UsageError(f"{path} is a pipe, where a file or a folder is needed")
+    index, found = PathIndex([(key(other.name), other) for other in others]), []
+    for source in sources:
+        wanted = key(source.name.removesuffix(f":ch{source.channel}"))
+        best = others if len(others) == len(sources) == 1 else index.closest(wanted)
+        if len(best) != 1:
+            raise InputError(f"{source.name}: {len(best)} recordings in {path} match it, where one is needed")
+        found.append(replace(best[0], channel=source.channel))
+    return found

@@ -34,3 +34,18 @@ def running(combine: np.ufunc, rows: Floats, reach: int) -> Floats:
 def vertex(before: Floats, peak: Floats, after: Floats, limit: float) -> Floats:
     """Where the parabola through three evenly spaced values peaks, within `limit` steps of the middle."""
     return bounded(0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-9), -limit, limit)
+
+
+def between(rows: Floats, positions: Floats) -> Floats:
+    """Each row read at fractional `positions` of its own, linearly, and level beyond its ends."""
+    count, width = rows.shape
+    positions = bounded(positions, 0, width - 1)
+    whole = np.floor(positions)
+    index = whole.astype(np.intp) + np.arange(0, count * width, width)[:, None]
+    values: Floats = rows.take(index)
+    index += 1
+    rise = rows.take(index, mode="clip")
+    rise -= values
+    rise *= positions - whole
+    values += rise
+    return values

@@ -29,8 +29,8 @@ class Contour:
         glide = np.abs(after - before) < GROSS * np.minimum(before, after)
         return np.where(glide, before + share * (after - before), np.where(share < 0.5, before, after))
 
-    def covering(self, time: Floats, other: str) -> Floats:
-        """As `at`, but refusing a contour with holes, or that starts or ends far from some `other` thing."""
+    def refuse_holes(self) -> float:
+        """Returns the usual time between rows."""
         steps = np.diff(self.time)
         spacing = float(np.median(steps)) if len(steps) else 0.0
         if len(holes := np.flatnonzero(steps > 2.5 * spacing)):
@@ -38,6 +38,11 @@ class Contour:
                 f"the track has no rows from {self.time[holes[0]]:g} to {self.time[holes[0] + 1]:g} s; "
                 "unvoiced frames need rows too, with an f0 of 0"
             )
+        return spacing
+
+    def covering(self, time: Floats, other: str) -> Floats:
+        """As `at`, but refusing a contour with holes, or that starts or ends far from some `other` thing."""
+        spacing = self.refuse_holes()
         if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > SLACK + min(spacing, 1):
             raise InputError(
                 f"the track runs from {self.time[0]:g} to {self.time[-1]:g} s, and {other} from {time[0]:g} "

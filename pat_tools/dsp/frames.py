@@ -15,6 +15,8 @@ HOP = 1 / FRAME_RATE
 # How far a piece's samples reach past its first and last frame's centre, in frames.
 OVERHANG = 8
 SILENCE_DB = -120.0
+# The share of a frame's mean square in the positive half of its Hann-windowed spectrum.
+HALF_SPECTRUM = 3 / 16
 
 
 def frame_count(duration: float, hop: float = HOP) -> int:
@@ -37,6 +39,16 @@ class Piece:
         """The recording's frames that `core` stands for."""
         return slice(self.first + self.core.start, self.first + self.core.stop)
 
+    @property
+    def own_samples(self) -> Floats:
+        """From the centre of the core's first frame to that of the next piece's."""
+        return self.samples[
+            (OVERHANG + self.core.start) * self.step : (OVERHANG + self.core.stop) * self.step
+        ]
+
+    def holding(self, samples: Floats) -> "Piece":
+        return Piece(samples, self.step, self.first, self.count, self.core)
+
     def frames(self, length: int) -> Floats:
         """A view of shape (count, length)."""
         return excerpts(self.samples, length)[OVERHANG * self.step - length // 2 :: self.step][: self.count]
@@ -48,9 +60,13 @@ def excerpts(samples: Floats, length: int) -> Floats:
     return np.ndarray(shape, samples.dtype, samples, strides=(*samples.strides, samples.itemsize))
 
 
-def pieces(stream: Stream, rate: int, size: int, context: int) -> Iterator[Piece]:
-    """Cut a recording into pieces of `size` frames, with up to `context` more on each side."""
-    step, total = rate // FRAME_RATE, frame_count(stream.duration)
+def pieces(stream: Stream, rate: int, size: int, context: int, step: int = 0) -> Iterator[Piece]:
+    """Cut a recording into pieces of `size` frames, with up to `context` more on each side.
+
+    Frames are `step` samples apart, or else HOP.
+    """
+    step = step or rate // FRAME_RATE
+    total = frame_count(stream.duration, step / rate)
     blocks = stream.resampled(rate)
     held, held_from = np.zeros(OVERHANG * step, np.float32), 0
     for start in range(0, total, size):
@@ -71,11 +87,20 @@ def hann(length: int) -> Floats:
     return np.hanning(length + 1)[:-1].astype(np.float32)
 
 
-def magnitudes(frames: Floats, bins: slice) -> Floats:
-    """The Hann-windowed magnitude spectrum of each row, divided by the row's length."""
+def spectra(frames: Floats) -> Floats:
+    """The Hann-windowed spectrum of each row, divided by the row's length."""
     # With any other `norm`, NumPy transforms float32 in float64, six times slower.
-    spectra = np.fft.rfft(frames * hann(frames.shape[1]), norm="forward")
-    return np.abs(spectra[:, bins])
+    return np.fft.rfft(frames * hann(frames.shape[1]), norm="forward")
+
+
+def magnitudes(frames: Floats, bins: slice) -> Floats:
+    return np.abs(spectra(frames)[:, bins])
+
+
+def spectral_power(magnitudes: Floats) -> Floats:
+    """The mean square of the frame that each row of `magnitudes` came from."""
+    power: Floats = np.einsum("tn,tn->t", magnitudes, magnitudes) / HALF_SPECTRUM
+    return power
 
 
 def power(stream: Stream) -> Floats:

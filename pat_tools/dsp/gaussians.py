@@ -1,38 +1,18 @@
-"""Full-covariance Gaussians: scoring, moments, and k-means for a start."""
-
-from dataclasses import dataclass
+"""Gaussians: scoring, moments, and k-means for a start."""
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices
 
-# A cluster that holds less than this many frames keeps its parameters.
-FEWEST_FRAMES = 1e-3
 
-
-@dataclass(frozen=True)
-class Gaussians:
-    means: Floats  # (clusters, dimensions)
-    covariances: Floats  # (clusters, dimensions, dimensions)
-
-    def log_likelihood(self, rows: Floats) -> Floats:
-        """Shape (rows, clusters)."""
-        clusters, dimensions = self.means.shape
-        whiteners = np.linalg.inv(np.linalg.cholesky(self.covariances))
-        white = (rows @ whiteners.reshape(-1, dimensions).T).reshape(len(rows), clusters, dimensions)
-        white -= np.einsum("cij,cj->ci", whiteners, self.means)
-        volume = np.log(whiteners.diagonal(axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
-        scores: Floats = volume - 0.5 * np.einsum("tci,tci->tc", white, white)
-        return scores
-
-    def updated(self, sums: Floats, floor: float) -> "Gaussians":
-        """The most likely Gaussians, given their `moments`, with no variance below `floor`."""
-        means, covariances = self.means.copy(), self.covariances.copy()
-        for cluster in np.flatnonzero(sums[:, -1, -1] > FEWEST_FRAMES):
-            average = sums[cluster] / sums[cluster, -1, -1]
-            means[cluster] = mean = average[-1, :-1]
-            covariances[cluster] = floored(average[:-1, :-1] - np.outer(mean, mean), floor)
-        return Gaussians(means, covariances)
+def log_likelihood(rows: Floats, means: Floats, covariance: Floats) -> Floats:
+    """Of Gaussians that share a covariance: shape (rows, means)."""
+    whitener = np.linalg.inv(np.linalg.cholesky(covariance))
+    rows, means = rows @ whitener.T, means @ whitener.T
+    scores: Floats = rows @ means.T
+    scores += np.log(whitener.diagonal() / np.sqrt(2 * np.pi)).sum() - 0.5 * np.vecdot(means, means)
+    scores -= 0.5 * np.vecdot(rows, rows)[:, None]
+    return scores
 
 
 def moments(rows: Floats, clusters: Indices, weights: Floats, count: int) -> Floats:

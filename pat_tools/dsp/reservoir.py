@@ -1,24 +1,29 @@
 """A random sample of bounded size from any number of arrays."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats
 
+Item = TypeVar("Item")
 
-def sample(groups: Iterable[Iterable[tuple[Floats, ...]]], rows: int, seed: int) -> list[Floats]:
-    """Keep items at random until they hold about `rows` rows, and join them in their order.
 
-    An item is a tuple of arrays with equally many rows.
-    """
+def choose(groups: Iterable[Iterable[Item]], size: Callable[[Item], int], room: int, seed: int) -> list[Item]:
+    """Keep items at random, in their order, until their sizes add up to about `room`."""
     rng, held = np.random.default_rng(seed), 0
-    kept: list[tuple[float, int, tuple[Floats, ...]]] = []
+    kept: list[tuple[float, int, Item]] = []
     for number, item in enumerate(item for group in groups for item in group):
         heapq.heappush(kept, (rng.random(), number, item))
-        held += len(item[0])
-        while held - len(kept[0][2][0]) >= rows:
-            held -= len(heapq.heappop(kept)[2][0])
-    ordered = [item for _, _, item in sorted(kept, key=lambda entry: entry[1])]
-    return [np.concatenate(parts) for parts in zip(*ordered, strict=True)]
+        held += size(item)
+        while held - size(kept[0][2]) >= room:
+            held -= size(heapq.heappop(kept)[2])
+    return [item for _, _, item in sorted(kept, key=lambda entry: entry[1])]
+
+
+def sample(groups: Iterable[Iterable[tuple[Floats, ...]]], rows: int, seed: int) -> list[Floats]:
+    """Choose among tuples of arrays with equally many rows, and join them."""
+    chosen = choose(groups, lambda item: len(item[0]), rows, seed)
+    return [np.concatenate(parts) for parts in zip(*chosen, strict=True)]

@@ -31,6 +31,7 @@ class Stream:
     length: int
     level: float  # the RMS that was divided out, relative to full scale
     blocks: Blocks
+    precise: bool = False  # it came with more than 16 bits a sample
 
     @property
     def duration(self) -> float:
@@ -94,3 +95,13 @@ def from_array(samples: Floats, rate: int) -> Stream:
     scale = np.float32(2.0 ** (1 - 8 * samples.itemsize) if samples.dtype.kind in "iu" else 1)
     starts = range(0, len(samples), size)
     return survey(lambda: (samples[at : at + size].astype(np.float32) * scale for at in starts), rate)
+
+
+def silence(rate: int, length: int) -> Stream:
+    size = block_length(rate, 1)
+    return Stream(
+        rate,
+        length,
+        0.0,
+        lambda: (np.zeros(min(size, length - at), np.float32) for at in range(0, length, size)),
+    )

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import soundfile
@@ -25,6 +26,7 @@ PLACEHOLDER_SIZES = range(0x7EFF_0000, 0x8000_1000), range(0xFFFF_0000, 2**64)
 SHORT_CHUNK = re.compile(
     r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
+PRECISE = frozenset({"PCM_24", "PCM_32", "FLOAT", "DOUBLE"})
 UNKNOWN_FRAMES = 2**62
 HEADER_BYTES = 2**16
 
@@ -58,7 +60,7 @@ def read(file: BinaryIO, channel: int | None = None) -> Iterator[Stream]:
             with unread.pop() if unread else _opened(file) as again:
                 yield from (block[:, columns] for block in _blocks(again))
 
-        yield survey(blocks, sound.samplerate)
+        yield replace(survey(blocks, sound.samplerate), precise=sound.subtype in PRECISE)
 
 
 def _opened(file: BinaryIO) -> Any:

@@ -20,7 +20,7 @@ class Entry:
 def read(path: str | Path) -> Iterator[Entry]:
     text = read_text(path)
     if "\0" in text:
-        raise InputError("it is not a list in UTF-8 text")
+        raise InputError("it is not a list in text")
     for line in text.splitlines():
         line = line.strip()
         if line and (not line.startswith("#") or os.path.lexists(line)):

@@ -5,11 +5,12 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.kernel import kernel
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_text
@@ -22,7 +23,7 @@ SEPARATORS = ",;\t| "
 TITLE_LINES = 30
 ROWS_AT_ONCE = 8192
 LONGEST_NUMBER = 22  # characters, with its comma
-NEWLINE, COMMA, MINUS, POINT, ZERO = b"\n,-.0"
+COMMA, MINUS, POINT, ZERO = b",-.0"
 
 
 def text_cell(text: str) -> str:
@@ -36,27 +37,54 @@ def line(cells: Iterable[str]) -> bytes:
     return _encoded(",".join(cells) + "\n")
 
 
-def numeric_rows(name: str, columns: Sequence[tuple[Floats, int]], missing: str = "NA") -> Iterator[bytes]:
-    """Rows of `name` and of columns given with their decimals. NaN is written as `missing`."""
-    prefix, absent = (np.frombuffer(_encoded(text), np.uint8).copy() for text in (text_cell(name), missing))
-    decimals = np.array([places for _, places in columns])
-    for start in range(0, len(columns[0][0]), ROWS_AT_ONCE):
-        values = np.array([column[start : start + ROWS_AT_ONCE] for column, _ in columns], np.float64)
-        yield _format(np.rint(values * (10.0**decimals)[:, None]), decimals, prefix, absent).tobytes()
+def numeric_rows(
+    name: str,
+    columns: Sequence[tuple[Floats, int]],
+    missing: str = "NA",
+    texts: Sequence[Sequence[str]] = ((),),
+    choices: Indices | None = None,
+) -> Iterator[bytes]:
+    """Rows of `name`, of columns given with their decimals, and of the `texts` that `choices` picks.
+
+    NaN is written as `missing`.
+    """
+    tails = [line(["", *map(text_cell, cells)]) for cells in texts]
+    parts = _encoded(text_cell(name)), _encoded(missing), b"".join(tails)
+    prefix, absent, ends = (np.frombuffer(part, np.uint8).copy() for part in parts)
+    decimals, bounds = (
+        np.array([places for _, places in columns]),
+        np.array([0, *accumulate(map(len, tails))]),
+    )
+    choices = np.zeros(len(columns[0][0]), np.intp) if choices is None else choices
+    for start in range(0, len(choices), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        scaled = np.rint(
+            np.array([column[rows] for column, _ in columns], np.float64) * (10.0**decimals)[:, None]
+        )
+        yield _format(scaled, decimals, prefix, absent, ends, bounds, choices[rows]).tobytes()
 
 
 @kernel
-def _format(scaled: Floats, decimals: Indices, prefix: Floats, absent: Floats) -> Floats:
+def _format(
+    scaled: Floats,
+    decimals: Indices,
+    prefix: Floats,
+    absent: Floats,
+    ends: Floats,
+    bounds: Indices,
+    choices: Indices,
+) -> Floats:
     """Whole numbers of shape (columns, rows) as text, with a decimal point put in.
 
     `%` formatting would take a tenth of a corpus run. The text is written from its end backwards.
     """
     columns, rows = scaled.shape
-    text = np.empty(rows * (len(prefix) + 1 + columns * (len(absent) + LONGEST_NUMBER)), np.uint8)
+    text = np.empty(rows * (len(prefix) + len(ends) + columns * (len(absent) + LONGEST_NUMBER)), np.uint8)
     at = len(text)
     for row in range(rows - 1, -1, -1):
-        at -= 1
-        text[at] = NEWLINE
+        for place in range(bounds[choices[row] + 1] - 1, bounds[choices[row]] - 1, -1):
+            at -= 1
+            text[at] = ends[place]
         for column in range(columns - 1, -1, -1):
             value = scaled[column, row]
             if abs(value) < 1e18:
@@ -102,6 +130,10 @@ class Table:
             return np.array(self.columns[name], np.float64)
         except ValueError:
             return np.array([self._number(name, row) for row in range(len(self.lines))])
+
+    def require(self, name: str, good: Mask, problem: str) -> None:
+        if not good.all():
+            raise self.fault(name, int(good.argmin()), problem)
 
     def fault(self, name: str, row: int, problem: str) -> InputError:
         return InputError(f"line {self.lines[row]}: {name} {self.columns[name][row]!r} {problem}")
@@ -155,4 +187,4 @@ def _find_header(lines: list[str], key: str) -> tuple[int, str, list[str]]:
             names = _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
             if key in names and len(names) > 1:
                 return number, separator, names
-    raise InputError(f"found no header with a {key!r} column; the file must be CSV in UTF-8")
+    raise InputError(f"found no header with a {key!r} column; the file must be CSV")

@@ -31,8 +31,8 @@ def _labelled(model: Model, take: Take) -> Iterator[tuple[Observation, slice, Fl
     """Each piece, its own rows, and the reference's grid position (or -inf) in both frames of each."""
     assert take.f0 is not None
     for seen in take.observe(model.settings, PIECE, calibrated.CONTEXT, calibrated.STRIDE):
-        f0, first = take.f0[seen.piece.span], seen.piece.core.start // 2
-        f0 = np.pad(f0, (0, len(f0) % 2), "edge").reshape(-1, 2)
+        f0, first = take.f0[seen.piece.span], seen.piece.core.start // calibrated.STRIDE
+        f0 = np.pad(f0, (0, -len(f0) % calibrated.STRIDE), "edge").reshape(-1, calibrated.STRIDE)
         yield (
             seen,
             slice(first, first + len(f0)),
@@ -73,7 +73,7 @@ def fit_candidates(start: Network | None, inputs: Floats, right: Floats, epochs:
 
         return flat(inputs[rows]), gradient
 
-    network = start or Network.untrained(flat(_some(inputs)), CANDIDATE_WIDTHS, CANDIDATE_TAPS, rng)
+    network = start or Network.untrained(flat(some(inputs)), CANDIDATE_WIDTHS, CANDIDATE_TAPS, rng)
     return network.trained(
         batch, _steps(THINNING * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE
     )
@@ -84,7 +84,7 @@ def frame_examples(model: Model, ranker: Network, take: Take) -> Examples:
     examples: Examples = []
     for seen, rows, truth in _labelled(model, take):
         path = calibrated.choose_path(model.pruner, ranker, seen, range(model.settings.pitch_count))
-        errors = (truth - path.positions.reshape(-1, 2)[rows]) * model.settings.midi_step
+        errors = (truth - path.positions.reshape(-1, calibrated.STRIDE)[rows]) * model.settings.midi_step
         padded = (extend(each, RUN_EDGE).astype(np.float16) for each in (path.evidence[rows], errors))
         examples.append((*padded, np.pad(np.ones(len(errors), np.bool_), RUN_EDGE)))
     return examples
@@ -109,11 +109,11 @@ def fit_frames(
 
         return inputs[rows].astype(np.float32), gradient
 
-    network = start or Network.untrained(_some(inputs).astype(np.float32), FRAME_WIDTHS, FRAME_TAPS, rng)
+    network = start or Network.untrained(some(inputs).astype(np.float32), FRAME_WIDTHS, FRAME_TAPS, rng)
     return network.trained(batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
 
 
-def _some(rows: Floats) -> Floats:
+def some(rows: Floats) -> Floats:
     return rows[:: 1 + len(rows) // 50_000]
 
 

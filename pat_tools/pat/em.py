@@ -1,4 +1,4 @@
-"""EM (section 2.4): statistics for one recording, their sum, and the update."""
+"""EM for the tube (section 2.4): statistics for one recording, their sum, and the update."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,6 @@ from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.lattice import Lattice
 from pat_tools.pat import decoding
 from pat_tools.pat.model import Model
-from pat_tools.pat.observation import BANDS
 from pat_tools.pat.settings import Settings
 from pat_tools.pat.take import PIECE, Take
 from pat_tools.pat.tube import BATCH, Tube
@@ -18,7 +17,7 @@ from pat_tools.pat.tube import BATCH, Tube
 # cluster of digital silence from collapsing, and as constraints they cannot make EM lose ground.
 TUBE_FLOOR = 1e-12
 NOISE_FLOOR = 1e-6
-ENVELOPE_FLOOR = 0.05
+FEWEST_FRAMES = 1e-3  # a tube that holds less keeps its parameters
 SMALLEST_POSTERIOR = 1e-7
 
 
@@ -34,14 +33,10 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Statistics:
-    recordings: int
-    frames: int
     objective: float
-    occupancy: Floats  # (clusters,)
     states: Floats  # (tubes, L + 1): frames in each
     coefficients: Floats  # (tubes, D + 1, D + 1): moments of E[z | x]
     residuals: Floats  # (tubes, N): sums of (x - Gamma E[z | x])^2
-    envelopes: Floats  # (clusters, BANDS + 1, BANDS + 1): moments
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -52,16 +47,25 @@ def expect(model: Model, take: Take) -> Statistics:
     settings, total = model.settings, None
     for seen in take.observe(settings, decoding.piece_size(settings) if take.f0 is None else PIECE, 0):
         span = seen.piece.span
+        voiced = None if take.voiced is None else take.voiced[span]
+        given = None if take.clusters is None or settings.whiten else take.clusters[span]
+        if given is not None:
+            voiced = (given >= 0) & (given < settings.voiced_clusters)
         if take.f0 is None:
-            voiced = None if take.voiced is None else take.voiced[span]
             lattice = decoding.free(model, seen, range(settings.pitch_count), voiced)
         else:
             lattice = decoding.along(model, seen, take.f0[span])
-        assignment, objective = assign(lattice, settings)
-        part = accumulate(model, seen.spectra, seen.envelopes, assignment, objective)
+        if given is not None and take.f0 is not None and voiced is not None:
+            given = np.where(voiced == (take.f0[span] > 0), given, -1)  # the pitch says otherwise
+        assignment, objective = assign(
+            lattice if given is None else decoding.confined(lattice, given), settings
+        )
+        if given is not None:
+            assignment = replace(assignment, weights=assignment.weights * (given[assignment.rows] >= 0))
+        part = accumulate(model, seen.spectra, assignment, objective)
         total = part if total is None else total + part
     assert total is not None
-    return replace(total, recordings=1)
+    return total
 
 
 def assign(lattice: Lattice, settings: Settings) -> tuple[Assignment, float]:
@@ -74,17 +78,13 @@ def assign(lattice: Lattice, settings: Settings) -> tuple[Assignment, float]:
         first, second = np.nonzero(voiced > SMALLEST_POSTERIOR), np.nonzero(unvoiced > SMALLEST_POSTERIOR)
         rows, weights = np.r_[first[0], second[0]], np.r_[voiced[first], unvoiced[second]]
         slots = np.r_[first[1], np.zeros_like(second[0])]
-        clusters = np.r_[first[2], second[1] + settings.voiced_clusters]
-    pitches = np.where(
-        clusters < settings.voiced_clusters, lattice.pitches[rows, slots], settings.pitch_count
-    )
+        clusters = np.r_[first[2], second[1] + settings.tubes[0]]
+    pitches = np.where(clusters < settings.tubes[0], lattice.pitches[rows, slots], settings.pitch_count)
     return Assignment(rows, clusters, pitches, weights), objective
 
 
-def accumulate(
-    model: Model, spectra: Floats, envelopes: Floats, at: Assignment, objective: float
-) -> Statistics:
-    tubes, count, clusters = model.tube_of[at.clusters], sum(model.settings.tubes), model.settings.clusters
+def accumulate(model: Model, spectra: Floats, at: Assignment, objective: float) -> Statistics:
+    tubes, count = at.clusters, sum(model.settings.tubes)
     states = np.zeros((count, len(model.basis.matrices)))
     np.add.at(states, (tubes, at.pitches), at.weights)
     size = model.tube.envelope.shape[1] + 1
@@ -96,22 +96,13 @@ def accumulate(
         coefficients += gaussians.moments(means, tubes[part], at.weights[part], count)
         members = (tubes[part] == np.arange(count)[:, None]) * at.weights[part]
         residuals += members @ np.square(frames - model.basis.render(means, at.pitches[part]))
-    occupancy = np.bincount(at.clusters, at.weights, clusters)
-    moments = np.zeros((clusters, BANDS + 1, BANDS + 1))
-    if model.settings.shared_tube:
-        moments = gaussians.moments(envelopes[at.rows], at.clusters, at.weights, clusters)
-    return Statistics(0, len(spectra), objective, occupancy, states, coefficients, residuals, moments)
+    return Statistics(objective, states, coefficients, residuals)
 
 
-def maximize(model: Model, statistics: Statistics) -> Model:
+def maximize(model: Model, statistics: Statistics) -> Tube:
     """The M-step. Each parameter in turn takes its best value given the others."""
-    envelopes = model.envelopes and model.envelopes.updated(statistics.envelopes, ENVELOPE_FLOOR)
-    return replace(model, tube=_updated_tube(model, statistics), envelopes=envelopes)
-
-
-def _updated_tube(model: Model, statistics: Statistics) -> Tube:
     old, counts = model.tube, statistics.states.sum(axis=1)
-    used = np.flatnonzero(counts > gaussians.FEWEST_FRAMES)
+    used = np.flatnonzero(counts > FEWEST_FRAMES)
     gain_mean, gain_variance, scale = old.gain_mean.copy(), old.gain_variance.copy(), old.noise_scale.copy()
     envelope, covariance = old.envelope.copy(), old.envelope_covariance.copy()
     residuals = statistics.residuals.copy()

@@ -35,10 +35,16 @@ def nearest_pitch(analysis: Analysis, f0: Floats) -> Indices:
 
 def lobe(bins: Floats) -> Floats:
     """|W|, the magnitude of the Hann window's transform, at a distance in bins from its peak of 1."""
-    at = np.arange(LOBE_REACH * LOBE_STEPS + 1) / LOBE_STEPS
-    table = np.abs(np.sinc(at) + (np.sinc(at - 1) + np.sinc(at + 1)) / 2)
+    table = _lobe_table(np.result_type(bins, np.float32))
     values: Floats = table.take((np.abs(bins) * LOBE_STEPS + 0.5).astype(np.intp), mode="clip")
     return values
+
+
+@cache
+def _lobe_table(kind: np.dtype[np.floating]) -> Floats:
+    at = np.arange(LOBE_REACH * LOBE_STEPS + 1) / LOBE_STEPS
+    table: Floats = np.abs(np.sinc(at) + (np.sinc(at - 1) + np.sinc(at + 1)) / 2).astype(kind)
+    return table
 
 
 @cache

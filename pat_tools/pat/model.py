@@ -1,5 +1,6 @@
 """A whole model, and its form as named arrays."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -7,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices
-from pat_tools.dsp.gaussians import Gaussians
+from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.network import Network
 from pat_tools.errors import InputError
-from pat_tools.pat import evidence, excitation
+from pat_tools.pat import enhancement, evidence, excitation
 from pat_tools.pat.candidates import Pruner
-from pat_tools.pat.observation import BANDS
+from pat_tools.pat.clusters import Clusters
 from pat_tools.pat.settings import Settings
 from pat_tools.pat.tube import Tube
 
@@ -32,8 +32,10 @@ class Calibration:
 class Model:
     settings: Settings
     tube: Tube
-    envelopes: Gaussians | None = None  # what tells clusters apart where they share a tube
+    clusters: Clusters | None = None  # of a whitened model; otherwise each tube is one
     calibration: Calibration | None = None
+    enhancer: Network | None = None
+    phones: tuple[str, ...] = ()  # each cluster's, if it was trained with labels
     summary: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -41,14 +43,10 @@ class Model:
         return excitation.basis(self.settings.analysis)
 
     @cached_property
-    def tube_of(self) -> Indices:
-        """Each cluster's row in `tube`."""
-        clusters = np.arange(self.settings.clusters)
-        return (
-            (clusters >= self.settings.voiced_clusters).astype(np.intp)
-            if self.settings.shared_tube
-            else clusters
-        )
+    def fingerprint(self) -> str:
+        """Of all that cluster numbers mean. It starts with a letter, so spreadsheets leave it alone."""
+        arrays = vars(self.clusters).values() if self.clusters else [self.tube.envelope]
+        return f"p{zlib.crc32(b''.join(array.tobytes() for array in arrays)):08x}"
 
     @cached_property
     def pruner(self) -> Pruner:
@@ -60,9 +58,10 @@ class Model:
 
     def arrays(self) -> dict[str, Floats]:
         named = {f"tube.{each.name}": getattr(self.tube, each.name) for each in fields(Tube)}
-        if self.envelopes:
-            named |= {f"clusters.{name}": array for name, array in vars(self.envelopes).items()}
-        for name, network in vars(self.calibration).items() if self.calibration else ():
+        if self.clusters:
+            named |= {f"clusters.{name}": array for name, array in vars(self.clusters).items()}
+        networks = vars(self.calibration) if self.calibration else {}
+        for name, network in (networks | ({"enhancer": self.enhancer} if self.enhancer else {})).items():
             named |= {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
             named |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
             named |= {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
@@ -81,20 +80,19 @@ class Model:
             stored.positive("tube.noise_scale", count),
             stored.positive("tube.noise", settings.bins.stop - settings.bins.start),
         )
-        envelopes = calibration = None
-        if settings.shared_tube:
-            means = stored.get("clusters.means", settings.clusters, BANDS)
-            envelopes = Gaussians(means, stored.covariances("clusters.covariances", settings.clusters, BANDS))
-        if can_calibrate(settings) and any(name.startswith(("candidates.", "frames.")) for name in arrays):
+        clusters = stored.clusters(settings.clusters) if settings.whiten else None
+        calibration = enhancer = None
+        if settings.whiten and any(name.startswith(("candidates.", "frames.")) for name in arrays):
             calibration = Calibration(
                 stored.network("candidates", evidence.CANDIDATE_INPUTS, 1),
                 stored.network("frames", evidence.PATH_INPUTS, evidence.PATH_OUTPUTS),
             )
-        return Model(settings, tube, envelopes, calibration, summary)
-
-
-def can_calibrate(settings: Settings) -> bool:
-    return settings.whiten and settings.tubes == (1, 1)
+        if any(name.startswith("enhancer.") for name in arrays):
+            enhancer = stored.network("enhancer", enhancement.INPUTS, enhancement.OUTPUTS)
+        phones = summary.get("phones", [])
+        if not isinstance(phones, list) or len(phones) not in (0, settings.clusters):
+            raise InputError("it is a damaged model: it does not have a phone for each cluster")
+        return Model(settings, tube, clusters, calibration, enhancer, tuple(map(str, phones)), summary)
 
 
 @dataclass(frozen=True)
@@ -111,12 +109,21 @@ class _Arrays:
             raise InputError(f"it is a damaged model: {name} is not positive")
         return self.arrays[name]
 
-    def covariances(self, name: str, count: int, size: int) -> Floats:
+    def covariances(self, name: str, *shape: int) -> Floats:
         try:
-            np.linalg.cholesky(self.get(name, count, size, size))
+            np.linalg.cholesky(self.get(name, *shape, shape[-1]))
         except np.linalg.LinAlgError:
             raise InputError(f"it is a damaged model: {name} is not positive definite") from None
         return self.arrays[name]
+
+    def clusters(self, count: int) -> Clusters:
+        sizes = Clusters.sizes(count)
+        for name in "usual_pitch", "stays", "moves":
+            self.positive(f"clusters.{name}", *sizes[name])
+        if self.arrays["clusters.stays"].max() >= 1:
+            raise InputError("it is a damaged model: clusters.stays is not a probability")
+        self.covariances("clusters.covariance", sizes["covariance"][0])
+        return Clusters(**{name: self.get(f"clusters.{name}", *size) for name, size in sizes.items()})
 
     def network(self, name: str, inputs: int, outputs: int) -> Network:
         weights: list[Floats] = []

@@ -21,8 +21,6 @@ QUIETEST_SPEECH = 0.12
 # keeps a voice beside a loud one, or after a bang.
 HEADROOM, CLOSE_REACH = 20.0, 7
 LEAST_KEPT = 0.3  # of a bin's magnitude, when the noise is subtracted
-# The share of a frame's mean square in the positive half of its Hann-windowed spectrum.
-HALF_SPECTRUM = 3 / 16
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,6 @@ def band_weights(analysis: Analysis) -> Floats:
     return mel.filter_bank(excitation.frequencies(analysis), BANDS, BAND_KNEE_HZ)
 
 
-def _power(magnitudes: Floats) -> Floats:
-    """Each row's power, relative to the recording's mean."""
-    power: Floats = np.einsum("tn,tn->t", magnitudes, magnitudes) / HALF_SPECTRUM
-    return power
-
-
 class Observation:
     """One piece of a recording. Arrays have a row for every `stride`-th frame, or for each cell."""
 
@@ -63,7 +55,7 @@ class Observation:
         self.magnitudes = frames.magnitudes(piece.frames(analysis.window)[::stride], analysis.bins)
         self.cell_rows = noise.CELL // stride
         self.cell = np.arange(len(self.magnitudes)) // self.cell_rows
-        self.power = _power(self.magnitudes)
+        self.power = frames.spectral_power(self.magnitudes)
 
     @cached_property
     def bands(self) -> Floats:
@@ -89,7 +81,7 @@ class Observation:
 
     @cached_property
     def noise_power(self) -> Floats:
-        return _power(self.noise_floor)
+        return frames.spectral_power(self.noise_floor)
 
     @cached_property
     def spectra(self) -> Floats:

@@ -8,6 +8,8 @@ from typing import Any, Self, cast
 
 from pat_tools.errors import UsageError
 
+MOST_CLUSTERS = 256  # of each kind
+
 
 def _within(default: Any, low: float, high: float) -> Any:
     return field(default=default, metadata={"range": (low, high)})
@@ -82,9 +84,8 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Settings(Analysis):
-    voiced_clusters: int = _within(20, 1, 256)  # K_v
-    unvoiced_clusters: int = _within(10, 0, 256)  # K_u
-    shared_tube: bool = True
+    voiced_clusters: int = _within(20, 1, MOST_CLUSTERS)  # K_v
+    unvoiced_clusters: int = _within(10, 0, MOST_CLUSTERS)  # K_u
     tied_noise: bool = False
     voicing_penalty: float = _within(6.0, 0, 1000)  # alpha, eq. 6
     switch_penalty: float = _within(4.0, 0, 1000)
@@ -107,12 +108,11 @@ class Settings(Analysis):
 
     @property
     def tubes(self) -> tuple[int, int]:
-        """How many voiced and unvoiced tubes there are."""
-        counts = self.voiced_clusters, self.unvoiced_clusters
-        return (1, min(counts[1], 1)) if self.shared_tube else counts
+        """How many voiced and unvoiced tubes there are. Whitened clusters share theirs."""
+        return (1, 1) if self.whiten else (self.voiced_clusters, self.unvoiced_clusters)
 
     def same_clusters(self, other: "Settings") -> bool:
-        names = "voiced_clusters", "unvoiced_clusters", "shared_tube", "tied_noise"
+        names = "voiced_clusters", "unvoiced_clusters", "tied_noise"
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def as_dict(self) -> dict[str, Any]:
@@ -138,7 +138,6 @@ PAPER = Settings(
     midi_step=0.15,
     voiced_clusters=15,
     unvoiced_clusters=15,
-    shared_tube=False,
     tied_noise=True,
     voicing_penalty=20.0,
     switch_penalty=0.0,
@@ -146,4 +145,12 @@ PAPER = Settings(
     leading_noise=True,
     iterations=3,
 )
-PRESETS = {"default": DEFAULT, "paper": PAPER}
+
+
+@dataclass(frozen=True)
+class Preset:
+    settings: Settings
+    self_train: bool  # section 3.1: each input gets a model of its own, from nothing unless one is given
+
+
+PRESETS = {"default": Preset(DEFAULT, self_train=False), "paper": Preset(PAPER, self_train=True)}

@@ -1,15 +1,16 @@
-"""Where training starts: a first track from an untrained tube, and clusters from k-means."""
+"""Where training starts: a first track from an untrained tube, and tubes fitted along it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pat_tools.dsp import gaussians
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.errors import InputError
-from pat_tools.pat import em, excitation, tracking
+from pat_tools.pat import em, excitation
+from pat_tools.pat.description import Description
 from pat_tools.pat.model import Model
-from pat_tools.pat.observation import BANDS
 from pat_tools.pat.settings import DEFAULT, Settings
 from pat_tools.pat.take import PIECE, Take
 from pat_tools.pat.tube import Tube
@@ -20,13 +21,18 @@ SETTLING_STEPS = 10
 # The untrained tube: whitened spectra lie near LEVEL, and voiced ones carry a comb that fades upward.
 LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
 # Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
-UNTRAINED = {
-    "window": 280,
-    "high_hz": 2200,
-    "voiced_clusters": 1,
-    "unvoiced_clusters": 1,
-    "shared_tube": False,
-}
+UNTRAINED = {"window": 280, "high_hz": 2200}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some evenly spaced frames of one piece, and all of its description if the model has a use for that."""
+
+    spectra: Floats
+    envelopes: Floats
+    f0: Floats
+    clusters: Indices  # as given, or -1
+    description: Description | None
 
 
 def untrained(settings: Settings) -> Model:
@@ -46,55 +52,50 @@ def untrained(settings: Settings) -> Model:
     )
 
 
-def sample(settings: Settings, guide: Model, take: Take) -> list[tuple[Floats, ...]]:
-    """For each piece, the spectra, envelopes and pitch of some evenly spaced frames."""
-    f0 = tracking.with_first_track(guide, take).f0
-    assert f0 is not None
-    samples: list[tuple[Floats, ...]] = []
+def samples(settings: Settings, take: Take) -> list[Sample]:
+    assert take.f0 is not None
+    found = []
     for seen in take.observe(settings, PIECE, 0):
-        some = slice(None, None, -(-seen.piece.count // FRAMES_FROM_A_PIECE))
-        samples.append(
-            tuple(rows[some].copy() for rows in (seen.spectra, seen.envelopes, f0[seen.piece.span]))
-        )
-    return samples
+        span, some = seen.piece.span, slice(None, None, -(-seen.piece.count // FRAMES_FROM_A_PIECE))
+        clusters = np.full(seen.piece.count, -1) if take.clusters is None else take.clusters[span]
+        spectra, envelopes, f0 = (rows[some].copy() for rows in (seen.spectra, seen.envelopes, take.f0[span]))
+        description = take.description.part(span) if settings.whiten else None
+        found.append(Sample(spectra, envelopes, f0, clusters[some].copy(), description))
+    return found
 
 
-def first_model(settings: Settings, spectra: Floats, envelopes: Floats, f0: Floats, seed: int) -> Model:
-    """Cluster a sample by its envelopes, and fit each cluster to its frames."""
-    rng, voiced = np.random.default_rng(seed), f0 > 0
-    clusters = np.full(len(f0), -1)
-    kinds = (
-        (voiced, 0, settings.voiced_clusters),
-        (~voiced, settings.voiced_clusters, settings.unvoiced_clusters),
+def first_tube(settings: Settings, sample: Sequence[Sample], seed: int) -> Tube:
+    """Cluster a sample by its envelopes, unless its clusters are given, and fit each tube to its frames."""
+    spectra, envelopes, f0, clusters = (
+        np.concatenate([vars(each)[name] for each in sample])
+        for name in ("spectra", "envelopes", "f0", "clusters")
     )
-    for members, first, count in kinds:
-        if members.any() and count:
-            clusters[members] = first + gaussians.k_means(envelopes[members], count, rng)
+    rng, voiced, split = np.random.default_rng(seed), f0 > 0, settings.tubes[0]
+    if settings.whiten:
+        clusters = (~voiced).astype(np.intp)
+    elif (clusters >= 0).any():
+        clusters[voiced != (clusters < split)] = -1
+    else:
+        for members, first, count in (voiced, 0, split), (~voiced, split, settings.tubes[1]):
+            if members.any() and count:
+                clusters[members] = first + gaussians.k_means(envelopes[members], count, rng)
     rows = np.flatnonzero(clusters >= 0)
     if not len(rows):
         raise InputError("found no voiced frames, and there are no unvoiced clusters to train")
     pitches = np.where(voiced, excitation.nearest_pitch(settings, f0), settings.pitch_count)
     assignment = em.Assignment(rows, clusters[rows], pitches[rows], np.ones(len(rows)))
-    model = _vague(settings, spectra, envelopes, clusters)
+    model = Model(settings, _vague(settings, spectra, clusters))
     for _ in range(SETTLING_STEPS):
-        model = em.maximize(model, em.accumulate(model, spectra, envelopes, assignment, 0.0))
-    return model
+        model = replace(model, tube=em.maximize(model, em.accumulate(model, spectra, assignment, 0.0)))
+    return model.tube
 
 
-def _vague(settings: Settings, spectra: Floats, envelopes: Floats, clusters: Floats) -> Model:
-    """Flat, broad tubes at each cluster's level. A cluster that gets no frames stays so, and unused."""
+def _vague(settings: Settings, spectra: Floats, clusters: Indices) -> Tube:
+    """Flat, broad tubes at each cluster's level. One that gets no frames stays so, and unused."""
     count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic
     powers = np.square(spectra).mean(axis=1, dtype=np.float64) + em.TUBE_FLOOR
     power = np.full(count, powers.mean())
-    for cluster in () if settings.shared_tube else np.unique(clusters[clusters >= 0]):
+    for cluster in () if settings.whiten else np.unique(clusters[clusters >= 0]):
         power[cluster] = powers[clusters == cluster].mean()
     flat, covariance = np.tile(np.eye(size)[0], (count, 1)), power[:, None, None] * np.eye(size)
-    model = Model(
-        settings, Tube(np.sqrt(power), power, flat, covariance, power, np.full(spectra.shape[1], 0.1))
-    )
-    if not settings.shared_tube:
-        return model
-    means = np.tile(envelopes.mean(axis=0), (settings.clusters, 1))
-    return replace(
-        model, envelopes=gaussians.Gaussians(means, np.tile(1e3 * np.eye(BANDS), (len(means), 1, 1)))
-    )
+    return Tube(np.sqrt(power), power, flat, covariance, power, np.full(spectra.shape[1], 0.1))

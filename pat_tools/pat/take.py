@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from pat_tools.dsp import frames
-from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
 from pat_tools.pat import noise
+from pat_tools.pat.description import Description, describe
 from pat_tools.pat.observation import Background, Observation
 from pat_tools.pat.settings import Settings
 
@@ -23,6 +25,14 @@ class Take:
     f0: Floats | None = None  # for each frame
     voiced: Mask | None = None  # for each frame
     background: Background | None = None  # relative to full scale
+    labels: Segments | None = None  # its phones, as they are spelled
+    clusters: Indices | None = None  # for each frame, as the labels demand; -1 for none
+    clean: Stream | None = None  # the same recording without its background
+
+    @cached_property
+    def description(self) -> Description:
+        assert self.f0 is not None
+        return describe(self.stream, self.f0)
 
     @cached_property
     def power(self) -> Floats:

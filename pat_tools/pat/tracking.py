@@ -7,12 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from pat_tools.dsp import frames
-from pat_tools.dsp.arrays import Floats, Mask, bounded
+from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded
 from pat_tools.dsp.contour import PitchTrack
 from pat_tools.errors import UsageError
 from pat_tools.pat import calibrated, decoding, excitation
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import Observation
+from pat_tools.pat.reading import Reading
 from pat_tools.pat.settings import Settings
 from pat_tools.pat.take import PIECE, Take
 
@@ -43,13 +44,19 @@ def with_first_track(guide: Model, take: Take) -> Take:
     """The take with `guide`'s pitch as its own, unless it has some."""
     if take.f0 is not None:
         return take
-    return replace(take, f0=track(guide, take, guide.settings.pitch_range, posteriors=False).f0)
+    return replace(take, f0=read(guide, take, guide.settings.pitch_range).f0)
 
 
-def track(model: Model, take: Take, limits: tuple[float, float], *, posteriors: bool = True) -> PitchTrack:
-    """Without `posteriors`, a model with no calibration gives voicing as 0 or 1, in a third of the time."""
+def track(model: Model, take: Take, limits: tuple[float, float]) -> PitchTrack:
+    found = read(model, take, limits, posteriors=True)
+    return PitchTrack(frames.HOP, found.f0, found.chance, frames.decibels(take.power, take.stream.level))
+
+
+def read(model: Model, take: Take, limits: tuple[float, float], *, posteriors: bool = False) -> Reading:
+    """Without `posteriors`, a model with no calibration gives chances of 0 or 1, in a third of the time."""
     count = frames.frame_count(take.stream.duration)
-    f0, voicing = np.empty(count, np.float32), np.empty(count, np.float32)
+    pitch, chance = np.empty((2, count), np.float32)
+    whole = Reading(pitch, chance, np.empty(count, np.bool_), np.zeros(count, np.intp))
     allowed = grid_range(model.settings, limits)
     sizes = PIECE, calibrated.CONTEXT, calibrated.STRIDE
     if not model.calibration:
@@ -61,24 +68,28 @@ def track(model: Model, take: Take, limits: tuple[float, float], *, posteriors: 
             pitch, chance = calibrated.track(model.pruner, model.calibration, seen, allowed)
             voiced = chance > 0.5
         else:
-            pitch, chance, voiced = _decode(model, seen, allowed, given, posteriors and given is None)
+            pitch, chance, tubes = _decode(model, seen, allowed, given, posteriors and given is None)
+            voiced, whole.tubes[piece.span] = tubes < model.settings.tubes[0], tubes[piece.core]
         if given is not None:
             chance = voiced = given
-        f0[piece.span], voicing[piece.span] = (
-            (bounded(pitch, *limits) * voiced)[piece.core],
-            chance[piece.core],
-        )
-    return PitchTrack(frames.HOP, f0, voicing, frames.decibels(take.power, take.stream.level))
+        whole.pitch[piece.span] = bounded(pitch[piece.core], *limits)
+        whole.chance[piece.span], whole.voiced[piece.span] = chance[piece.core], voiced[piece.core]
+    return whole
+
+
+def facing_noise(model: Model, seen: Observation) -> Model:
+    """With the covariance of eq. 28."""
+    if seen.background is None or model.settings.whiten:
+        return model
+    return replace(model, tube=model.tube.in_noise(seen.background.mean))
 
 
 def _decode(
     model: Model, seen: Observation, allowed: range, given: Mask | None, posteriors: bool
-) -> tuple[Floats, Floats, Mask]:
-    """The best path's pitch, the posterior of voicing, and the best path's voicing."""
-    if seen.background is not None and not model.settings.whiten:
-        model = replace(model, tube=model.tube.in_noise(seen.background.mean))
-    lattice = decoding.free(model, seen, allowed, given)
-    clusters, slots, _ = lattice.best_path()
-    voiced = clusters < model.settings.voiced_clusters
+) -> tuple[Floats, Floats, Indices]:
+    """The best path's pitch, the posterior of voicing, and the best path's tubes."""
+    lattice = decoding.free(facing_noise(model, seen), seen, allowed, given)
+    tubes, slots, _ = lattice.best_path()
+    voiced = tubes < model.settings.tubes[0]
     chance = (1 - lattice.posteriors()[1].sum(axis=1)).clip(0, 1) if posteriors else voiced
-    return model.settings.hertz(slots + allowed.start), chance, voiced
+    return model.settings.hertz(slots + allowed.start), chance, tubes

@@ -35,8 +35,8 @@ def labelled(folder: Path) -> tuple[Signals, Signals]:
     return {p.stem: load(p, RATE) for p in paths}, {p.stem: load_f0(p.with_suffix(".f0.csv")) for p in paths}
 
 
-def with_noise(speech: Signals, corpora: Path, kind: str, snr_db: float) -> Signals:
-    recording = None if kind == "white" else load(corpora / "noise" / f"{kind}.ogg", RATE)
+def with_noise(speech: Signals, corpora: Path, kind: str, snr_db: float, rate: int = RATE) -> Signals:
+    recording = None if kind == "white" else load(corpora / "noise" / f"{kind}.ogg", rate)
     noisy = {}
     for stem, samples in speech.items():
         rng = np.random.default_rng(zlib.crc32(stem.encode()))
@@ -48,17 +48,32 @@ def with_noise(speech: Signals, corpora: Path, kind: str, snr_db: float) -> Sign
     return noisy
 
 
+def save_all(speech: Signals, folder: Path, rate: int) -> Path:
+    folder.mkdir()
+    for stem, samples in speech.items():
+        soundfile.write(folder / f"{stem}.wav", samples, rate, "FLOAT")
+    return folder
+
+
+def run(command: str, *arguments: object) -> None:
+    subprocess.run([installed(command), *map(str, arguments)], check=True)
+
+
 def pat_pitch(speech: Signals, *flags: str, voicing: Signals | None = None) -> tuple[Signals, Signals]:
     """The installed command's `f0` and `voicing` columns for each signal."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for stem, samples in speech.items():
-            soundfile.write(folder / f"{stem}.wav", samples, RATE, "FLOAT")
-            if voicing:
-                save_f0(folder / f"{stem}.f0.csv", voicing[stem])
-        given = ["--voicing", name] if voicing else []
-        subprocess.run([installed("pat-pitch"), name, "--out-dir", f"{name}/out", *flags, *given], check=True)
-        tracks = {stem: table.read(folder / "out" / f"{stem}.f0.csv", "time") for stem in speech}
+        folder = save_all(speech, Path(name, "in"), RATE)
+        for stem, labels in (voicing or {}).items():
+            save_f0(folder / f"{stem}.f0.csv", labels)
+        run(
+            "pat-pitch",
+            folder,
+            "--out-dir",
+            f"{name}/out",
+            *flags,
+            *(["--voicing", folder] if voicing else []),
+        )
+        tracks = {stem: table.read(Path(name, "out") / f"{stem}.f0.csv", "time") for stem in speech}
     f0, chance = (
         {stem: track.numbers(column) for stem, track in tracks.items()} for column in ("f0", "voicing")
     )

@@ -1,13 +1,13 @@
-"""One training example: a voice, a room, a background and a line."""
+"""One example for the tracker: a voice, a room, a background and a line."""
 
 import numpy as np
 from numpy.random import Generator
 
 from scripts.recipe import noises, rooms, voices
-from scripts.recipe.voices import STEP, Voice
+from scripts.recipe.voices import RATE, STEP, Voice
 from scripts.signals import at_snr
 
-LONGEST = 5 * rooms.RATE  # of the speech in one example
+LONGEST = 5 * RATE  # of the speech in one example
 
 
 def any_voice(speech: Voice, rng: Generator) -> Voice:
@@ -17,7 +17,7 @@ def any_voice(speech: Voice, rng: Generator) -> Voice:
         samples, f0 = samples[start : start + LONGEST], f0[start : start + LONGEST]
     kind = rng.random()
     if kind < 0.12:
-        return voices.held(rng)
+        return voices.held(RATE, rng)
     if kind < 0.22:
         return voices.resynthesize(samples, f0, rng)
     widest = (0.62, 2.0) if kind < 0.4 else (0.82, 1.4)
@@ -25,7 +25,7 @@ def any_voice(speech: Voice, rng: Generator) -> Voice:
 
 
 def with_pauses(voice: Voice, rng: Generator) -> Voice:
-    longest = rooms.RATE * (5 if rng.random() < 0.1 else 1)
+    longest = RATE * (5 if rng.random() < 0.1 else 1)
     pauses = rng.integers(0, longest, 2) * (rng.random(2) < (0.35 if voice[1].all() else 0.6))
     return np.pad(voice[0], pauses), np.pad(voice[1], pauses)
 
@@ -34,18 +34,18 @@ def mixture(speech: Voice, backgrounds: noises.Backgrounds, rng: Generator) -> V
     samples, f0 = with_pauses(any_voice(speech, rng), rng)
     if rng.random() < 0.03:
         empty = [noises.coloured, noises.hum, noises.hum, noises.clatter, backgrounds.recorded]
-        samples, f0 = empty[rng.integers(len(empty))](len(samples), rng), np.zeros_like(f0)
+        samples, f0 = empty[rng.integers(len(empty))](len(samples), RATE, rng), np.zeros_like(f0)
     if rng.random() < 0.15:
-        samples = rooms.reverberate(samples, rng, rng.uniform(2, 20))
+        samples = rooms.reverberate(samples, RATE, rng, rng.uniform(2, 20))
     if rng.random() < 0.2:
-        samples = samples * noises.swell(len(samples), rng, rng.uniform(1, 7))
-    samples = rooms.microphone(samples, rng)
+        samples = samples * noises.swell(len(samples), RATE, rng, rng.uniform(1, 7))
+    samples = rooms.microphone(samples, RATE, rng)
     # Without a pause or a change, nothing tells a held note from a droning background.
     if not f0.any() or rng.random() < (0.7 if f0.all() else 0.3):
-        noise = at_snr(noises.coloured(len(samples), rng), samples, rng.uniform(25, 80))
+        noise = at_snr(noises.coloured(len(samples), RATE, rng), samples, rng.uniform(25, 80))
     else:
         snr_db = rng.uniform(-5, 10) if rng.random() < 0.7 else rng.uniform(10, 30)
-        noise = at_snr(backgrounds.draw(len(samples), rng), samples, snr_db)
+        noise = at_snr(backgrounds.draw(len(samples), RATE, rng), samples, snr_db)
     samples = samples + noise
     if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns
         stretch = samples[:: rng.choice([-1, 1])][: rng.integers(len(samples))]
@@ -53,5 +53,5 @@ def mixture(speech: Voice, backgrounds: noises.Backgrounds, rng: Generator) -> V
             np.arange(len(stretch))[::-1] / 800, 1
         )
     if rng.random() < 0.12:
-        samples = rooms.band_limit(samples, rng)
+        samples = rooms.band_limit(samples, RATE, rng)
     return samples * (0.9 / np.abs(samples).max()), f0

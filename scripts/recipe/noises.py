@@ -8,7 +8,7 @@ import soxr
 from numpy.random import Generator
 from scipy import signal
 
-from scripts.recipe.rooms import RATE, equalize, log_uniform, reverberate
+from scripts.recipe.rooms import equalize, log_uniform, reverberate
 from scripts.signals import Signal, at_snr, rms
 
 
@@ -16,71 +16,71 @@ def excerpt(pool: Sequence[Signal], length: int, rng: Generator, speed: float) -
     """`length` samples from anywhere in the pool, played at `speed`."""
     source = pool[int(rng.integers(len(pool)))]
     where = rng.integers(len(source)) + np.arange(int(length * speed) + 16)
-    piece = soxr.resample(source.take(where, mode="wrap"), RATE * speed, RATE, "LQ")
+    piece = soxr.resample(source.take(where, mode="wrap"), speed, 1, "LQ")
     return np.asarray(piece[:length])
 
 
-def swell(length: int, rng: Generator, depth_db: float) -> Signal:
+def swell(length: int, rate: int, rng: Generator, depth_db: float) -> Signal:
     """A gain that wanders by about `depth_db`."""
-    knots = np.linspace(0, length, int(length / RATE * log_uniform(rng, 0.3, 8)) + 2)
+    knots = np.linspace(0, length, int(length / rate * log_uniform(rng, 0.3, 8)) + 2)
     return 10 ** (np.interp(np.arange(length), knots, rng.normal(0, depth_db, len(knots))) / 20)
 
 
-def coloured(length: int, rng: Generator) -> Signal:
+def coloured(length: int, rate: int, rng: Generator) -> Signal:
     white = rng.standard_normal(length)
     if rng.random() < 0.35:
         return white
-    return equalize(white, rng, rng.uniform(0, 8), rng.uniform(-9, 2))
+    return equalize(white, rate, rng, rng.uniform(0, 8), rng.uniform(-9, 2))
 
 
-def roar(length: int, rng: Generator) -> Signal:
+def roar(length: int, rate: int, rng: Generator) -> Signal:
     """Machines and traffic: bands of noise among the low harmonics, swelling independently."""
     total = np.zeros(length)
     for _ in range(rng.integers(1, 4)):
         centre, width = log_uniform(rng, 70, 1200), log_uniform(rng, 1.05, 3)
         sections = signal.butter(
-            rng.integers(1, 3), [centre / width, centre * width], "bandpass", fs=RATE, output="sos"
+            rng.integers(1, 3), [centre / width, centre * width], "bandpass", fs=rate, output="sos"
         )
         band = signal.sosfilt(sections, rng.standard_normal(length))
-        total += band / rms(band) * swell(length, rng, rng.uniform(0, 3))
+        total += band / rms(band) * swell(length, rate, rng, rng.uniform(0, 3))
     return total
 
 
-def hum(length: int, rng: Generator, multiple: int = 1) -> Signal:
+def hum(length: int, rate: int, rng: Generator, multiple: int = 1) -> Signal:
     """Mains at 50 or 60 Hz, from a pure tone to a rasp."""
-    phase = 2 * np.pi * multiple * (rng.choice([50, 60]) + rng.normal(0, 0.05)) * np.arange(length) / RATE
+    phase = 2 * np.pi * multiple * (rng.choice([50, 60]) + rng.normal(0, 0.05)) * np.arange(length) / rate
     numbers = np.arange(1, int(log_uniform(rng, 2, 30)))
     weights = numbers ** -rng.uniform(0.3, 2) * 10 ** rng.normal(0, 0.2, len(numbers))
     weights[1::2] *= rng.choice([0.05, 1, 1, 1.5])
     return np.asarray(weights @ np.sin(np.outer(numbers, phase) + rng.uniform(0, 7, (len(numbers), 1))))
 
 
-def buzz(length: int, rng: Generator) -> Signal:
+def buzz(length: int, rate: int, rng: Generator) -> Signal:
     """Rectified mains, which has the pitch of a man's voice."""
-    return hum(length, rng, 2)
+    return hum(length, rate, rng, 2)
 
 
-def tones(length: int, rng: Generator) -> Signal:
+def tones(length: int, rate: int, rng: Generator) -> Signal:
     """Engines, horns and chords: a few steady or drifting notes that come and go."""
     total = np.zeros(length)
     for _ in range(rng.integers(1, 6)):
-        pitch = log_uniform(rng, 25, 900) * swell(length, rng, rng.choice([0, 0.03, 0.15]))
+        pitch = log_uniform(rng, 25, 900) * swell(length, rate, rng, rng.choice([0, 0.03, 0.15]))
         if rng.random() < 0.3:  # a tune
-            beats = np.arange(length) // rng.integers(RATE // 8, RATE)
+            beats = np.arange(length) // rng.integers(rate // 8, rate)
             pitch = pitch * 2 ** (rng.integers(-5, 6, beats[-1] + 1)[beats] / 12)
-        numbers = np.arange(1, min(rng.integers(2, 10), 3800 // pitch.max() + 1))
+        numbers = np.arange(1, min(rng.integers(2, 10), 0.475 * rate // pitch.max() + 1))
         weights = 10 ** rng.normal(0, 0.4, len(numbers)) / numbers
-        note = weights @ np.sin(np.outer(numbers, np.cumsum(pitch) * 2 * np.pi / RATE))
-        total += note * swell(length, rng, rng.uniform(0, 9))
-    return total + at_snr(coloured(length, rng), total, rng.uniform(-8, 8))
+        note = weights @ np.sin(np.outer(numbers, np.cumsum(pitch) * 2 * np.pi / rate))
+        total += note * swell(length, rate, rng, rng.uniform(0, 9))
+    return total + at_snr(coloured(length, rate, rng), total, rng.uniform(-8, 8))
 
 
-def clatter(length: int, rng: Generator) -> Signal:
+def clatter(length: int, rate: int, rng: Generator) -> Signal:
     """Knocks, thuds and clinks."""
     total = 1e-3 * rng.standard_normal(length)
-    for start in rng.integers(length, size=1 + int(length / RATE * rng.uniform(0.3, 3))):
-        time = np.arange(min(RATE // 2, length - start)) / RATE
-        ring = sum(np.sin(2 * np.pi * log_uniform(rng, 40, 3800) * time) for _ in range(3))
+    for start in rng.integers(length, size=1 + int(length / rate * rng.uniform(0.3, 3))):
+        time = np.arange(min(rate // 2, length - start)) / rate
+        ring = sum(np.sin(2 * np.pi * log_uniform(rng, 40, 0.475 * rate) * time) for _ in range(3))
         burst = ring * rng.random() + rng.standard_normal(len(time)) * rng.random() ** 2
         decay = np.exp(-time / log_uniform(rng, 0.003, 0.06))
         total[start : start + len(time)] += burst * decay * rng.random()
@@ -92,29 +92,29 @@ class Backgrounds:
     recordings: Sequence[Signal]
     talkers: Sequence[Signal]
 
-    def recorded(self, length: int, rng: Generator) -> Signal:
+    def recorded(self, length: int, rate: int, rng: Generator) -> Signal:
         piece = excerpt(self.recordings, length, rng, log_uniform(rng, 0.6, 1.6))
-        return equalize(piece, rng, 3, rng.normal(0, 2))
+        return equalize(piece, rate, rng, 3, rng.normal(0, 2))
 
-    def babble(self, length: int, rng: Generator) -> Signal:
+    def babble(self, length: int, rate: int, rng: Generator) -> Signal:
         total = np.zeros(length)
         for _ in range(int(log_uniform(rng, 3, 16))):
             voice = excerpt(self.talkers, length, rng, log_uniform(rng, 0.85, 1.3))
             total += voice / rms(voice) * 10 ** rng.normal(0, 0.15)
         if rng.random() < 0.75:
-            total = reverberate(total, rng, rng.uniform(-8, 10))
-        return equalize(total, rng, 3, rng.normal(0, 1.5))
+            total = reverberate(total, rate, rng, rng.uniform(-8, 10))
+        return equalize(total, rate, rng, 3, rng.normal(0, 1.5))
 
-    def draw(self, length: int, rng: Generator) -> Signal:
+    def draw(self, length: int, rate: int, rng: Generator) -> Signal:
         """One background, or two together, steady or changing."""
         kinds = [coloured, self.recorded, self.babble, hum, tones, clatter, roar, buzz]
         shares = [0.21, 0.18, 0.25, 0.05, 0.08, 0.04, 0.13, 0.06]
         first, second = rng.choice(len(kinds), 2, p=shares)
-        noise: Signal = kinds[first](length, rng)
+        noise: Signal = kinds[first](length, rate, rng)
         if rng.random() < 0.4:
-            noise = noise + at_snr(kinds[second](length, rng), noise, rng.uniform(0, 15))
+            noise = noise + at_snr(kinds[second](length, rate, rng), noise, rng.uniform(0, 15))
         if rng.random() < 0.25:
-            noise = noise * swell(length, rng, rng.uniform(1, 4))
+            noise = noise * swell(length, rate, rng, rng.uniform(1, 4))
         elif rng.random() < 0.1:
             noise[:: rng.choice([-1, 1])][: rng.integers(length)] *= log_uniform(rng, 0.03, 0.5)
         return noise

@@ -6,26 +6,24 @@ from scipy import fft, signal
 
 from scripts.signals import Signal, at_snr, rms
 
-RATE = 8000  # the tracker hears nothing above 4 kHz
-
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def equalize(samples: Signal, rng: Generator, ripple_db: float, tilt_db: float) -> Signal:
+def equalize(samples: Signal, rate: int, rng: Generator, ripple_db: float, tilt_db: float) -> Signal:
     """Filter by a smooth random curve, tilted by `tilt_db` per octave."""
     size = fft.next_fast_len(len(samples), real=True)
-    octaves = np.log2(np.maximum(fft.rfftfreq(size, 1 / RATE), 30) / 500)
-    knots = np.linspace(-4, 3, rng.integers(5, 14))
+    octaves = np.log2(np.maximum(fft.rfftfreq(size, 1 / rate), 30) / 500)
+    knots = np.linspace(-4, np.log2(rate / 1000), rng.integers(5, 14))
     gain_db = np.interp(octaves, knots, rng.normal(0, ripple_db, len(knots))) + tilt_db * octaves
     return np.asarray(fft.irfft(fft.rfft(samples, size) * 10 ** (gain_db / 20), size)[: len(samples)])
 
 
-def reverberate(samples: Signal, rng: Generator, direct_db: float) -> Signal:
+def reverberate(samples: Signal, rate: int, rng: Generator, direct_db: float) -> Signal:
     """Add a diffuse tail that lies `direct_db` below the direct sound."""
     decay_time = rng.uniform(0.15, 0.8)
-    time = np.arange(int(decay_time * RATE)) / RATE
+    time = np.arange(int(decay_time * rate)) / rate
     response = rng.standard_normal(len(time)) * 10 ** (-3 * time / decay_time)
     response[: rng.integers(8, 80)] = 0
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
@@ -33,21 +31,21 @@ def reverberate(samples: Signal, rng: Generator, direct_db: float) -> Signal:
     return np.asarray(signal.fftconvolve(samples, response)[: len(samples)])
 
 
-def band_limit(samples: Signal, rng: Generator) -> Signal:
+def band_limit(samples: Signal, rate: int, rng: Generator) -> Signal:
     """A telephone line, from gentle skirts to a brick wall."""
     edges = [rng.uniform(200, 380), rng.uniform(3000, 3700)]
-    sections = signal.butter(rng.integers(2, 9), edges, "bandpass", fs=RATE, output="sos")
+    sections = signal.butter(rng.integers(2, 9), edges, "bandpass", fs=rate, output="sos")
     return np.asarray(signal.sosfiltfilt(sections, samples))
 
 
-def microphone(samples: Signal, rng: Generator) -> Signal:
-    samples = equalize(samples, rng, rng.uniform(0, 5), rng.normal(0, 1.5))
+def microphone(samples: Signal, rate: int, rng: Generator) -> Signal:
+    samples = equalize(samples, rate, rng, rng.uniform(0, 5), rng.normal(0, 1.5))
     if rng.random() < 0.3:
-        sections = signal.butter(2, rng.uniform(40, 180), "highpass", fs=RATE, output="sos")
+        sections = signal.butter(2, rng.uniform(40, 180), "highpass", fs=rate, output="sos")
         samples = signal.sosfilt(sections, samples)
     if rng.random() < 0.05:  # breath, wind or handling
         rumble = signal.sosfilt(
-            signal.butter(4, rng.uniform(8, 40), fs=RATE, output="sos"), rng.standard_normal(len(samples))
+            signal.butter(4, rng.uniform(8, 40), fs=rate, output="sos"), rng.standard_normal(len(samples))
         )
         samples = samples + at_snr(rumble, samples, rng.uniform(-20, 5))
     if rng.random() < 0.04:

@@ -5,9 +5,10 @@ import soxr
 from numpy.random import Generator
 from scipy import ndimage, signal, special
 
-from scripts.recipe.rooms import RATE, log_uniform
+from scripts.recipe.rooms import log_uniform
 from scripts.signals import HOP, Signal, at_snr
 
+RATE = 8000  # the tracker hears nothing above 4 kHz
 Voice = tuple[Signal, Signal]  # samples, and the pitch at each sample (0 if unvoiced)
 STEP = round(HOP * RATE)
 LOWEST, HIGHEST = 48, 1040
@@ -49,12 +50,12 @@ def any_pitch(rng: Generator) -> float:
     return log_uniform(rng, LOWEST, 70 if rng.random() < 0.12 else HIGHEST)
 
 
-def pulses(pitch: Signal, rolloff: float = 0) -> Signal:
+def pulses(pitch: Signal, rate: int, rolloff: float = 0) -> Signal:
     """Band-limited harmonics of a pitch given per sample; harmonic n has amplitude n^-rolloff."""
-    turn = np.exp(2j * np.pi * np.cumsum(pitch) / RATE)
+    turn = np.exp(2j * np.pi * np.cumsum(pitch) / rate)
     harmonic, total = turn, np.zeros(len(pitch))
-    for number in range(1, int(RATE / 2 / pitch.min()) + 1):
-        total += harmonic.real * np.clip((RATE / 2 - number * pitch) / 200, 0, 1) / number**rolloff
+    for number in range(1, int(rate / 2 / pitch.min()) + 1):
+        total += harmonic.real * np.clip((rate / 2 - number * pitch) / 200, 0, 1) / number**rolloff
         harmonic = harmonic * turn
     return total
 
@@ -66,7 +67,7 @@ def resynthesize(samples: Signal, f0: Signal, rng: Generator) -> Voice:
     contour = (contour - np.median(contour)) * rng.uniform(0.6, 1.6)
     contour = np.clip(np.exp(contour) * any_pitch(rng), LOWEST, HIGHEST)
     pitch = bridge(contour, np.arange(len(samples)) / STEP)
-    source = pulses(pitch) * np.sqrt(pitch)
+    source = pulses(pitch, RATE) * np.sqrt(pitch)
     source += at_snr(rng.standard_normal(len(source)), source, rng.uniform(8, 35))
 
     transform = signal.ShortTimeFFT(signal.get_window("hann", 192), 48, RATE, mfft=512)
@@ -79,18 +80,18 @@ def resynthesize(samples: Signal, f0: Signal, rng: Generator) -> Voice:
     return at_snr(vowels * gate, samples * gate, 0) + samples * rest, pitch * (f0 > 0)
 
 
-def held(rng: Generator) -> Voice:
+def held(rate: int, rng: Generator) -> Voice:
     """A held or gliding vowel or tone, often with no pause around it."""
-    time = np.arange(0, log_uniform(rng, 0.3, 5), 1 / RATE)
+    time = np.arange(0, log_uniform(rng, 0.3, 5), 1 / rate)
     octaves = np.linspace(-1, 1, len(time)) * rng.choice([0, 0, 0.1, 0.5]) * rng.normal()
     octaves += rng.choice([0, 0, 0.01, 0.06]) * np.sin(2 * np.pi * rng.uniform(2, 7) * time)
     pitch = np.clip(any_pitch(rng) * 2**octaves, LOWEST, HIGHEST)
     if rng.random() < 0.35 and pitch.min() > 68:  # any lower, a bare tone is mains hum
-        samples = pulses(pitch, rng.choice([0.0, 1.0, 2.0, 20.0, 20.0]))
+        samples = pulses(pitch, rate, rng.choice([0.0, 1.0, 2.0, 20.0, 20.0]))
     else:
-        samples = pulses(pitch, rng.uniform(0, 1.2))
+        samples = pulses(pitch, rate, rng.uniform(0, 1.2))
         for low, high in (270, 900), (900, 2400), (2400, 3500):
-            radius = np.exp(-np.pi * rng.uniform(50, 200) / RATE)
-            angle = 2 * np.pi * rng.uniform(low, high) / RATE
+            radius = np.exp(-np.pi * rng.uniform(50, 200) / rate)
+            angle = 2 * np.pi * rng.uniform(low, high) / rate
             samples = signal.lfilter([1], [1, -2 * radius * np.cos(angle), radius**2], samples)
     return samples, pitch

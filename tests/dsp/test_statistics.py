@@ -9,17 +9,16 @@ from pat_tools.dsp.network import Network
 def test_gaussians_equal_scipy_and_numpy():
     rng = np.random.default_rng(0)
     rows, clusters, weights = rng.normal(size=(200, 3)), rng.integers(2, size=200), rng.random(200)
-    start = gaussians.Gaussians(np.zeros((3, 3)), np.tile(np.eye(3), (3, 1, 1)))
-    fitted = start.updated(gaussians.moments(rows, clusters, weights, 3), 1e-9)
+    moments = gaussians.moments(rows, clusters, weights, 3)
     for cluster in range(2):
-        own = clusters == cluster
-        mean, covariance = (
-            np.average(rows[own], 0, weights[own]),
-            np.cov(rows[own].T, aweights=weights[own], ddof=0),
+        own, average = clusters == cluster, moments[cluster] / moments[cluster, -1, -1]
+        mean, covariance = average[-1, :-1], np.cov(rows[own].T, aweights=weights[own], ddof=0)
+        np.testing.assert_allclose(average[:-1, :-1] - np.outer(mean, mean), covariance)
+        expected = [stats.multivariate_normal(each, covariance).logpdf(rows) for each in (mean, -mean)]
+        np.testing.assert_allclose(
+            gaussians.log_likelihood(rows, np.array([mean, -mean]), covariance).T, expected
         )
-        expected = stats.multivariate_normal(mean, covariance).logpdf(rows)
-        np.testing.assert_allclose(fitted.log_likelihood(rows)[:, cluster], expected)
-    np.testing.assert_array_equal(fitted.covariances[2], np.eye(3))  # the empty cluster
+    assert not moments[2].any()
 
 
 def test_k_means_uses_no_more_clusters_than_there_are_points():

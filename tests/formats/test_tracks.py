@@ -63,7 +63,6 @@ def test_a_track_as_people_save_it(tmp_path, content):
     ("content", "cause"),
     [
         ("", "no header"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
         ("time,f0\n", "no rows"),
         ("time,pitch\n0,1\n", "no column named f0"),
         ("time,f0,f0\n0,1,2\n", "two columns"),

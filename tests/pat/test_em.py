@@ -27,12 +27,9 @@ CASES = {
 def test_em_never_lowers_its_objective(speech, settings, viterbi, pitch):
     settings = settings.changed({"viterbi": viterbi, "iterations": 8})
     take = Take(from_array(speech[:32000], 16000))  # it begins with digital silence
-    if pitch == "given":
-        take = with_first_track(start.untrained(settings), take)
-    gather = training.only(take)
-    objectives = training.iterate(gather, training.begin(gather, settings, None, 0)).summary[
-        "objective_per_frame"
-    ]
+    gather = training.only(with_first_track(start.untrained(settings), take))
+    model = training.iterate(gather, training.begin(gather, settings, None, 0), own_pitch=pitch == "given")
+    objectives = model.summary["objective_per_frame"]
     assert np.diff(objectives).min() > -1e-3
     assert objectives[-1] > objectives[0] + 0.05
 

@@ -1,0 +1,112 @@
+"""What the commands that decode recordings share: the choice of model, and the way through the inputs."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from pat_tools.api import models
+from pat_tools.api.choices import check_fit, choose_preset
+from pat_tools.corpus import batch
+from pat_tools.corpus.inputs import Inputs, Name, Source
+from pat_tools.corpus.references import References
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.stream import Stream, from_array
+from pat_tools.errors import UsageError, naming
+from pat_tools.formats.pictures import Picture
+from pat_tools.pat import tracking
+from pat_tools.pat.model import Model
+from pat_tools.pat.take import Take, measure_background
+
+Result = TypeVar("Result")
+AnyInputs = Inputs | Name | Iterable[Name]
+
+
+class Analyser(ABC, Generic[Result]):
+    """`model` is a model or its file: by default the built-in one, or none for the paper preset, which
+    implies `self_train`. `fmin` and `fmax` are in Hz: 50 and 600, as far as the model covers them. `noise`
+    is a recording of the background alone, at the level that it has under the speech.
+    """
+
+    def __init__(
+        self,
+        model: Model | Name | None = None,
+        *,
+        preset: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        fmin: float | None = None,
+        fmax: float | None = None,
+        self_train: bool = False,
+        noise: Name | None = None,
+    ) -> None:
+        chosen = choose_preset(preset)
+        self.self_train = self_train or chosen.self_train
+        self.model = None if model is None and chosen.self_train else models.load_model(model)
+        if not self.model:
+            self.settings = chosen.settings.changed(settings or {}).reaching(fmin, fmax)
+        else:  # a preset must suit the model, but does not undo the choices that it was trained with
+            self.settings = self.model.settings.changed(settings or {})
+            check_fit(self.model, chosen.settings.changed(settings or {}) if preset else self.settings)
+            if not self.model.settings.same_clusters(self.settings):
+                raise UsageError("a model's clusters can be changed only by pat-train")
+            if self.settings != self.model.settings:
+                self.model = replace(self.model, settings=self.settings)
+        self.limits = tracking.search_range(self.settings, fmin, fmax)
+        self._files: list[Name] = [path for path in (model, noise) if isinstance(path, str | os.PathLike)]
+        self._tracks: References | None = None
+        self._background = None
+        if noise is not None:
+            self._background = _only(noise, "--noise takes one recording, not a folder", self._measure_noise)
+
+    def _measure_noise(self, source: Source) -> Any:
+        with source.open() as stream:
+            return measure_background(stream, self.settings)
+
+    def _use_tracks(self, tracks: References) -> None:
+        """Give `_analyse` each recording's track from these."""
+        self._tracks, self._files = tracks, [*self._files, *tracks.files]
+
+    @abstractmethod
+    def _analyse(self, take: Take, given: Contour | None) -> Result: ...
+
+    @abstractmethod
+    def _draw(self, name: str, stream: Stream, result: Result) -> Picture: ...
+
+    def _model_for(self, take: Take) -> Model:
+        if self.model and not self.self_train:
+            return self.model
+        from pat_tools.api.training import self_trained
+
+        return self_trained(take, self.settings, self.model)
+
+    def _one(self, audio: Name | Floats, rate: int | None) -> Result:
+        if isinstance(audio, str | os.PathLike):
+            refusal = "this takes one recording; use `write` for many"
+            return _only(audio, refusal, lambda source: self._from_source(True, source, False)[0])
+        if rate is None or rate != int(rate):
+            raise UsageError("an array needs its rate, as a whole number of Hz")
+        given = self._tracks.find(alone=True) if self._tracks else None
+        return self._analyse(Take(from_array(audio, int(rate)), background=self._background), given)
+
+    def _write(self, inputs: AnyInputs, layout: batch.Layout[Result], to: batch.Destination) -> None:
+        inputs = Inputs.of(inputs)
+        analysis = batch.Analysis(partial(self._from_source, inputs.is_one_file), layout, self._files)
+        with to.sources(inputs) as sources:
+            batch.run(analysis, sources, to, inputs.lists)
+
+    def _from_source(self, alone: bool, source: Source, draw: bool) -> tuple[Result, Picture | None]:
+        with source.open() as stream:
+            given = self._tracks.find(source.name, source.target, alone=alone) if self._tracks else None
+            result = self._analyse(Take(stream, background=self._background), given)
+            return result, self._draw(source.name, stream, result) if draw else None
+
+
+def _only(path: Name, refusal: str, use: Callable[[Source], Result]) -> Result:
+    with Inputs([path]).sources() as sources:
+        if len(sources) > 1:
+            raise UsageError(refusal)
+        with naming(path):
+            return use(sources[0])

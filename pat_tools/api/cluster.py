@@ -1,0 +1,48 @@
+"""`pat-cluster`."""
+
+from typing import Any
+
+from pat_tools.api import plots
+from pat_tools.api.analyser import Analyser, AnyInputs
+from pat_tools.corpus import batch
+from pat_tools.corpus.inputs import Name
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import UsageError
+from pat_tools.formats import cluster_tracks
+from pat_tools.formats.pictures import Picture
+from pat_tools.pat import coding, tracking
+from pat_tools.pat.coding import ClusterTrack
+from pat_tools.pat.take import Take
+
+LAYOUTS = {
+    "csv": batch.Layout(cluster_tracks.CSV_ENDING, cluster_tracks.rows, cluster_tracks.HEADER),
+    "textgrid": batch.Layout(cluster_tracks.TEXTGRID_ENDING, cluster_tracks.as_textgrid),
+}
+
+
+class Clusterer(Analyser[ClusterTrack]):
+    """Finds each frame's cluster, pitch and gain. The options are those of `Analyser`."""
+
+    def __call__(self, audio: Name | Floats, rate: int | None = None) -> ClusterTrack:
+        """Decode a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
+        return self._one(audio, rate)
+
+    def write(self, inputs: AnyInputs, *, format: str = "csv", **destination: Any) -> None:
+        """Write frames as `csv`, or segments as a `textgrid`, to a `batch.Destination`."""
+        if format not in LAYOUTS:
+            raise UsageError(f"there is no format {format!r}; the formats are {', '.join(LAYOUTS)}")
+        self._write(inputs, LAYOUTS[format], batch.Destination(**destination))
+
+    def _analyse(self, take: Take, given: Contour | None) -> ClusterTrack:
+        model = self._model_for(take)
+        return coding.encode(model, take, tracking.read(model, take, self.limits))[0]
+
+    def _draw(self, name: str, stream: Stream, result: ClusterTrack) -> Picture:
+        return plots.clusters(name, stream, result)
+
+
+def cluster(audio: Name | Floats, rate: int | None = None, **options: Any) -> ClusterTrack:
+    """The clusters of one file or array. The options are those of `Clusterer`."""
+    return Clusterer(**options)(audio, rate)

@@ -1,0 +1,168 @@
+"""What `--plot` draws. Each function measures now, and returns a picture that needs the audio no more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pat_tools.dsp import frames
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.contour import PitchTrack
+from pat_tools.dsp.stft import Transform
+from pat_tools.dsp.stream import Stream
+from pat_tools.formats.pictures import Picture
+from pat_tools.pat import description, excitation, linear
+from pat_tools.pat.clusters import STATES
+from pat_tools.pat.coding import ClusterTrack
+from pat_tools.pat.model import Model
+
+MOST_COLUMNS = 3000
+RANGE_DB = 70
+MOST_LABELS = 150  # more would run into each other
+PITCH_COLOUR = "tab:red"
+
+
+@dataclass(frozen=True)
+class _Spectrogram:
+    levels: Floats  # (columns, bins), in dBFS
+    duration: float
+    top_hz: float
+
+    @staticmethod
+    def of(stream: Stream, top_hz: float, overlap: int) -> "_Spectrogram":
+        transform = Transform(stream.rate, frames.HOP / 2, overlap)
+        bins = int((transform.frequencies <= top_hz).sum())
+        pooled = len(transform.times(stream)) // MOST_COLUMNS + 1
+        columns = []
+        for piece in transform.pieces(stream, 0, pooled * (500 // pooled + 1)):
+            power = np.square(np.abs(transform.analyse(piece)[:, :bins]))
+            columns.append(np.add.reduceat(power, np.arange(0, piece.count, pooled)) / pooled)
+        levels = 10 * np.log10(np.concatenate(columns) * np.float64(stream.level**2) + 1e-20)
+        return _Spectrogram(levels, stream.duration, float(transform.frequencies[bins - 1]))
+
+    def draw(self, axes: Any, title: str, peak_db: float | None = None) -> None:
+        peak_db = max(self.levels.max(), frames.SILENCE_DB) if peak_db is None else peak_db
+        extent = 0, self.duration, 0, self.top_hz
+        axes.imshow(
+            self.levels.T,
+            "Greys",
+            aspect="auto",
+            origin="lower",
+            extent=extent,
+            vmin=peak_db - RANGE_DB,
+            vmax=peak_db,
+        )
+        axes.set(ylabel="Frequency (Hz)", title=_printable(title))
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else "?" for each in text)
+
+
+def _gapped(f0: Floats) -> Floats:
+    return np.where(f0 > 0, f0, np.nan)
+
+
+def pitch(name: str, stream: Stream, track: PitchTrack) -> Picture:
+    spectrogram = _Spectrogram.of(stream, max(1000, 2 * track.f0.max()), 12)
+
+    def picture(figure: Any) -> None:
+        upper, lower = figure.subplots(2, sharex=True, height_ratios=[5, 1])
+        spectrogram.draw(upper, name)
+        upper.plot(track.time, _gapped(track.f0), ".-", color=PITCH_COLOUR, markersize=3, label="f0")
+        upper.legend(loc="upper right")
+        lower.plot(track.time, track.voicing, linewidth=1)
+        lower.set(xlabel="Time (s)", ylabel="Voicing", ylim=(-0.05, 1.05), xlim=(0, spectrogram.duration))
+
+    return picture
+
+
+def clusters(name: str, stream: Stream, track: ClusterTrack) -> Picture:
+    spectrogram, segments = _Spectrogram.of(stream, description.RATE / 2, 3), track.segments
+
+    def picture(figure: Any) -> None:
+        upper, lower = figure.subplots(2, sharex=True, height_ratios=[3, 2])
+        spectrogram.draw(upper, name)
+        used, rows = np.unique(track.cluster, return_inverse=True)
+        colours = np.where(track.f0 > 0, PITCH_COLOUR, "tab:blue")
+        some = slice(None, None, len(rows) // (10 * MOST_COLUMNS) + 1)
+        lower.scatter(track.time[some], rows[some], s=12, c=colours[some], marker="s", linewidths=0)
+        lower.set_yticks(
+            range(len(used)), [_cluster_name(track.phones, number) for number in used], fontsize=6
+        )
+        lower.set(xlabel="Time (s)", ylabel="Cluster (voiced frames in red)", xlim=(0, spectrogram.duration))
+        lower.grid(axis="y", alpha=0.2)
+        if len(segments.labels) <= MOST_LABELS:
+            upper.vlines(segments.starts[1:], 0, spectrogram.top_hz, "tab:blue", linewidth=0.6)
+            for start, end, label in zip(segments.starts, segments.ends, segments.labels, strict=True):
+                lower.text(
+                    (start + end) / 2,
+                    1.03,
+                    _printable(label),
+                    transform=lower.get_xaxis_transform(),
+                    ha="center",
+                    fontsize=7,
+                    rotation=90 * (len(segments.labels) > 50),
+                )
+
+    return picture
+
+
+def speech(name: str, before: Stream | None, after: Stream) -> Picture:
+    streams = ({f"{name}: before": before} if before else {}) | {f"{name}: after": after}
+    spectrograms = {title: _Spectrogram.of(stream, after.rate / 2, 6) for title, stream in streams.items()}
+    peak_db = max(frames.SILENCE_DB, *(each.levels.max() for each in spectrograms.values()))
+
+    def picture(figure: Any) -> None:
+        panels = figure.subplots(len(spectrograms), sharex=True, squeeze=False)[:, 0]
+        for axes, (title, spectrogram) in zip(panels, spectrograms.items(), strict=True):
+            spectrogram.draw(axes, title, peak_db)
+        panels[-1].set_xlabel("Time (s)")
+
+    return picture
+
+
+def envelopes(model: Model) -> Picture:
+    """A panel for each cluster that is used."""
+    settings = model.settings
+    if model.clusters:
+        shares, hertz = (
+            model.clusters.shares,
+            description.centres(description.BANDS)[model.clusters.usual.heard],
+        )
+        levels = model.clusters.shapes[STATES // 2 :: STATES, model.clusters.usual.heard]
+    else:
+        shares, hertz = (
+            np.array(model.summary.get("cluster_shares", [1] * settings.clusters)),
+            excitation.frequencies(settings),
+        )
+        levels = linear.mean_envelopes(model)
+    used = np.flatnonzero(shares)
+
+    def picture(figure: Any) -> None:
+        columns = int(np.ceil(np.sqrt(1.5 * len(used))))
+        rows = -(-len(used) // columns)
+        figure.set_size_inches(max(12, 1.4 * columns), max(6, 1.2 * rows))
+        panels = figure.subplots(rows, columns, squeeze=False).ravel()
+        for place, (axes, number) in enumerate(zip(panels, used, strict=False)):
+            colour = PITCH_COLOUR if number < settings.voiced_clusters else "tab:blue"
+            axes.plot(hertz / 1000, levels[number] - levels[number].max(), color=colour, linewidth=1)
+            axes.set(xlim=(0, hertz[-1] / 1000), ylim=(-RANGE_DB, 5))
+            axes.set_title(f"{_cluster_name(model.phones, number)} ({shares[number]:.1%})", fontsize=8)
+            axes.tick_params(
+                labelsize=7, labelleft=place % columns == 0, labelbottom=place >= len(used) - columns
+            )
+        for axes in panels[len(used) :]:
+            axes.remove()
+        figure.suptitle(
+            "The clusters' envelopes and shares of the training frames: voiced in red, unvoiced in blue"
+        )
+        figure.supxlabel("Frequency (kHz)")
+        figure.supylabel("Level (dB)")
+
+    return picture
+
+
+def _cluster_name(phones: Sequence[str], number: Any) -> str:
+    return _printable(f"{number} {phones[number]}") if phones else str(number)

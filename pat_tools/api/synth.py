@@ -1,0 +1,164 @@
+"""`pat-synth`."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from pat_tools.api import models, plots
+from pat_tools.api.analyser import Analyser, AnyInputs
+from pat_tools.api.choices import on_frames
+from pat_tools.corpus import batch, references
+from pat_tools.corpus.inputs import Name, Source
+from pat_tools.corpus.spool import spooled
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.limiter import limited
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import UsageError, naming
+from pat_tools.formats import cluster_tracks, tracks, wav
+from pat_tools.formats.pictures import Picture
+from pat_tools.pat import enhancement, synthesis, tracking
+from pat_tools.pat.coding import ClusterTrack
+from pat_tools.pat.model import Model
+from pat_tools.pat.take import Take
+
+WIDEST_SHIFT = 36  # semitones
+
+
+class Audio(NamedTuple):
+    samples: Floats  # mono, within full scale
+    rate: int
+
+
+@dataclass(frozen=True)
+class _Coded(Source):
+    track: ClusterTrack = field(kw_only=True)
+
+
+class Synthesizer(Analyser[Stream]):
+    """Rebuilds, edits or cleans speech.
+
+    `mode` is `z`, `mu` or `enhance`. `phase` is `original` or `generated`, which `pitch_shift` (in semitones)
+    and `pitch` (a CSV file or a folder of them) imply. The other options are those of `Analyser`.
+    """
+
+    def __init__(
+        self,
+        model: Model | Name | None = None,
+        *,
+        mode: synthesis.Mode | None = None,
+        phase: str | None = None,
+        pitch_shift: float | None = None,
+        pitch: Name | None = None,
+        **options: Any,
+    ) -> None:
+        if mode not in (None, *get_args(synthesis.Mode)) or phase not in (None, "original", "generated"):
+            raise UsageError("mode must be z, mu or enhance, and phase must be original or generated")
+        if not abs(pitch_shift or 0) <= WIDEST_SHIFT:
+            raise UsageError(f"--pitch-shift is in semitones, from -{WIDEST_SHIFT} to {WIDEST_SHIFT}")
+        edited = pitch_shift is not None or pitch is not None
+        if edited and phase == "original":
+            raise UsageError("the original phase holds the original pitch; leave out --phase original")
+        self.mode, self.phase = mode, "generated" if edited else phase
+        self.ratio = 2 ** ((pitch_shift or 0) / 12)
+        self._floor: Floats | None = None
+        super().__init__(model, **options)
+        if pitch is not None:
+            self._use_tracks(references.References(pitch))
+
+    def __call__(self, audio: Name | Floats, rate: int | None = None) -> Audio:
+        """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
+        return _whole(self._one(audio, rate))
+
+    def write(self, inputs: AnyInputs, **destination: Any) -> None:
+        """Write WAV to a `batch.Destination`."""
+        self._write(inputs, _WAV, batch.Destination(**destination))
+
+    def speak(self, track: ClusterTrack) -> Audio:
+        """From clusters, pitch and gain alone, at 16 kHz."""
+        model = self._speaker()
+        if track.model not in ("", model.fingerprint):
+            raise UsageError(
+                f"these clusters are those of the model {track.model}, not of {model.fingerprint}"
+            )
+        return _whole(self._spoken(track))
+
+    def write_spoken(self, params: Name, **destination: Any) -> None:
+        """As `speak`, for each recording in a CSV file from `pat-cluster`."""
+        to, path = batch.Destination(**destination), os.fspath(params)
+        with naming(path):
+            found = cluster_tracks.read(path, self._speaker())
+        stems = references.stems([name or path for name in found])
+        sources = [
+            _Coded(name or path, stem, path, track=found[name])
+            for name, stem in zip(found, stems, strict=True)
+        ]
+        batch.run(batch.Analysis(self._from_params, _WAV, self._files), sources, to)
+
+    def _speaker(self) -> Model:
+        if self.mode not in (None, "mu") or self.phase == "original":
+            raise UsageError("--params speaks in --mode mu with --phase generated, and in no other way")
+        if not self.model or self.self_train or self._tracks or self._background:
+            raise UsageError(
+                "--params has no audio for --self-train, --preset paper, --noise or --pitch to work on"
+            )
+        return self.model
+
+    def _from_params(self, source: Source, draw: bool) -> tuple[Stream, Picture | None]:
+        assert isinstance(source, _Coded)
+        result = self._spoken(source.track)
+        return result, plots.speech(source.name, None, result) if draw else None
+
+    def _spoken(self, track: ClusterTrack) -> Stream:
+        like, blocks = synthesis.speak(self._speaker(), track, self.ratio)
+        return _as_loud(spooled(blocks, like), like)
+
+    def _measure_noise(self, source: Source) -> Any:
+        with source.open() as stream:
+            self._floor = enhancement.measure_floor(stream)
+        return super()._measure_noise(source)
+
+    def _analyse(self, take: Take, given: Contour | None) -> Stream:
+        stream, mode = take.stream, self.mode or "z"
+        wav.data_size(stream)
+        f0 = None if given is None else on_frames(given, stream)
+        if f0 is not None:
+            tracks.check_speakable(f0)
+        voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
+        model = self._model_for(take)
+        reading = tracking.read(model, take, self.limits)
+        if mode == "enhance" and model.settings.whiten:
+            network = model.enhancer or models.load_model().enhancer
+            assert network
+            stream = spooled(enhancement.enhance(network, stream, reading, self._floor), stream)
+            if not voice:
+                return stream
+            take, mode = Take(stream), "z"
+        result = spooled(synthesis.rebuild(model, take, reading, mode, voice), stream)
+        return result if mode == "enhance" else _as_loud(result, stream)
+
+    def _draw(self, name: str, stream: Stream, result: Stream) -> Picture:
+        return plots.speech(name, stream, result)
+
+
+def _as_loud(stream: Stream, other: Stream) -> Stream:
+    return replace(stream, level=other.level)
+
+
+def _whole(stream: Stream) -> Audio:
+    return Audio(np.concatenate(list(limited(stream))), stream.rate)
+
+
+def _chunks(_name: str, stream: Stream) -> Iterator[bytes]:
+    return wav.encode(stream)
+
+
+_WAV = batch.Layout(wav.ENDING, _chunks, binary=True)
+
+
+def synthesize(audio: Name | Floats, rate: int | None = None, **options: Any) -> Audio:
+    """One file or array, rebuilt. The options are those of `Synthesizer`."""
+    return Synthesizer(**options)(audio, rate)

@@ -1,0 +1,189 @@
+"""The default model's clusters: chains of Gaussian states, and the envelopes that they speak with."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp import chains, gaussians
+from pat_tools.dsp.arrays import Floats, Indices, bounded, extend
+from pat_tools.pat import description
+from pat_tools.pat.description import BANDS, CEPSTRA, FEATURES, NOISE_BANDS, Colour, Description
+
+STATES = 3  # so no cluster is shorter than 30 ms
+# Neighbouring frames are far from independent, so each counts for this much against the transitions.
+FRAME_WEIGHT = 0.3
+LEAST_VARIANCE = 0.2  # a few steady vowels would otherwise make the model too sure
+UNSEEN = 0.1  # the count that every transition starts with
+FORBIDDEN = -1e4
+MISSING_BAND_VARIANCE = 1e3
+PIECE, CONTEXT = 6000, 100
+# A state's shape follows its gain only as far as it has seen that vary by more than this, in dB^2 x frames.
+GAIN_RIDGE, QUIETEST_DB = 100.0, -50.0
+SMOOTHING = 0.2  # the weight of each neighbouring frame in a spoken envelope
+
+
+@dataclass(frozen=True)
+class Statistics:
+    objective: float
+    features: Floats  # (states, FEATURES + 1): sums, and the count
+    squares: Floats  # (FEATURES, FEATURES)
+    stays: Floats  # (states, 2): frames that stay, and that leave
+    moves: Floats  # (clusters, clusters)
+    shapes: Floats  # (states, 2 x (BANDS + 1) + 1): sums of v = (shape, gain) and of v x gain, and the count
+    aperiodic: Floats  # (states, NOISE_BANDS + 1): sums over the voiced frames, and their count
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """`sizes` gives the shapes. The first five fields describe the training speech as a whole."""
+
+    usual_cepstra: Floats
+    usual_shape: Floats
+    heard: Floats
+    usual_pitch: Floats
+    pitch_slope: Floats  # of the cepstra, per octave
+    shares: Floats  # of the training frames. A cluster with none is never chosen.
+    voicing: Floats  # the log probability of an unvoiced and of a voiced frame
+    means: Floats
+    covariance: Floats
+    stays: Floats
+    moves: Floats
+    shapes: Floats  # at the gain of the loud frames
+    gain_slopes: Floats
+    aperiodic: Floats
+
+    @staticmethod
+    def sizes(count: int) -> dict[str, tuple[int, ...]]:
+        """The shape of each field."""
+        whole = {"usual_cepstra": (CEPSTRA,), "usual_shape": (BANDS,), "heard": (BANDS,), "usual_pitch": (1,)}
+        whole |= {"pitch_slope": (CEPSTRA,)}
+        widths = {"means": FEATURES, "shapes": BANDS, "gain_slopes": BANDS, "aperiodic": NOISE_BANDS}
+        each = {"shares": (count,), "voicing": (count, 2), "stays": (count, STATES), "moves": (count, count)}
+        states = {name: (count * STATES, width) for name, width in widths.items()}
+        return {"covariance": (FEATURES, FEATURES), **whole, **each, **states}
+
+    @property
+    def usual(self) -> Colour:
+        return Colour(self.usual_cepstra, self.usual_shape, self.heard > 0)
+
+    def features(self, seen: Description) -> Floats:
+        return seen.features(self.usual, self.pitch_slope, float(self.usual_pitch[0]))
+
+    def decode(self, seen: Description) -> Indices:
+        """Each frame's state on the best path."""
+        path = np.empty(len(seen.f0), np.intp)
+        for start in range(0, len(path), PIECE):
+            first = max(start - CONTEXT, 0)
+            part = seen.part(slice(first, start + PIECE + CONTEXT))
+            found = chains.best_path(self._scores(part, self.features(part)), self.stays, self.moves)
+            path[start : start + PIECE] = found[start - first :][:PIECE]
+        return path
+
+    def _scores(self, seen: Description, features: Floats) -> Floats:
+        covariance = self.covariance
+        if (missing := seen.colour.heard != self.usual.heard).any():  # as in telephone speech
+            blind = description.to_cepstra()[missing]
+            doubt = MISSING_BAND_VARIANCE * blind.T @ blind
+            covariance = covariance.copy()
+            covariance[:CEPSTRA, :CEPSTRA] += doubt
+            covariance[-CEPSTRA:, -CEPSTRA:] += doubt
+        scores = gaussians.log_likelihood(features, self.means, covariance).reshape(len(features), -1, STATES)
+        scores *= FRAME_WEIGHT
+        prior = self.voicing.T + 10 * FORBIDDEN * (self.shares == 0)
+        scores += prior[(seen.f0 > 0).astype(np.intp), :, None]
+        return scores
+
+    def expect(self, seen: Description, given: Indices | None, *, skip_unvoiced: bool = False) -> Statistics:
+        """The E-step, along the best path or through the `given` clusters, where -1 leaves a frame out."""
+        parts = []
+        for start in range(0, len(seen.f0), PIECE):
+            part = seen.part(span := slice(start, start + PIECE))
+            scores = self._scores(part, features := self.features(part))
+            if given is None:
+                path = chains.best_path(scores, self.stays, self.moves)
+            else:
+                path = chains.spread_evenly(given[span], STATES)
+            path[(part.f0 == 0) & skip_unvoiced] = -1
+            parts.append(self._accumulate(part, features, scores, path))
+        return sum(parts[1:], parts[0])
+
+    def _accumulate(self, seen: Description, features: Floats, scores: Floats, path: Indices) -> Statistics:
+        count, rows, ones = len(self.means), np.flatnonzero(path >= 0), np.ones((len(path), 1), np.float32)
+        linked = (path[:-1] >= 0) & (path[1:] >= 0)
+        before, after = path[:-1][linked], path[1:][linked]
+        stays = np.bincount(2 * before + (before != after), minlength=2 * count).reshape(-1, 2)
+        moves, crossing = np.zeros_like(self.moves), (before // STATES != after // STATES) | (after < before)
+        np.add.at(moves, (before[crossing] // STATES, after[crossing] // STATES), 1)
+        objective = scores.reshape(len(path), -1)[rows, path[rows]].sum() + self._transitions(stays, moves)
+        # Speech is made from the clusters alone, so the shapes are those of the thirds of each run.
+        thirds, gain = chains.spread_evenly(path // STATES, STATES), _relative(seen.gain, seen.loud)
+        shapes = np.hstack([seen.shapes - seen.tint(self.usual), gain])
+        return Statistics(
+            float(objective),
+            chains.sums(np.hstack([features, ones]), path, count),
+            features[rows].T.astype(np.float64) @ features[rows],
+            stays,
+            moves,
+            chains.sums(np.hstack([shapes, shapes * gain, ones]), thirds, count),
+            chains.sums(np.hstack([seen.aperiodic, ones]), np.where(seen.f0 > 0, thirds, -1), count),
+        )
+
+    def _transitions(self, stays: Floats, moves: Floats) -> float:
+        """The log probability of so many of each."""
+        chances = np.column_stack([self.stays.ravel(), 1 - self.stays.ravel()])
+        return float((stays * np.log(chances)).sum() + (moves * np.log(self.moves)).sum())
+
+    @property
+    def log_prior(self) -> float:
+        """With this added, the objective never falls."""
+        return self._transitions(np.array(UNSEEN), np.array(UNSEEN))
+
+    def updated(self, total: Statistics, *, learn_voicing: bool = False) -> "Clusters":
+        """The M-step."""
+        frames = total.features[:, -1].reshape(-1, STATES).sum(axis=1)
+        if not frames.any():
+            return self
+        means = _means(total.features, self.means)
+        scatter = (total.squares - total.features[:, :-1].T @ means) / frames.sum()
+        stays, moves = total.stays + UNSEEN, total.moves + UNSEEN
+
+        counts, moments = total.shapes[:, -1:], _means(total.shapes, np.zeros_like(total.shapes[:, 1:]))
+        shapes, gain, with_gain, gain_square = np.split(moments, [BANDS, BANDS + 1, 2 * BANDS + 1], axis=1)
+        slopes = counts * (with_gain - shapes * gain) / (counts * (gain_square - gain**2) + GAIN_RIDGE)
+        voiced = (total.aperiodic[:, -1].reshape(-1, STATES).sum(axis=1) + 1) / (frames + 2)
+        return replace(
+            self,
+            shares=frames / frames.sum(),
+            voicing=np.log([1 - voiced, voiced]).T if learn_voicing else self.voicing,
+            means=means,
+            covariance=gaussians.floored(scatter, LEAST_VARIANCE),
+            stays=(stays[:, 0] / stays.sum(axis=1)).reshape(-1, STATES),
+            moves=moves / moves.sum(axis=1, keepdims=True),
+            shapes=np.where(counts > 0, shapes - slopes * gain, self.shapes),
+            gain_slopes=np.where(counts > 0, slopes, self.gain_slopes),
+            aperiodic=_means(total.aperiodic, self.aperiodic),
+        )
+
+    def speak(self, thirds: Indices, gain: Floats, loud: float) -> tuple[Floats, Floats]:
+        """mu of eq. 27 for each frame: band levels, and the noise's share, in dB."""
+        shapes = self.shapes[thirds] + self.gain_slopes[thirds] * _relative(gain, loud)
+        return _smoothed(shapes), _smoothed(self.aperiodic[thirds])
+
+
+def _relative(gain: Floats, loud: float) -> Floats:
+    return bounded(gain - loud, QUIETEST_DB, 10)[:, None]
+
+
+def _means(sums: Floats, otherwise: Floats) -> Floats:
+    """From sums whose last column is their count."""
+    counts = sums[:, -1:]
+    return np.where(counts > 0, sums[:, :-1] / np.maximum(counts, 1), otherwise)
+
+
+def _smoothed(rows: Floats) -> Floats:
+    wide = extend(rows, 1)
+    result: Floats = rows + SMOOTHING * (wide[2:] + wide[:-2] - 2 * rows)
+    return result.astype(np.float32)

@@ -1,0 +1,130 @@
+"""What clusters see of a recording: each frame's gain and its pitch-free envelope, up to 8 kHz."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from pat_tools.dsp import frames, mel
+from pat_tools.dsp.arrays import Floats, Mask, between, extend, running
+from pat_tools.dsp.stream import Stream
+from pat_tools.pat import harmonics
+
+RATE = 16000
+BANDS, NOISE_BANDS, CEPSTRA = 48, 16, 16
+LOWEST_HZ = 130.0  # bands below say more of the pitch and the microphone than of the phone
+GAIN_WEIGHT, LIFTER = 0.3, 0.4
+# In the cepstra, no band lies further under the frame's mean band, or under the loud frames', than this.
+DEPTH, RANGE = 10**-3.5, 1e-6
+UNHEARD = 1e-5  # a band that never rises to this share of the loud frames' mean band is cut off
+LOUD_FRAMES = 0.05
+SURROUNDINGS = 7  # frames. The loudest one so near tells the closure of a stop from a pause.
+DELTA_REACH = 2
+FEATURES = 2 * CEPSTRA + 1
+# A recording's mean envelope is its speaker's and its microphone's only if it holds many sounds. Half of it
+# is believed once this many frames differ by CHANGE from the one LAG frames before.
+HALF_TRUST, CHANGE, LAG = 40, 5.0, 10
+DECIBELS = np.float32(10 / np.log(10))
+
+
+@cache
+def _filters(bands: int) -> Floats:
+    weights = mel.filter_bank(harmonics.transform(RATE).frequencies, bands)
+    means: Floats = weights / weights.sum(axis=0)
+    return means
+
+
+@cache
+def centres(bands: int) -> Floats:
+    """In Hz."""
+    hertz: Floats = harmonics.transform(RATE).frequencies @ _filters(bands)
+    return hertz
+
+
+@cache
+def to_cepstra() -> Floats:
+    """The matrix from band levels to weighted cosine coefficients, of which the first is the gain."""
+    used = centres(BANDS) > LOWEST_HZ
+    matrix = np.zeros((BANDS, CEPSTRA), np.float32)
+    matrix[used] = mel.cosines((np.arange(used.sum()) + 0.5) / used.sum(), CEPSTRA) / used.sum()
+    return matrix * np.append(GAIN_WEIGHT, np.arange(2, CEPSTRA + 1) ** LIFTER).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Colour:
+    """The mean of the voiced frames, of one recording or of a model's training speech."""
+
+    cepstra: Floats
+    shape: Floats
+    heard: Mask  # the bands that the recording holds at all
+
+
+@dataclass(frozen=True)
+class Description:
+    """Levels are in dB, and the first five arrays have a row for each frame."""
+
+    f0: Floats
+    gain: Floats  # relative to the recording's RMS
+    cepstra: Floats
+    shapes: Floats  # (frames, BANDS): the power per bin, relative to the gain
+    aperiodic: Floats  # (frames, NOISE_BANDS): the noise's share
+    loud: float  # the gain of the loud frames
+    colour: Colour
+    trust: float  # in the colour, from 0 to 1
+
+    def part(self, span: slice) -> "Description":
+        names = "f0", "gain", "cepstra", "shapes", "aperiodic"
+        return replace(self, **{name: getattr(self, name)[span] for name in names})
+
+    def features(self, usual: Colour, pitch_slope: Floats, usual_pitch: float) -> Floats:
+        """The cepstra as the usual voice would give them, the loudest gain near, and the cepstra's change."""
+        own = self.cepstra - self.trust * (self.colour.cepstra - usual.cepstra)
+        near = running(np.maximum, own[:, :1], SURROUNDINGS)
+        own -= self.octaves(usual_pitch)[:, None] * pitch_slope
+        wide = extend(own, DELTA_REACH)
+        return np.hstack([own, near, wide[2 * DELTA_REACH :] - wide[: -2 * DELTA_REACH]])
+
+    def octaves(self, above: float) -> Floats:
+        """0 where unvoiced."""
+        return np.log2(np.where(self.f0 > 0, self.f0, above) / above)
+
+    def tint(self, usual: Colour) -> Floats:
+        """What this recording adds to the usual voice's shapes."""
+        trust = np.where(self.colour.heard == usual.heard, self.trust, 1.0)
+        tint: Floats = trust * (self.colour.shape - usual.shape)
+        return tint
+
+
+def loud_level(gain: Floats) -> float:
+    rank = int(len(gain) * (1 - LOUD_FRAMES))
+    return float(np.partition(gain, rank)[rank])
+
+
+def describe(stream: Stream, f0: Floats) -> Description:
+    transform = harmonics.transform(RATE)
+    bins, count = np.arange(len(transform.frequencies), dtype=np.float32), len(f0)
+    noise_bins = centres(NOISE_BANDS) / np.float32(transform.spacing)
+    power, bands, aperiodic = (np.empty((count, size), np.float32) for size in (1, BANDS, NOISE_BANDS))
+    for piece in transform.pieces(stream, 0):
+        spectra = np.square(np.abs(transform.analyse(piece)))
+        pitch = (f0[piece.span] / transform.spacing).astype(np.float32)
+        envelope = harmonics.fit(spectra, pitch)
+        power[piece.span, 0] = spectra.sum(axis=1) / frames.HALF_SPECTRUM + harmonics.NOTHING
+        at = np.maximum(bins / envelope.spacing, pitch[:, None] > 0)
+        bands[piece.span] = np.square(between(np.sqrt(envelope.power), at)) @ _filters(BANDS)
+        aperiodic[piece.span] = between(envelope.aperiodic, np.maximum(noise_bins / envelope.spacing, 1))
+
+    gain, means = DECIBELS * np.log(power[:, 0]), bands.mean(axis=1, keepdims=True)
+    loud = max(loud_level(means[:, 0]), 1e-6)
+    cepstra = DECIBELS * np.log((bands + DEPTH * means) / loud + RANGE) @ to_cepstra()
+    heard = bands.max(axis=0) > UNHEARD * loud
+    shapes = DECIBELS * np.log(np.divide(bands, power, out=bands), out=bands)
+    voiced = f0 > 0
+    weights = (voiced if voiced.any() else ~voiced).astype(np.float32)
+    colour = Colour(weights @ cepstra / weights.sum(), weights @ shapes / weights.sum(), heard)
+    sounds = cepstra[voiced, 1:]
+    changes = int((np.linalg.norm(sounds[LAG:] - sounds[:-LAG], axis=1) > CHANGE).sum())
+    trust = changes / (changes + HALF_TRUST)
+    return Description(
+        f0, gain, cepstra, shapes, DECIBELS * np.log(aperiodic), loud_level(gain), colour, trust
+    )

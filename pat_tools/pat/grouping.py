@@ -1,0 +1,130 @@
+"""The first clusters of a default model: steady stretches of a sample, merged until few and distinct."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pat_tools.dsp import chains, gaussians
+from pat_tools.dsp.arrays import Floats, Indices, running
+from pat_tools.pat.clusters import FORBIDDEN, Clusters
+from pat_tools.pat.description import CEPSTRA, Colour, Description
+from pat_tools.pat.settings import Settings
+
+# Distances are between cepstra, in dB. A stretch ends where they change by this much in 40 ms.
+BOUNDARY = 3.0
+# Two groups are one sound if they are closer than the first, or than the second where each was heard once.
+# A held vowel drifts so far as its pitch rises.
+SAME, SAME_ONCE = 2.0, 4.5
+LEAST_SHARE = 0.25  # of an even share of the frames
+GROUPS_A_CLUSTER, MOST_GROUPS = 7, 600
+PITCH_DOUBT = 50  # stretches. With fewer, the pitch may just differ between the sounds.
+SETTLING_STEPS = 10
+
+
+def first_clusters(settings: Settings, sample: Sequence[Description], seed: int) -> Clusters:
+    clusters, rng = blank(settings, sample), np.random.default_rng(seed)
+    features = np.concatenate([clusters.features(seen) for seen in sample])
+    voiced = np.concatenate([seen.f0 > 0 for seen in sample])
+    stretch = (
+        np.concatenate([_boundaries(clusters.features(seen), seen.f0 > 0) for seen in sample]).cumsum() - 1
+    )
+    starts, lengths = chains.runs(stretch)
+    means = np.add.reduceat(features[:, : CEPSTRA + 1], starts) / lengths[:, None]
+    labels = np.full(len(starts), -1)
+    kinds = (
+        (voiced, 0, settings.voiced_clusters),
+        (~voiced, settings.voiced_clusters, settings.unvoiced_clusters),
+    )
+    for members, first, count in kinds:
+        if count and (own := members[starts]).any():
+            labels[own] = first + _group(means[own], lengths[own], count, rng, by_gain=bool(first))
+
+    given: Sequence[Indices | None] = np.split(
+        labels[stretch], np.cumsum([len(seen.f0) for seen in sample[:-1]])
+    )
+    for _ in range(SETTLING_STEPS):
+        parts = [
+            clusters.expect(seen, own, skip_unvoiced=not settings.unvoiced_clusters)
+            for seen, own in zip(sample, given, strict=True)
+        ]
+        clusters, given = clusters.updated(sum(parts[1:], parts[0])), [None] * len(sample)
+    return clusters
+
+
+def blank(settings: Settings, sample: Sequence[Description]) -> Clusters:
+    """Clusters that know the sample's usual voice, and are otherwise all alike."""
+    weights = np.array([np.count_nonzero(seen.f0) for seen in sample]) + 1e-6
+    cepstra, shape, heard = (
+        np.average([vars(seen.colour)[name] for seen in sample], axis=0, weights=weights)
+        for name in ("cepstra", "shape", "heard")
+    )
+    usual, f0 = Colour(cepstra, shape, heard > 0.25), np.concatenate([seen.f0 for seen in sample])
+    pitch = float(np.exp(np.log(f0[f0 > 0]).mean())) if f0.any() else 150.0
+    pulls, spread, stretches = np.zeros(CEPSTRA), 1e-6, 0
+    for seen in sample:
+        features, octaves = seen.features(usual, np.zeros(CEPSTRA), pitch), seen.octaves(pitch)
+        pulls, spread = pulls + octaves @ (features[:, :CEPSTRA] - cepstra), spread + octaves @ octaves
+        stretches += int(_boundaries(features, seen.f0 > 0)[seen.f0 > 0].sum())
+
+    arrays = {name: np.zeros(size) for name, size in Clusters.sizes(settings.clusters).items()}
+    arrays["voicing"][settings.voiced_clusters :, 1] = FORBIDDEN  # but creak may join a voiced cluster
+    return replace(
+        Clusters(**arrays),
+        usual_cepstra=cepstra,
+        usual_shape=shape,
+        heard=usual.heard.astype(float),
+        usual_pitch=np.array([pitch]),
+        pitch_slope=pulls / spread * stretches / (stretches + PITCH_DOUBT),
+        shares=arrays["shares"] + 1 / settings.clusters,
+        covariance=np.eye(len(arrays["covariance"])),
+        stays=arrays["stays"] + 0.5,
+        moves=arrays["moves"] + 1 / settings.clusters,
+        shapes=arrays["shapes"] + shape,
+        aperiodic=arrays["aperiodic"] - 10,
+    )
+
+
+def _boundaries(features: Floats, voiced: Floats) -> Floats:
+    """The frames that begin a stretch. A slow drift begins none."""
+    change = np.linalg.norm(features[:, -CEPSTRA:], axis=1)
+    begins: Floats = (change > BOUNDARY) & (change == running(np.maximum, change, 2))
+    begins[chains.runs(voiced)[0]] = True
+    return begins
+
+
+def _group(means: Floats, frames: Indices, count: int, rng: np.random.Generator, *, by_gain: bool) -> Indices:
+    """Each stretch's cluster: k-means into many groups, and then merges, the cheapest first."""
+    many = min(GROUPS_A_CLUSTER * count, MOST_GROUPS)
+    groups = np.unique(gaussians.k_means(means.repeat(frames, axis=0), many, rng), return_inverse=True)[1]
+    groups = groups[frames.cumsum() - 1]
+    sizes, visits = np.bincount(groups, frames), np.bincount(groups).astype(float)
+    centres = chains.sums(means * frames[:, None], groups, len(sizes)) / sizes[:, None]
+    # A voiced sound is the same however loud it is.
+    judged = slice(None) if by_gain else slice(1, CEPSTRA)
+    while len(sizes) > 1:
+        harmonic = sizes * sizes[:, None] / (sizes + sizes[:, None])
+        # The logarithm keeps a few odd frames from taking a cluster that two sounds then have to share.
+        costs = harmonic * np.log1p(_distances(centres) / SAME_ONCE**2)
+        if len(sizes) <= count:
+            limits = np.maximum(
+                SAME_ONCE**2 * np.sqrt((visits + visits[:, None]) / (2 * visits * visits[:, None])), SAME**2
+            )
+            small = sizes < LEAST_SHARE * sizes.sum() / count
+            costs[(_distances(centres[:, judged]) > limits) & ~small & ~small[:, None]] = np.inf
+        np.fill_diagonal(costs, np.inf)
+        if costs.min() == np.inf:
+            break
+        kept, gone = sorted(divmod(int(costs.argmin()), len(sizes)))
+        centres[kept] = np.average(centres[[kept, gone]], axis=0, weights=sizes[[kept, gone]])
+        sizes[kept], visits[kept] = sizes[kept] + sizes[gone], visits[kept] + visits[gone]
+        centres, sizes, visits = (np.delete(each, gone, axis=0) for each in (centres, sizes, visits))
+        groups = np.where(groups == gone, kept, groups - (groups > gone))
+    return groups
+
+
+def _distances(rows: Floats) -> Floats:
+    """Squared, between every two."""
+    squares = np.vecdot(rows, rows)
+    distances: Floats = np.maximum(squares + squares[:, None] - 2 * rows @ rows.T, 0)
+    return distances

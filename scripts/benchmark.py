@@ -1,0 +1,39 @@
+"""Run one SUITE of benchmarks: all of it, or the PARTS named. They need the `bench` extra."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+# Each is imported only when it runs, because a child's peak memory counts its parent's.
+SUITES = {
+    "pitch": {
+        "training": "speed.training",
+        "accuracy": "accuracy.accuracy",
+        "held-out": "accuracy.held_out",
+        "voices": "accuracy.voices",
+        "speed": "speed.speed",
+        "paper": "accuracy.paper",
+        "given-voicing": "accuracy.given_voicing",
+    },
+    "synth": {
+        part: f"synthesis.{part}" for part in ("resynthesis", "shift", "enhancement", "speed", "paper")
+    },
+    "cluster": {part: f"clustering.{part}" for part in ("discovery", "vowels", "naming", "speed", "paper")},
+}
+
+
+@click.command(help=__doc__)
+@click.argument("suite", type=click.Choice(list(SUITES)))
+@click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("parts", nargs=-1)
+def main(suite: str, corpora: Path, parts: tuple[str, ...]) -> None:
+    if set(parts) - set(SUITES[suite]):
+        raise click.UsageError(f"the parts are {', '.join(SUITES[suite])}")
+    for part in parts or SUITES[suite]:
+        module, _, function = SUITES[suite][part].partition(".")
+        getattr(import_module(f"scripts.bench.{module}"), function)(corpora)
+
+
+if __name__ == "__main__":
+    main()

@@ -26,7 +26,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 bench-pitch bench-synth bench-cluster: bench-%: $(VENV)/.installed-bench
-	$(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
 model: $(VENV)/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5

@@ -1,5 +1,6 @@
 """Whole recordings as arrays, for the benchmarks and the recipe."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,3 +45,16 @@ def praat_pitch(samples: Signal, rate: int) -> Signal:
     time = np.arange(int(len(samples) / rate / HOP + 1e-7) + 1) * HOP
     nearest = np.floor((time - pitch.xs()[0]) / HOP + 0.5 + 1e-6).astype(int)
     return np.asarray(np.pad(pitch.selected_array["frequency"], 1).take(nearest + 1, mode="clip"))
+
+
+def save_labels(path: Path, which: NDArray[np.intp], names: Sequence[str]) -> None:
+    """As Audacity does, from the number of each frame's sound, or -1. Each sound is heard once."""
+    spans = [np.flatnonzero(which == number) * HOP for number in range(len(names))]
+    path.write_text(
+        "".join(f"{at[0]:.2f}\t{at[-1]:.2f}\t{name}\n" for at, name in zip(spans, names, strict=True))
+    )
+
+
+def purity(clusters: Signal, truth: NDArray[np.intp]) -> float:
+    """The share of frames that belong to their cluster's commonest sound."""
+    return float(sum(np.bincount(truth[clusters == each]).max() for each in np.unique(clusters)) / len(truth))

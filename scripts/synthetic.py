@@ -1,5 +1,7 @@
 """Vowels of known pitch for tests and benchmarks, made unlike the built-in model's training voices."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import soxr
 from numpy.typing import NDArray
@@ -8,7 +10,13 @@ from scipy import signal
 from scripts.signals import HOP, Signal
 
 # Formant frequencies in Hz, typical of a man.
-VOWELS = {"a": (730, 1090, 2440), "i": (270, 2290, 3010), "u": (300, 870, 2240), "e": (530, 1840, 2480)}
+VOWELS = {
+    "a": (730, 1090, 2440),
+    "i": (270, 2290, 3010),
+    "u": (300, 870, 2240),
+    "e": (530, 1840, 2480),
+    "o": (570, 840, 2410),
+}
 BANDWIDTHS = (80, 100, 140)
 FINE_RATE = 96000  # glottal pulses are made at this rate, so that they do not alias
 
@@ -58,3 +66,14 @@ def steady(f0: Signal, margin: int = 3) -> NDArray[np.bool_]:
     """The frames that lie at least `margin` frames from any change of voicing, and from the ends."""
     voiced = np.convolve(f0 > 0, np.ones(2 * margin + 1), "same")
     return np.asarray((voiced == 0) | (voiced == 2 * margin + 1))
+
+
+def utterance(
+    sounds: Sequence[Signal], pause: float = 0.3, rate: int = 16000
+) -> tuple[Signal, NDArray[np.intp]]:
+    """Sounds with faint noise around them, and for every HOP the number of the sound that is heard, or -1."""
+    gap = round(pause * rate)
+    samples = np.concatenate([*(np.pad(each, (gap, 0)) for each in sounds), np.zeros(gap)])
+    numbers = [np.repeat([-1, number], [gap, len(each)]) for number, each in enumerate(sounds)]
+    which = np.concatenate([*numbers, np.full(gap + 1, -1)])[:: round(HOP * rate)]
+    return samples + 2e-4 * np.random.default_rng(0).standard_normal(len(samples)), which

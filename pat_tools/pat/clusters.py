@@ -11,15 +11,16 @@ from pat_tools.pat.description import BANDS, CEPSTRA, FEATURES, NOISE_BANDS, Col
 
 STATES = 3  # so no cluster is shorter than 30 ms
 # Neighbouring frames are far from independent, so each counts for this much against the transitions.
-FRAME_WEIGHT = 0.3
+FRAME_WEIGHT = 0.4
 LEAST_VARIANCE = 0.2  # a few steady vowels would otherwise make the model too sure
 UNSEEN = 0.1  # the count that every transition starts with
 FORBIDDEN = -1e4
-MISSING_BAND_VARIANCE = 1e3
+MISSING_BAND_VARIANCE = 200.0
 PIECE, CONTEXT = 6000, 100
-# A state's shape follows its gain only as far as it has seen that vary by more than this, in dB^2 x frames.
-GAIN_RIDGE, QUIETEST_DB = 100.0, -50.0
-SMOOTHING = 0.2  # the weight of each neighbouring frame in a spoken envelope
+# A state's shape follows the gain, up to so many standard deviations from what it has seen.
+GAIN_REACH = 2.5
+GAIN_RIDGE, QUIETEST_DB = 1.0, -50.0
+SMOOTHING = 0.15  # the weight of each neighbouring frame in a spoken envelope
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ class Clusters:
     covariance: Floats
     stays: Floats
     moves: Floats
-    shapes: Floats  # at the gain of the loud frames
-    gain_slopes: Floats
+    shapes: Floats
+    gains: Floats  # the mean and the standard deviation, in dB from the loud frames
+    gain_slopes: Floats  # of the shapes
     aperiodic: Floats
 
     @staticmethod
@@ -60,7 +62,13 @@ class Clusters:
         """The shape of each field."""
         whole = {"usual_cepstra": (CEPSTRA,), "usual_shape": (BANDS,), "heard": (BANDS,), "usual_pitch": (1,)}
         whole |= {"pitch_slope": (CEPSTRA,)}
-        widths = {"means": FEATURES, "shapes": BANDS, "gain_slopes": BANDS, "aperiodic": NOISE_BANDS}
+        widths = {
+            "means": FEATURES,
+            "shapes": BANDS,
+            "gains": 2,
+            "gain_slopes": BANDS,
+            "aperiodic": NOISE_BANDS,
+        }
         each = {"shares": (count,), "voicing": (count, 2), "stays": (count, STATES), "moves": (count, count)}
         states = {name: (count * STATES, width) for name, width in widths.items()}
         return {"covariance": (FEATURES, FEATURES), **whole, **each, **states}
@@ -152,7 +160,8 @@ class Clusters:
 
         counts, moments = total.shapes[:, -1:], _means(total.shapes, np.zeros_like(total.shapes[:, 1:]))
         shapes, gain, with_gain, gain_square = np.split(moments, [BANDS, BANDS + 1, 2 * BANDS + 1], axis=1)
-        slopes = counts * (with_gain - shapes * gain) / (counts * (gain_square - gain**2) + GAIN_RIDGE)
+        variance = np.maximum(gain_square - gain**2, 0)
+        slopes = counts * (with_gain - shapes * gain) / (counts * variance + GAIN_RIDGE)
         voiced = (total.aperiodic[:, -1].reshape(-1, STATES).sum(axis=1) + 1) / (frames + 2)
         return replace(
             self,
@@ -162,14 +171,18 @@ class Clusters:
             covariance=gaussians.floored(scatter, LEAST_VARIANCE),
             stays=(stays[:, 0] / stays.sum(axis=1)).reshape(-1, STATES),
             moves=moves / moves.sum(axis=1, keepdims=True),
-            shapes=np.where(counts > 0, shapes - slopes * gain, self.shapes),
+            shapes=np.where(counts > 0, shapes, self.shapes),
+            gains=np.where(counts > 0, np.hstack([gain, np.sqrt(variance)]), self.gains),
             gain_slopes=np.where(counts > 0, slopes, self.gain_slopes),
             aperiodic=_means(total.aperiodic, self.aperiodic),
         )
 
     def speak(self, thirds: Indices, gain: Floats, loud: float) -> tuple[Floats, Floats]:
         """mu of eq. 27 for each frame: band levels, and the noise's share, in dB."""
-        shapes = self.shapes[thirds] + self.gain_slopes[thirds] * _relative(gain, loud)
+        usual, reach = self.gains[thirds, :1], GAIN_REACH * self.gains[thirds, 1:]
+        shapes = self.shapes[thirds] + self.gain_slopes[thirds] * np.clip(
+            _relative(gain, loud) - usual, -reach, reach
+        )
         return _smoothed(shapes), _smoothed(self.aperiodic[thirds])
 
 

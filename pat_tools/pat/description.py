@@ -15,7 +15,7 @@ BANDS, NOISE_BANDS, CEPSTRA = 48, 16, 16
 LOWEST_HZ = 130.0  # bands below say more of the pitch and the microphone than of the phone
 GAIN_WEIGHT, LIFTER = 0.3, 0.4
 # In the cepstra, no band lies further under the frame's mean band, or under the loud frames', than this.
-DEPTH, RANGE = 10**-3.5, 1e-6
+DEPTH, RANGE = 1e-3, 1e-6
 UNHEARD = 1e-5  # a band that never rises to this share of the loud frames' mean band is cut off
 LOUD_FRAMES = 0.05
 SURROUNDINGS = 7  # frames. The loudest one so near tells the closure of a stop from a pause.

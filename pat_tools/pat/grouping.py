@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from pat_tools.dsp import chains, gaussians
-from pat_tools.dsp.arrays import Floats, Indices, running
+from pat_tools.dsp.arrays import Floats, Indices, Mask, running
 from pat_tools.pat.clusters import FORBIDDEN, Clusters
 from pat_tools.pat.description import CEPSTRA, Colour, Description
 from pat_tools.pat.settings import Settings
 
 # Distances are between cepstra, in dB. A stretch ends where they change by this much in 40 ms.
-BOUNDARY = 3.0
-# Two groups are one sound if they are closer than the first, or than the second where each was heard once.
-# A held vowel drifts so far as its pitch rises.
-SAME, SAME_ONCE = 2.0, 4.5
+BOUNDARY = 3.5
+# Two groups are one sound if they are closer than the first. If each was heard only once, the second is
+# enough, and the third if they also ran into each other: a held vowel drifts so far as its pitch rises.
+SAME, SAME_ONCE, SAME_JOINED = 2.0, 4.5, 10.0
 LEAST_SHARE = 0.25  # of an even share of the frames
 GROUPS_A_CLUSTER, MOST_GROUPS = 7, 600
 PITCH_DOUBT = 50  # stretches. With fewer, the pitch may just differ between the sounds.
@@ -37,8 +37,9 @@ def first_clusters(settings: Settings, sample: Sequence[Description], seed: int)
         (~voiced, settings.voiced_clusters, settings.unvoiced_clusters),
     )
     for members, first, count in kinds:
-        if count and (own := members[starts]).any():
-            labels[own] = first + _group(means[own], lengths[own], count, rng, by_gain=bool(first))
+        if count and len(own := np.flatnonzero(members[starts])):
+            joined = np.diff(own) == 1
+            labels[own] = first + _group(means[own], lengths[own], joined, count, rng, by_gain=bool(first))
 
     given: Sequence[Indices | None] = np.split(
         labels[stretch], np.cumsum([len(seen.f0) for seen in sample[:-1]])
@@ -93,34 +94,47 @@ def _boundaries(features: Floats, voiced: Floats) -> Floats:
     return begins
 
 
-def _group(means: Floats, frames: Indices, count: int, rng: np.random.Generator, *, by_gain: bool) -> Indices:
-    """Each stretch's cluster: k-means into many groups, and then merges, the cheapest first."""
+def _group(
+    means: Floats, frames: Indices, joined: Mask, count: int, rng: np.random.Generator, *, by_gain: bool
+) -> Indices:
+    """Each stretch's cluster: k-means into many groups, and then merges, the cheapest first.
+
+    `joined` tells which stretches run into the next. A voiced sound is the same however loud it is, so
+    only `by_gain` does the gain keep groups apart that would fit in `count` clusters.
+    """
     many = min(GROUPS_A_CLUSTER * count, MOST_GROUPS)
-    groups = np.unique(gaussians.k_means(means.repeat(frames, axis=0), many, rng), return_inverse=True)[1]
-    groups = groups[frames.cumsum() - 1]
-    sizes, visits = np.bincount(groups, frames), np.bincount(groups).astype(float)
+    groups = gaussians.k_means(means.repeat(frames, axis=0), many, rng)[frames.cumsum() - 1]
+    groups = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups, frames)
     centres = chains.sums(means * frames[:, None], groups, len(sizes)) / sizes[:, None]
-    # A voiced sound is the same however loud it is.
-    judged = slice(None) if by_gain else slice(1, CEPSTRA)
     while len(sizes) > 1:
         harmonic = sizes * sizes[:, None] / (sizes + sizes[:, None])
         # The logarithm keeps a few odd frames from taking a cluster that two sounds then have to share.
         costs = harmonic * np.log1p(_distances(centres) / SAME_ONCE**2)
         if len(sizes) <= count:
-            limits = np.maximum(
-                SAME_ONCE**2 * np.sqrt((visits + visits[:, None]) / (2 * visits * visits[:, None])), SAME**2
-            )
-            small = sizes < LEAST_SHARE * sizes.sum() / count
-            costs[(_distances(centres[:, judged]) > limits) & ~small & ~small[:, None]] = np.inf
+            apart = _distances(centres if by_gain else centres[:, 1:CEPSTRA]) > _same(groups, joined) ** 2
+            large = sizes >= LEAST_SHARE * sizes.sum() / count
+            costs[apart & large & large[:, None]] = np.inf
         np.fill_diagonal(costs, np.inf)
         if costs.min() == np.inf:
             break
         kept, gone = sorted(divmod(int(costs.argmin()), len(sizes)))
         centres[kept] = np.average(centres[[kept, gone]], axis=0, weights=sizes[[kept, gone]])
-        sizes[kept], visits[kept] = sizes[kept] + sizes[gone], visits[kept] + visits[gone]
-        centres, sizes, visits = (np.delete(each, gone, axis=0) for each in (centres, sizes, visits))
+        sizes[kept] += sizes[gone]
+        centres, sizes = np.delete(centres, gone, axis=0), np.delete(sizes, gone)
         groups = np.where(groups == gone, kept, groups - (groups > gone))
     return groups
+
+
+def _same(groups: Indices, joined: Mask) -> Floats:
+    """For every two groups, the distance within which they are one sound."""
+    links = np.zeros((groups.max() + 1,) * 2)
+    np.add.at(links, (groups[:-1][joined], groups[1:][joined]), 1)
+    visits = np.bincount(groups) - links.diagonal()
+    rarity = ((1 / visits + 1 / visits[:, None]) / 2) ** 0.25
+    bond = np.minimum((links + links.T) / np.maximum(visits, visits[:, None]), 1)
+    limits: Floats = np.maximum(rarity * (SAME_ONCE + bond * (SAME_JOINED - SAME_ONCE)), SAME)
+    return limits
 
 
 def _distances(rows: Floats) -> Floats:

@@ -15,8 +15,11 @@ from pat_tools.pat.excitation import lobe
 OVERLAP = 3  # the paper's 30 ms window
 UNVOICED_SPACING = 2.0  # bins: the window resolves nothing finer
 VALLEY = 0.15  # the noise is read within this share of the pitch of the midpoints between harmonics
-# A moving pitch smears the harmonics into the valleys, so only this much of what is there is noise.
+# A moving pitch smears the harmonics into the valleys, so only this much of a little there is noise.
 NOISE_SHARE, LEAST_NOISE = 0.7, 1e-3
+# The window begins to part the harmonics of a pitch of this many bins, and then does so well.
+RESOLVING = 2.0, 2.6
+HALF_NOISE = 150.0  # bins, or 5 kHz
 NOTHING = 1e-14
 LOBE_POWER = 1.5  # the sum of a Hann lobe's squares
 
@@ -53,6 +56,12 @@ def comb(at: Floats, pitch: Floats) -> tuple[Floats, Floats]:
     return number, lobes * (pitch / LOBE_POWER)
 
 
+def usual_noise(at: Floats) -> Floats:
+    """A voice's aperiodic share, for where it cannot be measured."""
+    shares: Floats = np.maximum(np.square(at) / (np.square(at) + HALF_NOISE**2), LEAST_NOISE)
+    return shares
+
+
 def fit(power: Floats, pitch: Floats) -> Envelope:
     """From power spectra, and each frame's pitch or 0."""
     count, bins = power.shape
@@ -77,7 +86,10 @@ def fit(power: Floats, pitch: Floats) -> Envelope:
         depths = 2 * valleys[:, 1:].astype(np.float32) / (total[rows, 1:width] + total[rows, : width - 1])
         overlap = comb((1.5 + np.linspace(-VALLEY, VALLEY, 5, dtype=np.float32)) * own, own)[1]
         overlap = overlap.mean(axis=1, keepdims=True)
-        shares = bounded((depths - overlap) * (NOISE_SHARE / np.maximum(1 - overlap, 0.1)), LEAST_NOISE, 1)
+        filled = bounded((depths - overlap) / np.maximum(1 - overlap, 0.1), LEAST_NOISE, 1)
+        shares = filled * (NOISE_SHARE + (1 - NOISE_SHARE) * filled)
+        resolved = bounded((own - RESOLVING[0]) / (RESOLVING[1] - RESOLVING[0]), 0, 1)
+        shares -= (1 - resolved) * np.maximum(shares - usual_noise((numbers[1:width] - 0.5) * own), 0)
         shares[:, 0] = shares[:, 1]  # rumble says nothing of the first harmonic
         shares[:, :-1] = np.sqrt(shares[:, :-1] * shares[:, 1:])
         columns = np.minimum(numbers[:-1], last[rows] - 2).astype(np.intp)

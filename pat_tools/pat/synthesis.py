@@ -13,7 +13,7 @@ from pat_tools.dsp import chains, frames
 from pat_tools.dsp.arrays import Floats, Indices, between
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream, silence
-from pat_tools.pat import coding, description, excitation, harmonics, linear, vocoder
+from pat_tools.pat import coding, description, excitation, harmonics, linear, tuning, vocoder
 from pat_tools.pat.clusters import STATES, Clusters
 from pat_tools.pat.coding import ClusterTrack
 from pat_tools.pat.description import BANDS, DECIBELS, NOISE_BANDS
@@ -24,9 +24,8 @@ from pat_tools.pat.take import Take
 
 Mode = Literal["z", "mu", "enhance"]
 # The refit measures how much of each harmonic is noise, so it may try a comb on doubtful frames too.
-FAINT_VOICING = 0.02
-# A frame that is voiced only on request gets noise that rises with frequency, to half at this one.
-HALF_NOISE_HZ = 5000.0
+FAINT_VOICING = 0.004
+MEASURABLE_HZ = harmonics.RESOLVING[1] / (harmonics.OVERLAP * frames.HOP)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,8 @@ def rebuild(model: Model, take: Take, reading: Reading, mode: Mode, voice: Voice
         tint = seen.tint(model.clusters.usual) if seen and model.clusters else np.zeros(BANDS)
         decoded = _means(model, track, stream, tint)
     elif model.settings.whiten:
-        decoded, f0 = _Decoded(), reading.pitch * (reading.chance > FAINT_VOICING)
+        faint = (reading.chance > FAINT_VOICING) & (reading.pitch > MEASURABLE_HZ)
+        decoded, f0 = _Decoded(), reading.pitch * (reading.voiced | faint)
     else:
         inferred = linear.infer(model, take, reading)
         background = inferred.background * (mode == "z")
@@ -67,6 +67,7 @@ def rebuild(model: Model, take: Take, reading: Reading, mode: Mode, voice: Voice
             frequencies=excitation.frequencies(model.settings),
             alone=mode == "enhance",
         )
+    f0 = tuning.tuned(stream, f0) if model.settings.whiten else f0
     return _render(stream, f0, reading.f0, decoded, voice)
 
 
@@ -135,7 +136,7 @@ def _render(
 
     pitches = np.minimum(on_frames(f0), stream.rate / 8) / np.float32(transform.spacing)
     if voice:
-        wanted = on_frames(f0 if voice.f0 is None else voice.f0)
+        wanted = on_frames(tuning.sharpened(f0) if voice.f0 is None else voice.f0)
         glottis, unheard = vocoder.Glottis.of(wanted * voice.ratio, transform), on_frames(sure_f0) == 0
     for piece in transform.pieces(stream, vocoder.CONTEXT):
         rows, at = slice(piece.first, piece.first + piece.count), transform.nearest(piece, len(f0))
@@ -155,13 +156,13 @@ def _render(
             yield transform.synthesize(vocoder.with_phase(magnitudes, spectra), piece).own_samples
             continue
         if voice.f0 is not None:
-            envelope = _revoiced(envelope, wanted[rows] > 0, unheard[rows], transform.spacing)
+            envelope = _revoiced(envelope, wanted[rows] > 0, unheard[rows])
         yield vocoder.generate(envelope, glottis, transform, piece).own_samples
 
 
-def _revoiced(envelope: Envelope, voiced: Floats, unheard: Floats, spacing: float) -> Envelope:
+def _revoiced(envelope: Envelope, voiced: Floats, unheard: Floats) -> Envelope:
     """With voicing where it is asked for, and nowhere else."""
-    hertz = np.arange(envelope.power.shape[1], dtype=np.float32) * envelope.spacing * np.float32(spacing)
-    usual = np.where(hertz > 0, hertz**2 / (hertz**2 + HALF_NOISE_HZ**2), 1)
+    usual = harmonics.usual_noise(np.arange(envelope.power.shape[1], dtype=np.float32) * envelope.spacing)
+    usual[:, 0] = 1
     shares = np.where(unheard[:, None], np.minimum(envelope.aperiodic, usual), envelope.aperiodic)
     return replace(envelope, aperiodic=np.where(voiced[:, None], shares, 1))

@@ -15,6 +15,7 @@ from pat_tools.pat.excitation import Basis
 
 # Frames that are handled at once where each needs a matrix of its own.
 BATCH = 512
+RAYLEIGH = 4 / np.pi - 1  # the variance of the magnitude of Gaussian noise, over its squared mean
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,13 @@ class Tube:
         return self.gain_mean[:, None] * self.envelope, self.envelope_covariance + swing
 
     def in_noise(self, magnitude: Floats) -> "Tube":
-        """The covariance of eq. 28."""
-        return replace(self, noise=self.noise + magnitude**2)
+        """The covariance of eq. 28, but never less than the noise's own.
+
+        Eq. 28 scales the noise by each cluster's m^2, which leaves a model of clean speech far too sure.
+        """
+        variance = RAYLEIGH * magnitude**2
+        noise = np.maximum(self.noise + magnitude**2, variance / np.median(self.noise_scale))
+        return replace(self, noise=noise, noise_scale=np.maximum(self.noise_scale, (variance / noise).mean()))
 
     def condition(self, basis: Basis, clusters: Indices, pitches: Indices) -> Conditioned:
         matrices = basis.matrices[pitches]

@@ -124,9 +124,7 @@ def given_voicing(corpora: Path) -> None:
 def voices(_corpora: Path) -> None:
     """Four vowels at each pitch, each gliding through one semitone."""
     pitches = 52, 60, 80, 120, 200, 300, 450, 600, 800, 960
-    made = {
-        f"{f0}-{name}": synthetic.vowel(f0, name=name, glide=1) for f0 in pitches for name in synthetic.VOWELS
-    }
+    made = {f"{f0}-{name}": synthetic.vowel(f0, name=name, glide=1) for f0 in pitches for name in "aiue"}
     full = {stem: samples for stem, (samples, _) in made.items()}
     narrow = {stem: synthetic.telephone(samples, RATE) for stem, samples in full.items()}
     rows = []

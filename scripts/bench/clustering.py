@@ -1,23 +1,26 @@
 """How well clusters follow phones, beside clusterings of MFCCs."""
 
 import logging
-import re
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import librosa
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
-from parselmouth import Data, praat
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.mixture import GaussianMixture
 
 from pat_tools.formats import table
-from scripts.bench.common import RATE, run, show
-from scripts.signals import HOP, Signal, load, praat_pitch
+from scripts import synthetic
+from scripts.bench import held
+from scripts.bench.common import RATE, installed, pat_pitch, run, save_all, score, show
+from scripts.bench.speed import cost
+from scripts.signals import HOP, Signal, at_snr, load, praat_pitch, purity, save_labels
 
 CLUSTERS = 30
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
@@ -29,15 +32,7 @@ def mfccs(samples: Signal) -> Signal:
 
 
 def phones(path: Path, count: int) -> list[str]:
-    """Each frame's phone without its stress, as Praat reads the labels."""
-    grid = Data.read(str(path.with_suffix(".TextGrid")))
-    tiers = range(1, praat.call(grid, "Get number of tiers") + 1)
-    tier = next(n for n in tiers if praat.call(grid, "Get tier name", n) == "phones")
-    intervals = range(1, praat.call(grid, "Get number of intervals", tier) + 1)
-    starts = [praat.call(grid, "Get start time of interval", tier, n) for n in intervals]
-    labels = [
-        re.sub(r"\d|^sp$|^sil$", "", praat.call(grid, "Get label of interval", tier, n)) for n in intervals
-    ]
+    starts, _, labels = zip(*held.intervals(path), strict=True)
     return [labels[n] for n in np.searchsorted(starts, np.arange(count) * HOP + 1e-9).clip(1) - 1]
 
 
@@ -99,3 +94,82 @@ def discovery(corpora: Path) -> None:
 def paper(corpora: Path) -> None:
     flags = ["--preset", "paper", "--voiced-clusters", "20", "--unvoiced-clusters", "10"]
     _table("The paper preset", corpora, {"pat-train --preset paper": lambda folder, _: ours(folder, flags)})
+
+
+def vowels(corpora: Path) -> None:
+    """Section 3.3, and five isolated vowels."""
+    scores: dict[str, list[tuple[int, float]]] = {}
+    set_ups = {"/a/ and /u/, rising": (("aa", "uw"), 10, 4, 3), "Five vowels": (held.VOWELS, 1, 5, 2)}
+    for title, (names, rise, voiced, unvoiced) in set_ups.items():
+        for speaker in held.speakers(corpora):
+            samples, which = synthetic.utterance([speaker.vowel(name, rise) for name in names])
+            counted = (praat_pitch(samples, RATE) > 0) & (which >= 0)
+            found = {"MFCC k-means": KMeans(voiced, random_state=0).fit_predict(mfccs(samples)[counted, 1:])}
+            with tempfile.TemporaryDirectory() as name:
+                folder = save_all({"vowels": samples}, Path(name, "in"), RATE)
+                for preset in "default", "paper":
+                    flags = f"--preset {preset} --voiced-clusters {voiced} --unvoiced-clusters {unvoiced}"
+                    found[f"pat-train --preset {preset}"] = ours(folder, flags.split())[counted]
+            for system, each in found.items():
+                used = int((np.unique(each, return_counts=True)[1] > 0.05 * len(each)).sum())
+                scores.setdefault(f"{title}: {system}", []).append((used, purity(each, which[counted])))
+    rows = [
+        [name, " ".join(str(n) for n, _ in each), f"{np.mean(each, axis=0)[1]:.3f}"]
+        for name, each in scores.items()
+    ]
+    show("Held vowels", ["Set-up", "Clusters with over 5% of the frames, by speaker", "Purity"], rows)
+
+
+def naming(corpora: Path) -> None:
+    """Section 3.4: a cluster for each of five vowels and none else, tried on other speakers in white noise."""
+    spoken = [
+        synthetic.utterance([each.vowel(name, 1) for name in held.VOWELS]) for each in held.speakers(corpora)
+    ]
+    rows, rng = [], np.random.default_rng(0)
+    truths = pat_pitch({str(n): samples for n, (samples, _) in enumerate(spoken)})[0]
+    with tempfile.TemporaryDirectory() as name:
+        for number, (samples, which) in enumerate(spoken):
+            folder = save_all({"vowels": samples}, Path(name, str(number)), RATE)
+            save_labels(folder / "vowels.txt", which, held.VOWELS)
+            run("pat-train", folder, "--supervised", "--unvoiced-clusters", 0, "-o", f"{folder}.h5")
+        for ratio in 60, 10, 5, 0:
+            noisy = {
+                str(n): x + at_snr(rng.standard_normal(len(x)), x, ratio) for n, (x, _) in enumerate(spoken)
+            }
+            folder, right, errors = (
+                save_all(noisy, Path(name, f"{ratio} dB"), RATE),
+                np.zeros((len(spoken),) * 2),
+                [],
+            )
+            for teacher in range(len(spoken)):
+                run("pat-cluster", folder, "-m", f"{name}/{teacher}.h5", "--force", "--out-dir", name)
+                for pupil, (_, which) in enumerate(spoken):
+                    labels = np.array(table.read(f"{name}/{pupil}.clusters.csv", "time").texts("label"))
+                    right[teacher, pupil] = np.mean((labels == np.array(held.VOWELS)[which])[which >= 0])
+                others = {stem: f0 for stem, f0 in truths.items() if stem != str(teacher)}
+                errors.append(
+                    score(pat_pitch(noisy, "-m", f"{name}/{teacher}.h5", voicing=truths)[0], others)
+                )
+            crossed = np.mean([right[pair] for pair in permutations(range(len(spoken)), 2)])
+            pitch = [np.mean([each[measure] for each in errors]) for measure in ("GPE", "RMS")]
+            rows.append([ratio, *pitch, round(100 * crossed), round(100 * right.diagonal().mean())])
+    show(
+        "Supervised vowels in noise",
+        ["SNR (dB)", "GPE", "RMS", "Named rightly (%)", "The same speaker (%)"],
+        rows,
+    )
+
+
+def speed(corpora: Path) -> None:
+    folder = corpora / "voices/train"
+    speech = [load(path, RATE) for path in sorted(folder.glob("*/*.flac"))]
+    seconds, peer = sum(map(len, speech)) / RATE, GaussianHMM(CLUSTERS, n_iter=2, random_state=0)
+    peer.fit(np.concatenate([mfccs(samples) for samples in speech[::50]]))
+    started = time.process_time()
+    for path in sorted(folder.glob("*/*.flac")):
+        peer.predict(mfccs(load(path, RATE)))
+    times = {"librosa and hmmlearn": time.process_time() - started}
+    with tempfile.TemporaryDirectory() as name:
+        times["pat-cluster"] = cost(installed("pat-cluster"), folder, "-j", "1", "-o", f"{name}/all.csv").cpu
+    rows = [[each, 1000 * took / seconds] for each, took in times.items()]
+    show(f"CPU to decode {seconds / 60:.0f} minutes of FLAC", ["System", "ms per second"], rows)

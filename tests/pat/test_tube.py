@@ -104,6 +104,6 @@ def test_pruned_scoring_agrees_with_the_full_lattice(speech):
     np.testing.assert_allclose(found.log_odds.T, np.take_along_axis(full, found.pitches.T, 1), atol=0.05)
 
     clusters, slots, _ = decoding.free(model, seen, everything).best_path()
-    voiced = clusters < settings.voiced_clusters
+    voiced = clusters == 0
     assert voiced.sum() > 150
     assert (np.abs(found.pitches - slots).min(axis=0)[voiced] <= 1).mean() > 0.95

@@ -1,0 +1,62 @@
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from matplotlib import image
+
+import pat_tools
+from pat_tools.errors import UsageError
+
+
+def red_rows(path):
+    pixels = image.imread(path)
+    return np.nonzero(pixels[:, :1000, 0] - pixels[:, :1000, 1] > 0.4)[0]
+
+
+@pytest.mark.parametrize("command", ["pat-pitch", "pat-cluster", "pat-synth"])
+def test_a_picture_changes_no_result(run, example, command):
+    name = shutil.copy(example, "$\\frac 声.flac")
+    homeless = {"PATH": os.environ["PATH"], "HOME": "/dev/null"}
+    assert run(command, name, "--plot", "a.png", env=homeless).out == run(command, name).out
+    assert (image.imread("a.png")[:, :, 0] < 0.6).mean() > 0.02
+
+
+def test_a_higher_voice_is_drawn_higher_and_a_folder_holds_many(run, vowels):
+    run("pat-pitch", "vowels", "--plot", "plots/")
+    heights = [np.median(red_rows(f"plots/{stem}.f0.png")) for stem in ("a", "i", "high/u", "high/e")]
+    assert (np.diff(heights) < -10).all()
+
+
+@pytest.mark.parametrize("command", ["pat-pitch", "pat-cluster", "pat-synth"])
+def test_one_silent_sample(run, command):
+    soundfile.write("short.wav", np.zeros(1), 8000)
+    run(command, "short.wav", "--plot", "a.pdf")
+    assert Path("a.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_models_envelopes(run, vowels, preset):
+    run("pat-train", "vowels/a.wav", "--preset", preset, "--voiced-clusters", 2, "-o", "pat.h5")
+    run("pat-info", "pat.h5", "--plot", "a.png")
+    assert len(red_rows("a.png")) > 200
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("vowels --plot a.png", "a folder"),
+        ("vowels/a.wav --plot a.txt", ".png"),
+        ("vowels/a.wav --plot a.png -o a.png", "same"),
+    ],
+)
+def test_wrong_usage(run, vowels, arguments, cause):
+    assert cause in run("pat-pitch", *arguments.split(), status=2).err
+
+
+def test_without_matplotlib_the_message_says_what_to_install(monkeypatch, example, tmp_path):
+    monkeypatch.setattr("pat_tools.formats.pictures.find_spec", lambda name: None)
+    with pytest.raises(UsageError, match=r"pip install '\.\[plot\]'"):
+        pat_tools.Tracker().write(example, plot=tmp_path / "a.png")

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from pat_tools.dsp import limiter
+from pat_tools.dsp.arrays import between
+from pat_tools.dsp.stft import Transform
+from pat_tools.dsp.stream import from_array
+
+
+def test_spectra_equal_scipys():
+    stream = from_array(np.random.default_rng(0).normal(size=4000), 16000)
+    transform = Transform(16000, 0.01, 4)
+    (piece,) = transform.pieces(stream, 0)
+    oracle = signal.ShortTimeFFT(signal.get_window("hann", 640), 160, 16000, phase_shift=None)
+    expected = oracle.stft(next(stream.blocks()), p0=0, p1=26).T / 640
+    np.testing.assert_allclose(transform.analyse(piece), expected, atol=1e-6)
+
+
+@given(st.sampled_from([2000, 8000, 11025, 22050, 44100]), st.integers(2, 9000), st.sampled_from([3, 4]))
+def test_overlap_add_restores_any_length_across_pieces(rate, length, overlap):
+    stream = from_array(np.random.default_rng(length).normal(size=length), rate)
+    transform = Transform(rate, 0.01, overlap)
+    pieces = transform.pieces(stream, overlap, 7)
+    samples = np.concatenate(
+        [transform.synthesize(transform.analyse(each), each).own_samples for each in pieces]
+    )
+    np.testing.assert_allclose(samples[:length], next(stream.blocks()), atol=1e-4)
+
+
+def test_between_equals_interp():
+    rng = np.random.default_rng(0)
+    rows, positions = rng.normal(size=(5, 7)), rng.uniform(-1, 8, (5, 20))
+    expected = [np.interp(at, np.arange(7), row) for at, row in zip(positions, rows, strict=True)]
+    np.testing.assert_allclose(between(rows, positions), expected)
+
+
+@given(st.floats(0.5, 1e4), st.integers(0, 3999))
+def test_the_limiter_leaves_no_peak(peak, at):
+    samples = np.random.default_rng(at).normal(0, 0.1, 4000)
+    samples[at] = peak
+    limited = np.concatenate(list(limiter.limited(from_array(samples, 8000))))
+    assert len(limited) == 4000
+    assert np.abs(limited).max() < 0.9951
+
+
+def test_the_limiter_leaves_the_rest_alone(monkeypatch):
+    monkeypatch.setattr(limiter, "PIECE", 101)
+    samples = 0.3 * np.sin(np.arange(8000) * np.pi / 8)
+    samples[4032:4048] *= 5
+    limited = np.concatenate(list(limiter.limited(from_array(samples, 8000))))
+    assert np.abs(limited).max() == pytest.approx(0.995, abs=0.01)
+    np.testing.assert_allclose(limited[:3700], samples[:3700], atol=1e-5)
+    np.testing.assert_allclose(limited[4400:], samples[4400:], atol=1e-5)

@@ -15,7 +15,10 @@ demo: $(VENV)/.installed
 	$(BIN)/pat-train docs/examples --voiced-clusters 8 --unvoiced-clusters 4 -o $(DEMO)/pat.h5
 	$(BIN)/pat-info $(DEMO)/pat.h5 | grep -A3 '^training'
 	$(BIN)/pat-pitch docs/examples -m $(DEMO)/pat.h5 | $(BIN)/pat-eval - --reference $(DEMO)/pitch | cut -d, -f1-7
-	@echo "The tracks and the model are in $(DEMO)."
+	$(BIN)/pat-cluster docs/examples -m $(DEMO)/pat.h5 --format textgrid --out-dir $(DEMO)/clusters --force
+	$(BIN)/pat-synth docs/examples --pitch-shift 4 --out-dir $(DEMO)/higher --force
+	$(BIN)/pat-cluster docs/examples | $(BIN)/pat-synth --params - --out-dir $(DEMO)/coded --force
+	@echo "The tracks, the model, the TextGrids and the audio are in $(DEMO)."
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
@@ -29,7 +32,7 @@ bench-pitch bench-synth bench-cluster: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
 model: $(VENV)/.installed
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5 $(FLAGS)
 
 examples: $(VENV)/.installed-examples
 	$(BIN)/python -m scripts.make_examples docs/examples

@@ -27,9 +27,11 @@ AnyInputs = Inputs | Name | Iterable[Name]
 
 class Analyser(ABC, Generic[Result]):
     """`model` is a model or its file: by default the built-in one, or none for the paper preset, which
-    implies `self_train`. `fmin` and `fmax` are in Hz: 50 and 600, as far as the model covers them. `noise`
+    implies `self_train`. `fmin` and `fmax` are in Hz: `usual_range`, as far as the model covers them. `noise`
     is a recording of the background alone, at the level that it has under the speech.
     """
+
+    usual_range = tracking.USUAL_RANGE
 
     def __init__(
         self,
@@ -54,7 +56,7 @@ class Analyser(ABC, Generic[Result]):
                 raise UsageError("a model's clusters can be changed only by pat-train")
             if self.settings != self.model.settings:
                 self.model = replace(self.model, settings=self.settings)
-        self.limits = tracking.search_range(self.settings, fmin, fmax)
+        self.limits = tracking.search_range(self.settings, fmin, fmax, self.usual_range)
         self._files: list[Name] = [path for path in (model, noise) if isinstance(path, str | os.PathLike)]
         self._tracks: References | None = None
         self._background = None

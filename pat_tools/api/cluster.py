@@ -29,11 +29,16 @@ class Clusterer(Analyser[ClusterTrack]):
         """Decode a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
         return self._one(audio, rate)
 
-    def write(self, inputs: AnyInputs, *, format: str = "csv", **destination: Any) -> None:
-        """Write frames as `csv`, or segments as a `textgrid`, to a `batch.Destination`."""
+    def write(self, inputs: AnyInputs, *, format: str | None = None, **destination: Any) -> None:
+        """Write frames as `csv`, or segments as a `textgrid`, to a `batch.Destination`.
+
+        Without a `format`, an `output` that ends in .TextGrid is one.
+        """
+        to = batch.Destination(**destination)
+        format = format or ("textgrid" if to.ending == ".textgrid" else "csv")
         if format not in LAYOUTS:
             raise UsageError(f"there is no format {format!r}; the formats are {', '.join(LAYOUTS)}")
-        self._write(inputs, LAYOUTS[format], batch.Destination(**destination))
+        self._write(inputs, LAYOUTS[format], to)
 
     def _analyse(self, take: Take, given: Contour | None) -> ClusterTrack:
         model = self._model_for(take)

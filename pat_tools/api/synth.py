@@ -19,6 +19,7 @@ from pat_tools.dsp.limiter import limited
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import cluster_tracks, tracks, wav
+from pat_tools.formats.audio import ENDINGS
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import enhancement, synthesis, tracking
 from pat_tools.pat.coding import ClusterTrack
@@ -44,6 +45,8 @@ class Synthesizer(Analyser[Stream]):
     `mode` is `z`, `mu` or `enhance`. `phase` is `original` or `generated`, which `pitch_shift` (in semitones)
     and `pitch` (a CSV file or a folder of them) imply. The other options are those of `Analyser`.
     """
+
+    usual_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
 
     def __init__(
         self,
@@ -75,7 +78,7 @@ class Synthesizer(Analyser[Stream]):
 
     def write(self, inputs: AnyInputs, **destination: Any) -> None:
         """Write WAV to a `batch.Destination`."""
-        self._write(inputs, _WAV, batch.Destination(**destination))
+        self._write(inputs, _WAV, _for_wav(destination))
 
     def speak(self, track: ClusterTrack) -> Audio:
         """From clusters, pitch and gain alone, at 16 kHz."""
@@ -88,7 +91,7 @@ class Synthesizer(Analyser[Stream]):
 
     def write_spoken(self, params: Name, **destination: Any) -> None:
         """As `speak`, for each recording in a CSV file from `pat-cluster`."""
-        to, path = batch.Destination(**destination), os.fspath(params)
+        to, path = _for_wav(destination), os.fspath(params)
         with naming(path):
             found = cluster_tracks.read(path, self._speaker())
         stems = references.stems([name or path for name in found])
@@ -142,6 +145,13 @@ class Synthesizer(Analyser[Stream]):
 
     def _draw(self, name: str, stream: Stream, result: Stream) -> Picture:
         return plots.speech(name, stream, result)
+
+
+def _for_wav(destination: dict[str, Any]) -> batch.Destination:
+    to = batch.Destination(**destination)
+    if to.ending in ENDINGS - {".wav", ".wave"}:
+        raise UsageError(f"the output is WAV, not {to.ending}; name it .wav, or pipe it to sox or ffmpeg")
+    return to
 
 
 def _as_loud(stream: Stream, other: Stream) -> Stream:

@@ -59,14 +59,23 @@ def train(
         settings or {}
     )
     origin = "a given model" if parent else "nothing"
+    continued = None  # the model whose clusters go on
     if parent:
         check_fit(parent, chosen)
+        if parent.settings.same_clusters(chosen) and supervised == bool(parent.phones):
+            continued = parent
+        elif parent.settings.same_clusters(chosen) and parent.phones:
+            raise UsageError(
+                "that model's clusters are phones; go on with --supervised, or give other cluster counts"
+            )
     elif not from_scratch and chosen.analysis == DEFAULT.analysis:
         parent, origin = models.load_model(), "the built-in model"
-    if keep_tube and not (parent and chosen.whiten and not reference_pitch):
-        raise UsageError("--keep-tube needs a whitened model to start from, and excludes --reference-pitch")
-    if clean is not None and not chosen.whiten:
-        raise UsageError("--clean needs a whitened model; the paper's enhances with no calibration")
+    if (keep_tube or clean is not None) and not chosen.whiten:
+        raise UsageError("--keep-tube and --clean do not apply to a model of the paper's kind")
+    if keep_tube and (reference_pitch or not parent):
+        raise UsageError(
+            "--keep-tube excludes --reference-pitch, and needs the built-in model or --init to start from"
+        )
     inputs, phone_labels = Inputs.of(inputs), Labels(labels, tier) if supervised else None
 
     with ExitStack() as stack:
@@ -92,14 +101,19 @@ def train(
             return pool.map(partial(reader.apply, function), lessons, stage)
 
         if supervised:
-            chosen, inventory = training.take_stock(gather, chosen, settings or {})
+            chosen, inventory = training.take_stock(
+                gather, chosen, settings or {}, continued.phones if continued else ()
+            )
             reader = replace(reader, inventory=inventory)
-            model = training.begin(gather, chosen, parent, seed, phones=inventory.phones)
-        elif init is not None and parent and parent.settings.same_clusters(chosen):
-            model = replace(parent, settings=chosen)
         else:
-            model = training.begin(gather, chosen, parent, seed, fewest_voiced=chosen.voiced_clusters)
-        model = training.iterate(gather, model, keep_tube=keep_tube, own_pitch=reference_pitch)
+            training.require_speech(gather, chosen)
+        if continued:
+            model = replace(continued, settings=chosen)
+        else:
+            model = training.begin(gather, chosen, parent, seed, inventory.phones if supervised else ())
+        model = training.iterate(
+            gather, model, keep_tube=keep_tube, own_pitch=reference_pitch, supervised=supervised
+        )
         if chosen.whiten and chosen.calibration_epochs and (reference_pitch or not model.calibration):
             model = training.with_calibration(gather, model, seed)
         if clean is not None:

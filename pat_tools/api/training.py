@@ -38,13 +38,24 @@ def guide(settings: Settings, parent: Model | None) -> Model:
 
 
 def take_stock(
-    gather: Gather, settings: Settings, asked: Mapping[str, Any]
+    gather: Gather, settings: Settings, asked: Mapping[str, Any], known: tuple[str, ...]
 ) -> tuple[Settings, supervision.Inventory]:
-    """The labels' phones, and settings with a cluster for each, within any counts that were `asked` for."""
+    """The labels' phones, and settings with a cluster for each, within any counts that were `asked` for.
+
+    Phones that are `known` from an earlier model keep their clusters.
+    """
     census: supervision.Census = Counter()
     for own in gather(supervision.census, "labels"):
         census.update(own)
-    names = phone_names.unify(spelling for spelling, _ in census)
+    names = phone_names.unify([*(spelling for spelling, _ in census), *known])
+    if known:
+        numbers = {phone_names.SILENCE: -1} | {names[phone]: number for number, phone in enumerate(known)}
+        if new := sorted(set(names.values()) - numbers.keys()):
+            raise InputError(
+                f"the model lacks the phones {' '.join(new[:10])}; train on all the speech without --init"
+            )
+        spelled = {spelling: numbers[name] for spelling, name in names.items()}
+        return settings, supervision.Inventory(known, settings.voiced_clusters, spelled)
     unvoiced = asked.get("unvoiced_clusters") != 0
     inventory = supervision.Inventory.of(census, names, phone_names.SILENCE, unvoiced=unvoiced)
     counts = {
@@ -61,23 +72,25 @@ def take_stock(
     return settings.changed(counts), inventory
 
 
-def begin(
-    gather: Gather,
-    settings: Settings,
-    parent: Model | None,
-    seed: int,
-    *,
-    fewest_voiced: int = 0,
-    phones: tuple[str, ...] = (),
-) -> Model:
-    """A model with fresh clusters, from takes with a first track. A whitened `parent` gives the rest."""
-    samples = gather(partial(start.samples, settings), "first pass")
-    sample = reservoir.choose(samples, lambda each: len(each.f0), start.SAMPLE_FRAMES, seed)
-    if (voiced := sum(int((each.f0 > 0).sum()) for each in sample)) < fewest_voiced:
+def require_speech(gather: Gather, settings: Settings) -> None:
+    if (voiced := sum(gather(_voiced_frames, "pitch"))) < settings.voiced_clusters:
         raise InputError(
             f"found {voiced * frames.HOP:.2f} s of voiced speech, and {settings.voiced_clusters} voiced "
-            f"clusters need at least {fewest_voiced * frames.HOP:.2f} s"
+            f"clusters need at least {settings.voiced_clusters * frames.HOP:.2f} s"
         )
+
+
+def _voiced_frames(take: Take) -> int:
+    assert take.f0 is not None
+    return int((take.f0 > 0).sum())
+
+
+def begin(
+    gather: Gather, settings: Settings, parent: Model | None, seed: int, phones: tuple[str, ...] = ()
+) -> Model:
+    """A model with fresh clusters, from takes with a first track. A whitened `parent` gives the rest."""
+    samples = gather(partial(start.samples, settings), "start")
+    sample = reservoir.choose(samples, lambda each: len(each.f0), start.SAMPLE_FRAMES, seed)
     if not settings.whiten:
         return Model(settings, start.first_tube(settings, sample, seed), phones=phones)
     seen = [each.description for each in sample if each.description]
@@ -92,7 +105,6 @@ class _Totals:
     frames: int
     tube: em.Statistics | None
     clusters: clusters.Statistics | None
-    supervised: bool
 
     def __add__(self, other: "_Totals") -> "_Totals":
         return _Totals(*(a and a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -107,13 +119,21 @@ def _expect(model: Model, keep_tube: bool, own_pitch: bool, take: Take) -> _Tota
     found = (
         model.clusters.expect(take.description, take.clusters, skip_unvoiced=skip) if model.clusters else None
     )
-    return _Totals(1, frames.frame_count(take.stream.duration), tube, found, take.clusters is not None)
+    return _Totals(1, frames.frame_count(take.stream.duration), tube, found)
 
 
-def iterate(gather: Gather, model: Model, *, keep_tube: bool = False, own_pitch: bool = False) -> Model:
+def iterate(
+    gather: Gather,
+    model: Model,
+    *,
+    keep_tube: bool = False,
+    own_pitch: bool = False,
+    supervised: bool = False,
+) -> Model:
     """Run EM. The objective of each iteration is that of the model which it started from.
 
-    With `own_pitch`, the takes' pitch is a reference, and not only a first track.
+    With `own_pitch`, the takes' pitch is a reference, and not only a first track. If `supervised`,
+    they come with their clusters.
     """
     objectives = []
     for iteration in range(1, model.settings.iterations + 1):
@@ -125,7 +145,7 @@ def iterate(gather: Gather, model: Model, *, keep_tube: bool = False, own_pitch:
             model = replace(model, tube=em.maximize(model, total.tube))
         if model.clusters and total.clusters:
             objective += total.clusters.objective + model.clusters.log_prior
-            updated = model.clusters.updated(total.clusters, learn_voicing=bool(total.supervised))
+            updated = model.clusters.updated(total.clusters, learn_voicing=supervised)
             model, shares = replace(model, clusters=updated), updated.shares
         objectives.append(round(objective / total.frames, 5))
     summary = {

@@ -13,12 +13,10 @@ from pat_tools.cli.running import Command
     "--format",
     "file_format",
     type=click.Choice(["csv", "textgrid"], case_sensitive=False),
-    default="csv",
-    show_default=True,
-    help="A row for each frame, or segments for Praat.",
+    help="A row for each frame, or segments for Praat.  [default: csv, unless -o ends in .TextGrid]",
 )
 @options.decoding
-def command(inputs: Any, to: dict[str, Any], file_format: str, **choices: Any) -> None:
+def command(inputs: Any, to: dict[str, Any], file_format: str | None, **choices: Any) -> None:
     """Cut speech into phone-like clusters.
 
     AUDIO is files, folders, or - for standard input. The result is CSV with the columns file, time (s),

@@ -38,4 +38,5 @@ def command(model: str | None, flagged: str | None, as_json: bool, plot: str | N
 
 
 def _shown(value: object) -> str:
-    return value if isinstance(value, str) and value.isprintable() else json.dumps(value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() else json.dumps(value)

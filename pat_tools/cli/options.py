@@ -133,7 +133,7 @@ decoding = _together(
         "--fmax",
         type=float,
         metavar="HZ",
-        help="Highest pitch; the built-in model reaches 1000.  [default: 600]",
+        help="Highest pitch, within the model's range.  [default: 600; pat-synth: 1000]",
     ),
     click.option(
         "--noise",

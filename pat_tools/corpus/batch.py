@@ -49,6 +49,11 @@ class Destination:
             pictures.check(None if self.plots_in_folder else self.plot)
 
     @property
+    def ending(self) -> str:
+        """Of `output`, in lower case."""
+        return os.path.splitext(self.output or "")[1].lower()
+
+    @property
     def plots_in_folder(self) -> bool:
         return self.plot is not None and (os.fspath(self.plot).endswith("/") or os.path.isdir(self.plot))
 
@@ -122,6 +127,8 @@ def run(
         raise UsageError("-o and --plot name the same file")
     outputs.refuse_overwriting(paths, [*(source.target for source in sources), *lists, *analysis.also_reads])
 
+    if to.out_dir is not None and to.plot is not None:
+        os.makedirs(to.out_dir, exist_ok=True)  # the picture may be in it, and is written first
     with workers(to.jobs, count, to.progress) as pool:
         results = pool.map(analysis.perform, list(map(_Task, sources, files, plots)), "files")
         if to.out_dir is not None:

@@ -142,6 +142,8 @@ def stems(names: Sequence[str]) -> list[str]:
 
 def counterparts(sources: Sequence[Source], path: Name) -> list[Source]:
     """For each source, the recording of the same name in a folder, or else the one file that `path` is."""
+    with naming(path):
+        os.stat(path)
     with Inputs([path]).sources() as others:
         if any(other.is_spooled for other in others):
             raise UsageError(f"{path} is a pipe, where a file or a folder is needed")

@@ -16,7 +16,7 @@ from pat_tools.pat.model import Model
 CSV_ENDING, TEXTGRID_ENDING = ".clusters.csv", ".clusters.TextGrid"
 HEADER = table.line(["file", "time", "cluster", "f0", "gain_db", "label", "model"])
 LONGEST_HOP = 0.1  # ten times slower than it was spoken; times in milliseconds are far over this
-LOUDEST_DB = 200.0  # float files may pass full scale by far
+LOUDEST_DB = 200.0  # a float file may pass full scale by far, but then all of it does
 
 
 def rows(name: str, track: ClusterTrack) -> Iterator[bytes]:
@@ -47,12 +47,15 @@ def read(path: str | Path, model: Model) -> dict[str, ClusterTrack]:
         (name for name in map(str.strip, names) if name.lower() not in ("", model.fingerprint)), None
     ):
         raise InputError(
-            f"its clusters are those of the model {other}, not of {model.fingerprint}; give that with -m"
+            f"its clusters are those of the model {other}, not of {model.fingerprint}; give both commands "
+            "the same -m, and save a model with pat-train in place of --self-train or --preset paper"
         )
     cluster, gain_db = found.numbers("cluster"), found.numbers("gain_db")
     used = np.flatnonzero(model.clusters.shares) if model.clusters else np.arange(model.settings.clusters)
     found.require("cluster", np.isin(cluster, used), "is not one that the model uses")
     found.require("gain_db", gain_db <= LOUDEST_DB, "is not a level in dB")
+    usual = np.sort(gain_db)[len(gain_db) * 9 // 10]
+    found.require("gain_db", gain_db <= max(usual + 20, 3), "is far over full scale; levels are below 0 dBFS")
     f0 = tracks.pitches(found)
     tracks.check_speakable(f0)
 

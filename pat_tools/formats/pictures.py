@@ -20,7 +20,9 @@ STYLE: Any = {"svg.hashsalt": "pat", "text.parse_math": False, "font.size": 9, "
 def check(path: str | os.PathLike[str] | None) -> None:
     """Refuse, before any work, what `encode` could not do."""
     if path is not None and PurePath(path).suffix.lower() not in KINDS:
-        raise UsageError(f"--plot takes a file ending in {', '.join(KINDS)}, not {os.fspath(path)!r}")
+        raise UsageError(
+            f"--plot takes a file ending in {', '.join(KINDS)}, or a folder/, not {os.fspath(path)!r}"
+        )
     if not find_spec("matplotlib"):
         raise UsageError("--plot needs matplotlib; in a clone of pat-tools, run: pip install '.[plot]'")
 

@@ -143,7 +143,9 @@ class Table:
         if cell in MISSING:
             return np.nan
         try:
-            return float({"true": "1", "false": "0"}.get(cell, cell).replace(",", "."))
+            return float(
+                {"true": "1", "false": "0"}.get(cell, cell).replace(",", ".").replace("\N{MINUS SIGN}", "-")
+            )
         except ValueError:
             raise self.fault(name, row, "is not a number") from None
 
@@ -176,8 +178,9 @@ def read(path: str | Path, key: str) -> Table:
 
 
 def _names(cells: list[str]) -> list[str]:
-    """Column names in lower case, without the usual units."""
-    return [re.sub(r"[ _]*[(\[]?(?<![a-z])(s|sec|hz)[)\]]?$", "", cell.strip().lower()) for cell in cells]
+    """Column names in lower case, without the usual units of time and pitch. `Gain (dB)` is `gain_db`."""
+    bare = (re.sub(r"[ _]*[(\[]?(?<![a-z])(s|sec|hz)[)\]]?$", "", cell.strip().lower()) for cell in cells)
+    return [re.sub(r"[ (\[]+db[)\]]?$", "_db", name) for name in bare]
 
 
 def _find_header(lines: list[str], key: str) -> tuple[int, str, list[str]]:

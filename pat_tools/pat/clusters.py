@@ -11,9 +11,10 @@ from pat_tools.pat.description import BANDS, CEPSTRA, FEATURES, NOISE_BANDS, Col
 
 STATES = 3  # so no cluster is shorter than 30 ms
 # Neighbouring frames are far from independent, so each counts for this much against the transitions.
-FRAME_WEIGHT = 0.4
+FRAME_WEIGHT = 0.5
 LEAST_VARIANCE = 0.2  # a few steady vowels would otherwise make the model too sure
 UNSEEN = 0.1  # the count that every transition starts with
+IDLE = 1e-9  # the share of a cluster that this speech did not need, and other speech may
 FORBIDDEN = -1e4
 MISSING_BAND_VARIANCE = 200.0
 PIECE, CONTEXT = 6000, 100
@@ -53,7 +54,7 @@ class Clusters:
     stays: Floats
     moves: Floats
     shapes: Floats
-    gains: Floats  # the mean and the standard deviation, in dB from the loud frames
+    gains: Floats  # the mean and the standard deviation, in dB from the speech level
     gain_slopes: Floats  # of the shapes
     aperiodic: Floats
 
@@ -127,7 +128,7 @@ class Clusters:
         np.add.at(moves, (before[crossing] // STATES, after[crossing] // STATES), 1)
         objective = scores.reshape(len(path), -1)[rows, path[rows]].sum() + self._transitions(stays, moves)
         # Speech is made from the clusters alone, so the shapes are those of the thirds of each run.
-        thirds, gain = chains.spread_evenly(path // STATES, STATES), _relative(seen.gain, seen.loud)
+        thirds, gain = chains.spread_evenly(path // STATES, STATES), _relative(seen.loudness)
         shapes = np.hstack([seen.shapes - seen.tint(self.usual), gain])
         return Statistics(
             float(objective),
@@ -150,7 +151,7 @@ class Clusters:
         return self._transitions(np.array(UNSEEN), np.array(UNSEEN))
 
     def updated(self, total: Statistics, *, learn_voicing: bool = False) -> "Clusters":
-        """The M-step."""
+        """The M-step. A state that got no frames stays as it was."""
         frames = total.features[:, -1].reshape(-1, STATES).sum(axis=1)
         if not frames.any():
             return self
@@ -165,8 +166,8 @@ class Clusters:
         voiced = (total.aperiodic[:, -1].reshape(-1, STATES).sum(axis=1) + 1) / (frames + 2)
         return replace(
             self,
-            shares=frames / frames.sum(),
-            voicing=np.log([1 - voiced, voiced]).T if learn_voicing else self.voicing,
+            shares=np.maximum(frames / frames.sum(), IDLE * (self.shares > 0)),
+            voicing=np.where(learn_voicing & (frames > 0), np.log([1 - voiced, voiced]), self.voicing.T).T,
             means=means,
             covariance=gaussians.floored(scatter, LEAST_VARIANCE),
             stays=(stays[:, 0] / stays.sum(axis=1)).reshape(-1, STATES),
@@ -177,17 +178,17 @@ class Clusters:
             aperiodic=_means(total.aperiodic, self.aperiodic),
         )
 
-    def speak(self, thirds: Indices, gain: Floats, loud: float) -> tuple[Floats, Floats]:
+    def speak(self, thirds: Indices, loudness: Floats) -> tuple[Floats, Floats]:
         """mu of eq. 27 for each frame: band levels, and the noise's share, in dB."""
         usual, reach = self.gains[thirds, :1], GAIN_REACH * self.gains[thirds, 1:]
         shapes = self.shapes[thirds] + self.gain_slopes[thirds] * np.clip(
-            _relative(gain, loud) - usual, -reach, reach
+            _relative(loudness) - usual, -reach, reach
         )
         return _smoothed(shapes), _smoothed(self.aperiodic[thirds])
 
 
-def _relative(gain: Floats, loud: float) -> Floats:
-    return bounded(gain - loud, QUIETEST_DB, 10)[:, None]
+def _relative(loudness: Floats) -> Floats:
+    return bounded(loudness, QUIETEST_DB, 10)[:, None]
 
 
 def _means(sums: Floats, otherwise: Floats) -> Floats:

@@ -45,6 +45,7 @@ def encode(model: Model, take: Take, reading: Reading) -> tuple[ClusterTrack, De
         cluster, power = model.clusters.decode(seen) // STATES, 10 ** (seen.gain / 10)
     else:
         seen, cluster, power = None, reading.tubes, linear.infer(model, take, reading).power
+        power = power * (take.power.mean() / (power.mean() + 1e-30))  # a cluster's mean explains only some
     gain_db = frames.decibels(power, take.stream.level)
     return ClusterTrack(
         cluster, reading.f0, gain_db, take.stream.duration, model.phones, model.fingerprint

@@ -8,16 +8,18 @@ import numpy as np
 from pat_tools.dsp import frames, mel
 from pat_tools.dsp.arrays import Floats, Mask, between, extend, running
 from pat_tools.dsp.stream import Stream
-from pat_tools.pat import harmonics
+from pat_tools.pat import harmonics, noise
 
 RATE = 16000
 BANDS, NOISE_BANDS, CEPSTRA = 48, 16, 16
 LOWEST_HZ = 130.0  # bands below say more of the pitch and the microphone than of the phone
-GAIN_WEIGHT, LIFTER = 0.3, 0.4
-# In the cepstra, no band lies further under the frame's mean band, or under the loud frames', than this.
-DEPTH, RANGE = 1e-3, 1e-6
-UNHEARD = 1e-5  # a band that never rises to this share of the loud frames' mean band is cut off
-LOUD_FRAMES = 0.05
+GAIN_WEIGHT, LIFTER = 0.2, 0.4
+# In the cepstra, no band lies further under the frame's mean band, or under the speech level, than this.
+DEPTH, RANGE = 1e-3, 3e-6
+UNHEARD = 3e-5  # a band that never rises to this share of the speech level is cut off
+# The speech level is that of the loudest voiced 0.1 s within so many more, and at most so far under the
+# recording's loudest. It is held through pauses.
+LEVEL_REACH, LEVEL_RANGE = 15, 10**-3.5
 SURROUNDINGS = 7  # frames. The loudest one so near tells the closure of a stop from a pause.
 DELTA_REACH = 2
 FEATURES = 2 * CEPSTRA + 1
@@ -61,19 +63,19 @@ class Colour:
 
 @dataclass(frozen=True)
 class Description:
-    """Levels are in dB, and the first five arrays have a row for each frame."""
+    """Levels are in dB, and the first six arrays have a row for each frame."""
 
     f0: Floats
     gain: Floats  # relative to the recording's RMS
+    loudness: Floats  # the gain, relative to the speech level
     cepstra: Floats
     shapes: Floats  # (frames, BANDS): the power per bin, relative to the gain
     aperiodic: Floats  # (frames, NOISE_BANDS): the noise's share
-    loud: float  # the gain of the loud frames
     colour: Colour
     trust: float  # in the colour, from 0 to 1
 
     def part(self, span: slice) -> "Description":
-        names = "f0", "gain", "cepstra", "shapes", "aperiodic"
+        names = "f0", "gain", "loudness", "cepstra", "shapes", "aperiodic"
         return replace(self, **{name: getattr(self, name)[span] for name in names})
 
     def features(self, usual: Colour, pitch_slope: Floats, usual_pitch: float) -> Floats:
@@ -95,36 +97,45 @@ class Description:
         return tint
 
 
-def loud_level(gain: Floats) -> float:
-    rank = int(len(gain) * (1 - LOUD_FRAMES))
-    return float(np.partition(gain, rank)[rank])
+def loudness(power: Floats, voiced: Mask) -> Floats:
+    """Each frame's gain in dB from the speech level around it."""
+    cells = noise.cell_means(power * voiced if voiced.any() else power, noise.CELL)
+    near, speaking = (
+        running(np.maximum, cells, LEVEL_REACH),
+        np.flatnonzero(cells >= LEVEL_RANGE * cells.max()),
+    )
+    levels = np.log(np.maximum(near[speaking], 1e-6))
+    level = np.interp(np.arange(len(power)) / noise.CELL - 0.5, speaking, levels)
+    decibels: Floats = (DECIBELS * (np.log(power + harmonics.NOTHING) - level)).astype(np.float32)
+    return decibels
 
 
-def describe(stream: Stream, f0: Floats) -> Description:
+def describe(stream: Stream, f0: Floats, *, to_learn: bool = False) -> Description:
+    """The aperiodicity is measured only `to_learn` from."""
     transform = harmonics.transform(RATE)
     bins, count = np.arange(len(transform.frequencies), dtype=np.float32), len(f0)
     noise_bins = centres(NOISE_BANDS) / np.float32(transform.spacing)
     power, bands, aperiodic = (np.empty((count, size), np.float32) for size in (1, BANDS, NOISE_BANDS))
     for piece in transform.pieces(stream, 0):
         spectra = np.square(np.abs(transform.analyse(piece)))
-        pitch = (f0[piece.span] / transform.spacing).astype(np.float32)
-        envelope = harmonics.fit(spectra, pitch)
+        pitch = (np.minimum(f0[piece.span], RATE / 8) / transform.spacing).astype(np.float32)
+        envelope = harmonics.fit(spectra, pitch, noise=to_learn)
         power[piece.span, 0] = spectra.sum(axis=1) / frames.HALF_SPECTRUM + harmonics.NOTHING
         at = np.maximum(bins / envelope.spacing, pitch[:, None] > 0)
         bands[piece.span] = np.square(between(np.sqrt(envelope.power), at)) @ _filters(BANDS)
         aperiodic[piece.span] = between(envelope.aperiodic, np.maximum(noise_bins / envelope.spacing, 1))
 
-    gain, means = DECIBELS * np.log(power[:, 0]), bands.mean(axis=1, keepdims=True)
-    loud = max(loud_level(means[:, 0]), 1e-6)
-    cepstra = DECIBELS * np.log((bands + DEPTH * means) / loud + RANGE) @ to_cepstra()
-    heard = bands.max(axis=0) > UNHEARD * loud
-    shapes = DECIBELS * np.log(np.divide(bands, power, out=bands), out=bands)
-    voiced = f0 > 0
+    voiced, shapes = f0 > 0, np.divide(bands, power, out=bands)
+    gain, relative = DECIBELS * np.log(power[:, 0]), loudness(power[:, 0], voiced)
+    # A frame at the speech level has a mean bin of 1.
+    levels = shapes * (np.exp(relative / DECIBELS)[:, None] * np.float32(len(bins) / frames.HALF_SPECTRUM))
+    heard = levels.max(axis=0) > UNHEARD
+    levels += DEPTH * levels.mean(axis=1, keepdims=True) + RANGE
+    cepstra = DECIBELS * np.log(levels, out=levels) @ to_cepstra()
+    shapes = DECIBELS * np.log(shapes, out=shapes)
     weights = (voiced if voiced.any() else ~voiced).astype(np.float32)
     colour = Colour(weights @ cepstra / weights.sum(), weights @ shapes / weights.sum(), heard)
     sounds = cepstra[voiced, 1:]
     changes = int((np.linalg.norm(sounds[LAG:] - sounds[:-LAG], axis=1) > CHANGE).sum())
     trust = changes / (changes + HALF_TRUST)
-    return Description(
-        f0, gain, cepstra, shapes, DECIBELS * np.log(aperiodic), loud_level(gain), colour, trust
-    )
+    return Description(f0, gain, relative, cepstra, shapes, DECIBELS * np.log(aperiodic), colour, trust)

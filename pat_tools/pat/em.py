@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pat_tools.dsp import gaussians
-from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.lattice import Lattice
 from pat_tools.pat import decoding
 from pat_tools.pat.model import Model
+from pat_tools.pat.observation import Observation
 from pat_tools.pat.settings import Settings
 from pat_tools.pat.take import PIECE, Take
 from pat_tools.pat.tube import BATCH, Tube
@@ -46,26 +47,33 @@ def expect(model: Model, take: Take) -> Statistics:
     """The E-step: along the take's own pitch if it has some, and otherwise over the whole lattice."""
     settings, total = model.settings, None
     for seen in take.observe(settings, decoding.piece_size(settings) if take.f0 is None else PIECE, 0):
-        span = seen.piece.span
-        voiced = None if take.voiced is None else take.voiced[span]
-        given = None if take.clusters is None or settings.whiten else take.clusters[span]
-        if given is not None:
-            voiced = (given >= 0) & (given < settings.voiced_clusters)
-        if take.f0 is None:
-            lattice = decoding.free(model, seen, range(settings.pitch_count), voiced)
-        else:
-            lattice = decoding.along(model, seen, take.f0[span])
-        if given is not None and take.f0 is not None and voiced is not None:
-            given = np.where(voiced == (take.f0[span] > 0), given, -1)  # the pitch says otherwise
-        assignment, objective = assign(
-            lattice if given is None else decoding.confined(lattice, given), settings
-        )
-        if given is not None:
-            assignment = replace(assignment, weights=assignment.weights * (given[assignment.rows] >= 0))
+        lattice, counted = _lattice(model, take, seen)
+        assignment, objective = assign(lattice, settings)
+        assignment = replace(assignment, weights=assignment.weights * counted[assignment.rows])
         part = accumulate(model, seen.spectra, assignment, objective)
         total = part if total is None else total + part
     assert total is not None
     return total
+
+
+def _lattice(model: Model, take: Take, seen: Observation) -> tuple[Lattice, Mask]:
+    """With all that is known of the frames imposed on it, and which of them are to be learnt from."""
+    settings, span = model.settings, seen.piece.span
+    f0, voiced = (
+        None if take.f0 is None else take.f0[span],
+        None if take.voiced is None else take.voiced[span],
+    )
+    clusters = (
+        None if take.clusters is None or settings.whiten else take.clusters[span]
+    )  # whitened ones share
+    if clusters is not None:
+        voiced = (clusters >= 0) & (clusters < settings.voiced_clusters)
+        clusters = clusters if f0 is None else np.where(voiced == (f0 > 0), clusters, -1)
+    pitches = range(settings.pitch_count)
+    lattice = decoding.free(model, seen, pitches, voiced) if f0 is None else decoding.along(model, seen, f0)
+    if clusters is None:
+        return lattice, np.ones(seen.piece.count, np.bool_)
+    return decoding.confined(lattice, clusters), clusters >= 0
 
 
 def assign(lattice: Lattice, settings: Settings) -> tuple[Assignment, float]:

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from pat_tools.dsp import frames, mel
-from pat_tools.dsp.arrays import Floats, bounded, extend, running
+from pat_tools.dsp.arrays import Floats, extend, running
 from pat_tools.dsp.frames import Piece
 from pat_tools.dsp.network import Network
 from pat_tools.dsp.stft import Transform
@@ -20,9 +20,12 @@ from pat_tools.pat.reading import Reading
 
 # At every rate the window lasts 40 ms, so a bin's number stands for one frequency, 25 Hz apart.
 OVERLAP = 4
-HEARD = 321  # bins, to 8 kHz. Those above share the weights of the last.
+HEARD = 321  # bins, to 8 kHz
+LAST_KNOT = 280  # the bins above share its weights. Resampling dulls those beyond it in 16 kHz speech.
 BANDS, COMBED_BANDS, KNOTS, KNEE_BINS = 32, 24, 24, 20.0
-CUES = 4
+CUES = 7  # with the constant
+FINE_REACH = 6  # bins on each side, against which a bin's own level stands out
+LEAST_GAIN = 0.03  # a faint, even background hides what the filter gets wrong
 INPUTS = 3 * BANDS + COMBED_BANDS + 3
 OUTPUTS = CUES * KNOTS
 PIECE, CONTEXT = 3000, (2 * noise.FLOOR_REACH + 5) * noise.CELL
@@ -43,7 +46,7 @@ def _bands() -> Floats:
 @cache
 def spreading(bins: int) -> Floats:
     """Interpolation from the calibration's knots to the bins: shape (KNOTS, bins)."""
-    knots = np.geomspace(KNEE_BINS, KNEE_BINS + HEARD - 1, KNOTS) - KNEE_BINS
+    knots = np.geomspace(KNEE_BINS, KNEE_BINS + LAST_KNOT, KNOTS) - KNEE_BINS
     return np.array([np.interp(np.arange(bins), knots, one) for one in np.eye(KNOTS)], np.float32)
 
 
@@ -55,48 +58,76 @@ class Evidence:
 
 
 def evidence(magnitudes: Floats, pitch_bins: Floats, chance: Floats, background: Floats | None) -> Evidence:
-    count, bins = magnitudes.shape
-    heard, cell = min(bins, HEARD), np.arange(count) // noise.CELL
-    bands = _bands()[:heard]
-    cells = noise.cell_means(magnitudes, noise.CELL)
-    floor = noise.floor(cells) if background is None else np.broadcast_to(background, cells.shape)
+    heard, cell = min(magnitudes.shape[1], HEARD), np.arange(len(magnitudes)) // noise.CELL
+    bands, cells = _bands()[:heard], noise.cell_means(magnitudes, noise.CELL)
+    floor = _floor(cells, chance) if background is None else np.broadcast_to(background, cells.shape)
     loudest = running(np.maximum, np.square(cells[:, :heard]).sum(axis=1), noise.LEVEL_REACH)[:, None] + 1e-12
     floor, level = np.square(floor) / loudest + FAINTEST, np.sqrt(loudest)[cell]
-    power = np.square(magnitudes / level)
-    power += FAINTEST
+    relative = magnitudes / level
+    power = np.square(relative) + np.float32(FAINTEST)
+    cues = _cues(power, floor[cell], pitch_bins)
 
-    cues = np.zeros((CUES - 1, count, bins), np.float32)
-    comb, own, near = cues
-    np.cos(np.arange(heard, dtype=np.float32) * (2 * np.pi / pitch_bins[:, None]), out=comb[:, :heard])
-    np.divide(power, floor[cell], out=own)
-    wide = extend(own, 2)
-    np.add(wide[:-4] + wide[4:], wide[1:-3] + wide[3:-1] + own, out=near)
-    near[:, 1:-1] += 0.5 * (near[:, :-2] + near[:, 2:])
-    near *= 0.1
-    cues[1:] = np.log(bounded(cues[1:] + 0.5, 0, 1e3)) / 2
-
-    roots = np.sqrt(power[:, :heard])
-    usual = extend(np.log(np.square(cells[:, :heard]) @ bands / loudest + FAINTEST), noise.LEVEL_REACH // 2)
-    usual = frames.excerpts(np.ascontiguousarray(usual.T), noise.LEVEL_REACH + 1).mean(axis=2).T
+    usual = np.log(np.square(cells[:, :heard]) @ bands / loudest + FAINTEST)
     levels, floors = (np.log(each[:, :heard] @ bands + FAINTEST) for each in (power, floor))
+    combed = bands[:, :COMBED_BANDS]
     inputs = [
         levels,
         levels - floors[cell],
-        (usual - floors)[cell],
-        (roots * comb[:, :heard]) @ bands[:, :COMBED_BANDS] / (roots @ bands[:, :COMBED_BANDS] + 1e-6),
+        (_mean(usual, noise.LEVEL_REACH // 2) - floors)[cell],
+        (relative * cues[0])[:, :heard] @ combed / (relative[:, :heard] @ combed + 1e-6),
         np.log(pitch_bins),
         chance,
         np.log(chance + 1e-3),
     ]
-    return Evidence(np.column_stack(inputs).astype(np.float32), cues, level)
+    return Evidence(np.column_stack(inputs).astype(np.float32, copy=False), cues, level)
+
+
+def _floor(cells: Floats, chance: Floats) -> Floats:
+    """Under a voice that never pauses, only the valleys between its harmonics show the noise."""
+    floor, voicing = noise.floor(cells), noise.cell_means(chance, noise.CELL)
+    held = noise.floor(voicing[:, None])[:, 0] > 0.5
+    if held.any():
+        floor[held] = running(np.minimum, floor[held].T, FINE_REACH).T
+    return floor
+
+
+def _cues(power: Floats, floor: Floats, pitch_bins: Floats) -> Floats:
+    count, bins = power.shape
+    cues, heard = np.zeros((CUES - 1, count, bins), np.float32), min(bins, HEARD)
+    comb, own, near, lasting, neighbours, fine = cues
+    np.cos(np.arange(heard, dtype=np.float32) * (2 * np.pi / pitch_bins[:, None]), out=comb[:, :heard])
+    # The level over the floor: in the bin, around it, over 0.3 s, and one harmonic up and down.
+    np.divide(power, floor, out=own)
+    wide = extend(own, 2)
+    np.add(wide[:-4] + wide[4:], wide[1:-3] + wide[3:-1] + own, out=near)
+    near[:, 1:-1] += 0.5 * (near[:, :-2] + near[:, 2:])
+    near *= 0.1
+    cues[1:3] = np.log(np.minimum(cues[1:3] + 0.5, 1e3)) / 2
+    lasting[:] = _mean(noise.cell_means(own, noise.CELL), 1).repeat(noise.CELL, axis=0)[:count]
+    steps, rows = np.minimum(pitch_bins + 0.5, bins).astype(np.intp), np.arange(count)
+    shifted = frames.excerpts(
+        near.take(np.arange(-steps.max(), bins + steps.max()), axis=1, mode="clip"), bins
+    )
+    neighbours[:] = (shifted[rows, steps.max() - steps] + shifted[rows, steps.max() + steps]) / 2
+    np.log(power, out=fine)
+    fine -= _mean(fine.T, FINE_REACH).T
+    fine *= 0.5
+    return cues
+
+
+def _mean(rows: Floats, reach: int) -> Floats:
+    """Of the rows within `reach` of each."""
+    sums = extend(rows, reach + 1).cumsum(axis=0)
+    means: Floats = (sums[2 * reach + 1 : -1] - sums[: -2 * reach - 2]) / (2 * reach + 1)
+    return means
 
 
 def gains(outputs: Floats, cues: Floats, spread: Floats) -> Floats:
-    """From the calibration's outputs: the logistic function of a weighted sum of the cues."""
+    """From the calibration's outputs: a logistic function of a weighted sum of the cues."""
     odds = outputs[:, :KNOTS] @ spread
     for number, cue in enumerate(cues, 1):
         odds += outputs[:, number * KNOTS : (number + 1) * KNOTS] @ spread * cue
-    result: Floats = 0.5 + 0.5 * np.tanh(odds / 2)
+    result: Floats = (1 + LEAST_GAIN) / 2 + (1 - LEAST_GAIN) / 2 * np.tanh(odds / 2)
     return result
 
 

@@ -6,16 +6,16 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.network import Batch, Network
 from pat_tools.pat import enhancement, tracking
 from pat_tools.pat.calibrate import CONTINUING_RATE, FEWEST_STEPS, Examples, some
-from pat_tools.pat.enhancement import CUES, HEARD
+from pat_tools.pat.enhancement import CUES, HEARD, LEAST_GAIN
 from pat_tools.pat.model import Model
 from pat_tools.pat.take import Take
 
 WIDTHS, TAPS = (128, 128, 128, 128, 128, enhancement.OUTPUTS), (1, 3, 3, 3, 3, 1)
 RUNS, RUN, RUN_EDGE = 6, 128, 8  # frames are drawn in runs, whose ends lack context and are not scored
 FRESH_RATE = 3e-3
-THINNING = 4  # a frame takes about this many times the room that it does for the tracker
+THINNING = 6  # a frame takes about this many times the room that it does for the tracker
 # The bins that are scored: all the low ones, and ever fewer above, as hearing weighs them.
-SCORED = np.unique(np.rint(np.geomspace(41, HEARD + 37, 96) - 40).astype(np.intp))
+SCORED = np.unique(np.rint(np.geomspace(41, HEARD + 37, 80) - 40).astype(np.intp))
 
 
 def examples(model: Model, take: Take) -> Examples:
@@ -38,7 +38,9 @@ def fit(start: Network | None, inputs: Floats, scored: Floats, epochs: int, seed
     """By least squares between the roots of the filtered and the clean magnitudes, which follow loudness."""
     rng, spread = np.random.default_rng(seed), np.ascontiguousarray(enhancement.spreading(HEARD)[:, SCORED])
     inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), RUNS)[:, None]
-    inside *= 10 / inside.sum()
+    weights = (10 * inside / inside.sum() * np.sqrt(SCORED / 20 + 1)).astype(
+        np.float32
+    )  # high bins are faint
 
     def batch() -> Batch:
         rows = (rng.integers(len(inputs), size=(RUNS, 1)) + np.arange(RUN)).ravel() % len(inputs)
@@ -47,8 +49,8 @@ def fit(start: Network | None, inputs: Floats, scored: Floats, epochs: int, seed
 
         def gradient(outputs: Floats) -> Floats:
             gains = enhancement.gains(outputs, cues, spread)
-            filtered = np.sqrt(gains + np.float32(1e-5)) * noisy
-            pull = (filtered - clean) * filtered * (1 - gains) * inside
+            filtered = np.sqrt(gains) * noisy
+            pull = (filtered - clean) * filtered * (1 - gains) * (1 - LEAST_GAIN / gains) * weights
             return np.hstack([pull @ spread.T, *((pull * cue) @ spread.T for cue in cues)])
 
         return inputs[rows].astype(np.float32), gradient

@@ -7,7 +7,7 @@ import numpy as np
 
 from pat_tools.dsp import chains, gaussians
 from pat_tools.dsp.arrays import Floats, Indices, Mask, running
-from pat_tools.pat.clusters import FORBIDDEN, Clusters
+from pat_tools.pat.clusters import FORBIDDEN, IDLE, Clusters
 from pat_tools.pat.description import CEPSTRA, Colour, Description
 from pat_tools.pat.settings import Settings
 
@@ -15,7 +15,8 @@ from pat_tools.pat.settings import Settings
 BOUNDARY = 3.5
 # Two groups are one sound if they are closer than the first. If each was heard only once, the second is
 # enough, and the third if they also ran into each other: a held vowel drifts so far as its pitch rises.
-SAME, SAME_ONCE, SAME_JOINED = 2.0, 4.5, 10.0
+SAME, SAME_ONCE, SAME_JOINED = 2.0, 3.0, 10.0
+TYPICAL = 4.5  # between neighbouring phones
 LEAST_SHARE = 0.25  # of an even share of the frames
 GROUPS_A_CLUSTER, MOST_GROUPS = 7, 600
 PITCH_DOUBT = 50  # stretches. With fewer, the pitch may just differ between the sounds.
@@ -50,6 +51,7 @@ def first_clusters(settings: Settings, sample: Sequence[Description], seed: int)
             for seen, own in zip(sample, given, strict=True)
         ]
         clusters, given = clusters.updated(sum(parts[1:], parts[0])), [None] * len(sample)
+        clusters = replace(clusters, shares=clusters.shares * (clusters.shares > IDLE))
     return clusters
 
 
@@ -103,16 +105,17 @@ def _group(
     only `by_gain` does the gain keep groups apart that would fit in `count` clusters.
     """
     many = min(GROUPS_A_CLUSTER * count, MOST_GROUPS)
-    groups = gaussians.k_means(means.repeat(frames, axis=0), many, rng)[frames.cumsum() - 1]
+    groups: Indices = gaussians.k_means(means.repeat(frames, axis=0), many, rng)[frames.cumsum() - 1]
     groups = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(groups, frames)
     centres = chains.sums(means * frames[:, None], groups, len(sizes)) / sizes[:, None]
     while len(sizes) > 1:
         harmonic = sizes * sizes[:, None] / (sizes + sizes[:, None])
         # The logarithm keeps a few odd frames from taking a cluster that two sounds then have to share.
-        costs = harmonic * np.log1p(_distances(centres) / SAME_ONCE**2)
+        same = np.square(_same(groups, joined))
+        costs = harmonic * np.log1p(_distances(centres) / np.maximum(same, TYPICAL**2))
         if len(sizes) <= count:
-            apart = _distances(centres if by_gain else centres[:, 1:CEPSTRA]) > _same(groups, joined) ** 2
+            apart = _distances(centres if by_gain else centres[:, 1:CEPSTRA]) > same
             large = sizes >= LEAST_SHARE * sizes.sum() / count
             costs[apart & large & large[:, None]] = np.inf
         np.fill_diagonal(costs, np.inf)

@@ -62,11 +62,10 @@ def usual_noise(at: Floats) -> Floats:
     return shares
 
 
-def fit(power: Floats, pitch: Floats) -> Envelope:
-    """From power spectra, and each frame's pitch or 0."""
+def fit(power: Floats, pitch: Floats, *, noise: bool = True) -> Envelope:
+    """From power spectra, and each frame's pitch or 0. Without `noise`, the shares are left at 1."""
     count, bins = power.shape
-    voiced = pitch[:, None] > 0
-    spacing = np.where(voiced, pitch[:, None], np.float32(UNVOICED_SPACING))
+    spacing = np.where(pitch[:, None] > 0, pitch[:, None], np.float32(UNVOICED_SPACING))
     numbers = np.arange(int(bins / spacing.min()) + 2, dtype=np.float32)
     below = np.zeros((count, bins + 1))  # float32 would lose the faint bins beside the loud ones
     np.cumsum(power, axis=1, dtype=np.float64, out=below[:, 1:])
@@ -79,19 +78,25 @@ def fit(power: Floats, pitch: Floats) -> Envelope:
     total = np.maximum(total.astype(np.float32), NOTHING)
 
     aperiodic = np.ones_like(total)
-    if len(rows := np.flatnonzero(voiced)):
-        own, width = spacing[rows], int(last[rows].max()) + 1
-        below, middles, reach = below[rows], middles[rows, :width], VALLEY * own
-        valleys = (between(below, middles + reach) - between(below, middles - reach)) / (2 * reach)
-        depths = 2 * valleys[:, 1:].astype(np.float32) / (total[rows, 1:width] + total[rows, : width - 1])
-        overlap = comb((1.5 + np.linspace(-VALLEY, VALLEY, 5, dtype=np.float32)) * own, own)[1]
-        overlap = overlap.mean(axis=1, keepdims=True)
-        filled = bounded((depths - overlap) / np.maximum(1 - overlap, 0.1), LEAST_NOISE, 1)
-        shares = filled * (NOISE_SHARE + (1 - NOISE_SHARE) * filled)
-        resolved = bounded((own - RESOLVING[0]) / (RESOLVING[1] - RESOLVING[0]), 0, 1)
-        shares -= (1 - resolved) * np.maximum(shares - usual_noise((numbers[1:width] - 0.5) * own), 0)
-        shares[:, 0] = shares[:, 1]  # rumble says nothing of the first harmonic
-        shares[:, :-1] = np.sqrt(shares[:, :-1] * shares[:, 1:])
+    if noise and len(rows := np.flatnonzero(pitch)):
+        width = int(last[rows].max()) + 1
+        shares = _noise_shares(below[rows], middles[rows, 1:width], total[rows, :width], spacing[rows])
         columns = np.minimum(numbers[:-1], last[rows] - 2).astype(np.intp)
         aperiodic[rows, 1:] = np.take_along_axis(shares, columns, axis=1)
     return Envelope(spacing, total, aperiodic)
+
+
+def _noise_shares(below: Floats, middles: Floats, total: Floats, pitch: Floats) -> Floats:
+    """For each harmonic from the first, by the valleys at the `middles` on both sides of it."""
+    reach = VALLEY * pitch
+    valleys = (between(below, middles + reach) - between(below, middles - reach)) / (2 * reach)
+    depths = 2 * valleys.astype(np.float32) / (total[:, 1:] + total[:, :-1])
+    lobes = comb((1.5 + np.linspace(-VALLEY, VALLEY, 5, dtype=np.float32)) * pitch, pitch)[1]
+    overlap = lobes.mean(axis=1, keepdims=True)  # what the harmonics alone would leave there
+    filled = bounded((depths - overlap) / np.maximum(1 - overlap, 0.1), LEAST_NOISE, 1)
+    shares: Floats = filled * (NOISE_SHARE + (1 - NOISE_SHARE) * filled)
+    resolved = bounded((pitch - RESOLVING[0]) / (RESOLVING[1] - RESOLVING[0]), 0, 1)
+    shares -= (1 - resolved) * np.maximum(shares - usual_noise(middles - 0.5), 0)
+    shares[:, 0] = shares[:, 1]  # rumble says nothing of the first harmonic
+    shares[:, :-1] = np.sqrt(shares[:, :-1] * shares[:, 1:])
+    return shares

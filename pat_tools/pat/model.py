@@ -89,7 +89,8 @@ class Model:
             )
         if any(name.startswith("enhancer.") for name in arrays):
             enhancer = stored.network("enhancer", enhancement.INPUTS, enhancement.OUTPUTS)
-        phones = summary.get("phones", [])
+        summary = dict(summary)
+        phones = summary.pop("phones", [])
         if not isinstance(phones, list) or len(phones) not in (0, settings.clusters):
             raise InputError("it is a damaged model: it does not have a phone for each cluster")
         return Model(settings, tube, clusters, calibration, enhancer, tuple(map(str, phones)), summary)

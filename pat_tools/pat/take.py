@@ -32,7 +32,7 @@ class Take:
     @cached_property
     def description(self) -> Description:
         assert self.f0 is not None
-        return describe(self.stream, self.f0)
+        return describe(self.stream, self.f0, to_learn=True)
 
     @cached_property
     def power(self) -> Floats:

@@ -20,15 +20,17 @@ from pat_tools.pat.take import PIECE, Take
 USUAL_RANGE = 50.0, 600.0
 
 
-def search_range(settings: Settings, fmin: float | None, fmax: float | None) -> tuple[float, float]:
-    """The limits asked for, or the usual ones as far as the model covers them."""
+def search_range(
+    settings: Settings, fmin: float | None, fmax: float | None, usual: tuple[float, float] = USUAL_RANGE
+) -> tuple[float, float]:
+    """The limits asked for, or the `usual` ones as far as the model covers them."""
     lowest, highest = settings.pitch_range
     for name, limit in ("fmin", fmin), ("fmax", fmax):
         if limit is not None and not math.floor(lowest) <= limit <= math.ceil(highest):
             covered = f"{math.floor(lowest)} to {math.ceil(highest)} Hz"
             raise UsageError(f"{name} {limit:g} is outside the model's range of {covered}")
-    low = max(USUAL_RANGE[0], lowest) if fmin is None else fmin
-    high = min(USUAL_RANGE[1], highest) if fmax is None else fmax
+    low = max(usual[0], lowest) if fmin is None else fmin
+    high = min(usual[1], highest) if fmax is None else fmax
     if low >= high:
         raise UsageError(f"fmin {low:g} must be below fmax {high:g}")
     return low, high
@@ -71,7 +73,7 @@ def read(model: Model, take: Take, limits: tuple[float, float], *, posteriors: b
             pitch, chance, tubes = _decode(model, seen, allowed, given, posteriors and given is None)
             voiced, whole.tubes[piece.span] = tubes < model.settings.tubes[0], tubes[piece.core]
         if given is not None:
-            chance = voiced = given
+            chance, voiced = given.astype(np.float32), given
         whole.pitch[piece.span] = bounded(pitch[piece.core], *limits)
         whole.chance[piece.span], whole.voiced[piece.span] = chance[piece.core], voiced[piece.core]
     return whole

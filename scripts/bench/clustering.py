@@ -19,6 +19,7 @@ from pat_tools.formats import table
 from scripts import synthetic
 from scripts.bench import held
 from scripts.bench.common import RATE, installed, pat_pitch, run, save_all, score, show
+from scripts.bench.peers import rapt
 from scripts.bench.speed import cost
 from scripts.signals import HOP, Signal, at_snr, load, praat_pitch, purity, save_labels
 
@@ -31,11 +32,6 @@ def mfccs(samples: Signal) -> Signal:
     return np.asarray(librosa.feature.mfcc(y=samples, sr=RATE, n_mfcc=13, **layout).T)
 
 
-def phones(path: Path, count: int) -> list[str]:
-    starts, _, labels = zip(*held.intervals(path), strict=True)
-    return [labels[n] for n in np.searchsorted(starts, np.arange(count) * HOP + 1e-9).clip(1) - 1]
-
-
 def ours(folder: Path, training: Sequence[str] | None) -> Signal:
     """Each frame's cluster, by a model of this folder or else the built-in one."""
     with tempfile.TemporaryDirectory() as name:
@@ -46,20 +42,26 @@ def ours(folder: Path, training: Sequence[str] | None) -> Signal:
         return table.read(f"{name}/all.csv", "time").numbers("cluster")
 
 
-def _of_mfccs(model: Any) -> Callable[[Path, list[Signal]], Signal]:
-    def system(_folder: Path, speech: list[Signal]) -> Signal:
-        rows = np.concatenate(parts := [mfccs(samples) for samples in speech])
-        lengths = [list(map(len, parts))] if isinstance(model, GaussianHMM) else []
-        fresh = type(model)(**model.get_params())
-        return np.asarray(fresh.fit(rows, *lengths).predict(rows, *lengths))
+def mixture(rows: Signal) -> Any:
+    return GaussianMixture(CLUSTERS, covariance_type="diag", random_state=0).fit(rows)
 
-    return system
+
+def hmm(parts: list[Signal]) -> Any:
+    """Started from the mixture, which follows phones better than hmmlearn's own start."""
+    start, model = mixture(np.concatenate(parts)), GaussianHMM(CLUSTERS, init_params="")
+    model.startprob_, model.transmat_ = start.weights_, 0.9 * np.eye(CLUSTERS) + 0.1 / CLUSTERS
+    model.means_, model.covars_ = start.means_, start.covariances_
+    return model.fit(np.concatenate(parts), list(map(len, parts)))
+
+
+def _of_mfccs(method: Callable[[Signal, list[Signal]], Signal]) -> Callable[[Path, list[Signal]], Signal]:
+    return lambda _, speech: method(np.concatenate(parts := list(map(mfccs, speech))), parts)
 
 
 SYSTEMS: dict[str, Callable[[Path, list[Signal]], Signal]] = {
-    "MFCC k-means": _of_mfccs(KMeans(CLUSTERS, random_state=0)),
-    "MFCC GMM": _of_mfccs(GaussianMixture(CLUSTERS, covariance_type="diag", random_state=0)),
-    "MFCC HMM": _of_mfccs(GaussianHMM(CLUSTERS, n_iter=30, random_state=0)),
+    "MFCC k-means": _of_mfccs(lambda rows, _: KMeans(CLUSTERS, random_state=0).fit_predict(rows)),
+    "MFCC GMM": _of_mfccs(lambda rows, _: mixture(rows).predict(rows)),
+    "MFCC HMM": _of_mfccs(lambda rows, parts: hmm(parts).predict(rows, list(map(len, parts)))),
     "pat-train": lambda folder, _: ours(folder, []),
     "pat-train --from-scratch": lambda folder, _: ours(folder, ["--from-scratch"]),
     "The built-in model": lambda folder, _: ours(folder, None),
@@ -72,7 +74,10 @@ def _table(title: str, corpora: Path, systems: dict[str, Callable[[Path, list[Si
         speech = [load(path, RATE) for path in sorted(folder.glob("*.flac"))]
         tracks = [praat_pitch(samples, RATE) for samples in speech]
         truth = np.concatenate(
-            [phones(path, len(f0)) for path, f0 in zip(sorted(folder.glob("*.flac")), tracks, strict=True)]
+            [
+                held.phones(path, len(f0))
+                for path, f0 in zip(sorted(folder.glob("*.flac")), tracks, strict=True)
+            ]
         )
         f0 = np.concatenate(tracks)
         quartiles = np.searchsorted(np.percentile(f0[f0 > 0], [25, 50, 75]), f0[f0 > 0])
@@ -121,7 +126,7 @@ def vowels(corpora: Path) -> None:
 
 
 def naming(corpora: Path) -> None:
-    """Section 3.4: a cluster for each of five vowels and none else, tried on other speakers in white noise."""
+    """Section 3.4: a cluster for each of five vowels alone, tried on other speakers in white noise."""
     spoken = [
         synthetic.utterance([each.vowel(name, 1) for name in held.VOWELS]) for each in held.speakers(corpora)
     ]
@@ -163,12 +168,14 @@ def naming(corpora: Path) -> None:
 def speed(corpora: Path) -> None:
     folder = corpora / "voices/train"
     speech = [load(path, RATE) for path in sorted(folder.glob("*/*.flac"))]
-    seconds, peer = sum(map(len, speech)) / RATE, GaussianHMM(CLUSTERS, n_iter=2, random_state=0)
-    peer.fit(np.concatenate([mfccs(samples) for samples in speech[::50]]))
+    seconds, peer = sum(map(len, speech)) / RATE, hmm([mfccs(samples) for samples in speech[::50]])
     started = time.process_time()
     for path in sorted(folder.glob("*/*.flac")):
         peer.predict(mfccs(load(path, RATE)))
-    times = {"librosa and hmmlearn": time.process_time() - started}
+    times = {"librosa and hmmlearn, with no pitch": (middle := time.process_time()) - started}
+    for samples in speech:
+        rapt(samples)
+    times["The same with RAPT"] = time.process_time() - middle + sum(times.values())
     with tempfile.TemporaryDirectory() as name:
         times["pat-cluster"] = cost(installed("pat-cluster"), folder, "-j", "1", "-o", f"{name}/all.csv").cpu
     rows = [[each, 1000 * took / seconds] for each, took in times.items()]

@@ -14,7 +14,8 @@ from scripts.signals import HOP, Signal, load, praat_pitch
 
 VOWELS = "aa", "ae", "iy", "uw", "ao"  # those of the paper's section 3.4
 SHORTEST = 0.09  # seconds
-EXCERPT, MIDDLE = 0.3, 0.05  # seconds: what is cut out around a vowel's centre, and what becomes one second
+# In seconds: what is cut out around a vowel's centre, which Praat will at most treble, and what becomes 1 s.
+EXCERPT, MIDDLE = 0.4, 0.05
 
 
 def intervals(path: Path) -> list[tuple[float, float, str]]:
@@ -31,6 +32,12 @@ def intervals(path: Path) -> list[tuple[float, float, str]]:
         for n in range(1, call(grid, "Get number of intervals", tier) + 1)
     ]
     return [(start, end, re.sub(r"\d|^sp$|^sil$", "", label.lower())) for start, end, label in rows]
+
+
+def phones(path: Path, count: int) -> list[str]:
+    """For each of so many frames."""
+    starts, _, labels = zip(*intervals(path), strict=True)
+    return [labels[n] for n in np.searchsorted(starts, np.arange(count) * HOP + 1e-9).clip(1) - 1]
 
 
 @dataclass(frozen=True)

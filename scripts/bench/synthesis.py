@@ -3,65 +3,20 @@
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from pesq import pesq
-from pystoi import stoi
 
-from scripts.bench.common import Signals, installed, run, save_all, show, with_noise
+from scripts.bench.common import installed, show, with_noise
+from scripts.bench.scoring import System, each, on_pitch, ours, quality, sentences
 from scripts.bench.speed import ROUNDS, cost
 from scripts.bench.vocoders import PEERS, world
-from scripts.signals import Signal, load, praat_pitch
 
-SENTENCES = range(1, 16)
 NOISES, RATIOS_DB = ("white", "city", "coffee-shop", "train"), (0, 5, 10)
 SHIFTS = 4, -4, 12
 COPIES = 30  # of the sentences make 37 minutes
-System = Callable[[Signals, int], Signals]
-
-
-@cache
-def sentences(corpora: Path, rate: int) -> Signals:
-    paths = sorted((corpora / "fda").glob("*.flac"))
-    return {path.stem: load(path, rate) for path in paths if int(path.stem[2:]) in SENTENCES}
-
-
-def ours(*flags: str, coded: bool = False) -> System:
-    """The installed pat-synth, on the audio or, if `coded`, on pat-cluster's output."""
-
-    def system(speech: Signals, rate: int) -> Signals:
-        with tempfile.TemporaryDirectory() as name:
-            inputs = [save_all(speech, Path(name, "in"), rate)]
-            if coded:
-                run("pat-cluster", *inputs, *flags, "-o", f"{name}/all.csv")
-            run(
-                "pat-synth",
-                *(["--params", f"{name}/all.csv"] if coded else inputs),
-                *flags,
-                "--out-dir",
-                name,
-            )
-            return {stem: soundfile.read(f"{name}/{stem}.wav")[0] for stem in speech}
-
-    return system
-
-
-def each(process: Callable[[Signal, int], Signal]) -> System:
-    return lambda speech, rate: {stem: process(samples, rate) for stem, samples in speech.items()}
-
-
-def _fitted(output: Signal, like: Signal) -> Signal:
-    return np.pad(output, (0, len(like)))[: len(like)].astype(np.float64)
-
-
-def quality(clean: Signals, outputs: Signals, rate: int) -> list[float]:
-    """The mean PESQ and STOI."""
-    pairs = [(samples, _fitted(outputs[stem], samples)) for stem, samples in clean.items()]
-    scores = [(pesq(rate, x, y, "wb" if rate > 8000 else "nb"), stoi(x, y, rate)) for x, y in pairs]
-    return list(np.mean(scores, axis=0))
 
 
 def _resynthesis_table(title: str, corpora: Path, systems: dict[str, System]) -> None:
@@ -106,22 +61,13 @@ def paper(corpora: Path) -> None:
 
 def shift(corpora: Path) -> None:
     speech, rows = sentences(corpora, 16000), []
-    before = np.concatenate([praat_pitch(samples, 16000) for samples in speech.values()])
     systems: dict[str, Callable[[int], System]] = {
         "WORLD, DIO": lambda steps: each(partial(world, harvest=False, semitones=steps)),
         "WORLD, Harvest": lambda steps: each(partial(world, harvest=True, semitones=steps)),
         "pat-synth": lambda steps: ours("--pitch-shift", str(steps)),
     }
     for name, system in systems.items():
-        shares = []
-        for steps in SHIFTS:
-            outputs = system(steps)(speech, 16000)
-            after = np.concatenate(
-                [praat_pitch(_fitted(outputs[stem], x), 16000) for stem, x in speech.items()]
-            )
-            errors = 12 * np.log2((after + 1e-9)[before > 0] / before[before > 0]) - steps
-            shares.append(100 * float(np.mean(np.abs(errors) < 0.5)))
-        rows.append([name, *shares])
+        rows.append([name, *(on_pitch(speech, system(steps)(speech, 16000), steps) for steps in SHIFTS)])
     show("Voiced frames within half a semitone (%)", ["System", *(f"{steps:+}" for steps in SHIFTS)], rows)
 
 

@@ -41,7 +41,7 @@ def world(samples: Signal, rate: int, *, harvest: bool, semitones: float = 0) ->
 
 
 def lpc_comb(samples: Signal, rate: int) -> Signal:
-    """The paper's baseline: RAPT's comb under an LPC envelope, with the original phase and unvoiced frames."""
+    """The paper's baseline: RAPT's comb under an LPC envelope. Phase and unvoiced frames are kept."""
     step = round(HOP * rate)
     window = signal.get_window("hann", 3 * step)
     transform = signal.ShortTimeFFT(window, step, rate)

@@ -13,8 +13,6 @@ RATE = 16000
 
 
 def any_speech(talkers: Sequence[Signal], rng: Generator) -> Signal:
-    if rng.random() < 0.04:
-        return voices.held(RATE, rng)[0]
     source = talkers[int(rng.integers(len(talkers)))]
     length = int(rng.uniform(1, 4) * RATE)
     start = rng.integers(max(1, len(source) - length))
@@ -25,26 +23,22 @@ def any_speech(talkers: Sequence[Signal], rng: Generator) -> Signal:
 def pair(talkers: Sequence[Signal], backgrounds: noises.Backgrounds, rng: Generator) -> tuple[Signal, int]:
     """The noisy and the clean recording as two columns, and their rate."""
     longest = RATE * 4 if rng.random() < 0.06 else RATE // 2
-    clean = np.pad(any_speech(talkers, rng), rng.integers(0, longest, 2) * (rng.random(2) < 0.6))
+    held = rng.random() < 0.06
+    clean = voices.held(RATE, rng)[0] if held else any_speech(talkers, rng)
+    clean = np.pad(clean, rng.integers(0, longest, 2) * (rng.random(2) < (0.25 if held else 0.6)))
     if rng.random() < 0.08:
         clean = rooms.reverberate(clean, RATE, rng, rng.uniform(5, 20))
     if rng.random() < 0.2:
         clean = clean * noises.swell(len(clean), RATE, rng, rng.uniform(1, 6))
     clean = rooms.equalize(clean, RATE, rng, rng.uniform(0, 5), rng.normal(0, 1.5))
-    kind = rng.random()
+    kind = rng.random() * (0.4 if held else 1)
     if kind < 0.1:  # clean speech keeps its own faint background
         clean = clean + at_snr(noises.coloured(len(clean), RATE, rng), clean, rng.uniform(35, 80))
     noise = backgrounds.draw(len(clean), RATE, rng)
     both = np.column_stack([noise, clean])
     rate = int(rng.choice([RATE, RATE // 2, 11025], p=[0.5, 0.45, 0.05]))
     if rng.random() < 0.08:
-        both = np.column_stack(
-            [
-                rooms.band_limit(each, RATE, np.random.default_rng(seed))
-                for seed in [rng.integers(2**32)]
-                for each in both.T
-            ]
-        )
+        both = rooms.band_limit(both.T, RATE, rng).T
     noise, clean = soxr.resample(both, RATE, rate).T
     snr_db = 200 if kind < 0.1 else rng.uniform(12, 28) if kind < 0.25 else rng.uniform(-4, 12)
     both = np.column_stack([clean + at_snr(noise, clean, snr_db), clean])

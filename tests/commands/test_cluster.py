@@ -67,7 +67,7 @@ def test_supervised_clusters_are_named(run, labelled, flags):
     ]
     rows = run("pat-cluster", "corpus/two.wav", "-m", "pat.h5").rows
     assert [rows[frame]["label"] for frame in (10, 55, 135, 215)] == ["sil", "AA", "IY", "'=u"]
-    run("pat-cluster", "corpus/two.wav", "-m", "pat.h5", "--format", "textgrid", "-o", "two.TextGrid")
+    run("pat-cluster", "corpus/two.wav", "-m", "pat.h5", "-o", "two.TextGrid")
     assert tier_at("two.TextGrid", 2, [0.1, 0.55, 2.15]) == ["sil", "AA", "=u"]
 
 
@@ -85,3 +85,30 @@ def test_labels_from_elsewhere_and_their_faults(run, labelled):
     assert "--supervised" in run("pat-train", "corpus", "--labels", "labels", "-o", "pat.h5", status=2).err
     assert not Path("pat.h5").exists()
     assert run("pat-train", *flags, "-j", 1).out == run("pat-train", *flags, "-j", 2).out
+
+
+def test_continuing_on_little_speech_loses_no_phone(run, labelled):
+    run("pat-train", "corpus", "--supervised", "-o", "first.h5")
+    samples, which = synthetic.utterance([synthetic.vowel(130, 0.5, name="i", pause=0)[0]])
+    soundfile.write("more.wav", samples, 16000)
+    save_labels(Path("more.txt"), which, ["iy"])
+    flags = "more.wav", "--init", "first.h5", "-o", "second.h5"
+    run("pat-train", *flags, "--supervised")
+    rows = run("pat-cluster", "corpus/two.wav", "-m", "second.h5").rows
+    assert [rows[frame]["label"] for frame in (55, 135, 215)] == ["AA", "IY", "'=u"]
+    assert "--supervised" in run("pat-train", *flags, status=2).err
+    save_labels(Path("more.txt"), which, ["ZH"])
+    assert "lacks the phones ZH" in run("pat-train", *flags, "--supervised", status=1).err
+
+
+def test_continuing_keeps_the_clusters_that_new_speech_does_not_use(run, vowels, example):
+    run("pat-train", example, "-o", "first.h5")
+    run("pat-train", "vowels/a.wav", "--init", "first.h5", "-o", "second.h5")
+    first, second = (
+        set(run("pat-cluster", example, "-m", model).column("cluster")) for model in ("first.h5", "second.h5")
+    )
+    assert len(second) > 0.8 * len(first)
+    soundfile.write("silence.wav", np.zeros(16000), 16000)
+    assert (
+        "need at least" in run("pat-train", "silence.wav", "--init", "first.h5", "-o", "x.h5", status=1).err
+    )

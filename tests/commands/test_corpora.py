@@ -1,8 +1,13 @@
 """Real speech. The limits lie at or near the peers' and the paper's figures in docs/benchmarks.md."""
 
+from collections import Counter
+from pathlib import Path
+
 import numpy as np
 import pytest
+from sklearn.metrics import normalized_mutual_info_score
 
+from scripts.bench import held, scoring
 from scripts.bench.common import edinburgh, pat_pitch, score, with_noise
 
 
@@ -42,3 +47,42 @@ def test_audio_as_other_programs_write_it(run, corpora):
     rows = run("pat-pitch", corpora / "formats/audio").rows
     voiced = {row["file"] for row in rows if float(row["f0"]) > 0}
     assert len(voiced) >= len(list((corpora / "formats/audio").iterdir())) - 1  # one is a horse
+
+
+def test_resynthesis(corpora):
+    wide, narrow = scoring.sentences(corpora, 16000), scoring.sentences(corpora, 8000)
+
+    def quality(speech, rate, flags):
+        return scoring.quality(speech, scoring.ours(*flags.split())(speech, rate), rate)[0]
+
+    assert quality(wide, 16000, "--mode z") > 4.1
+    assert quality(wide, 16000, "--phase generated") > 2.74
+    assert quality(wide, 16000, "--mode enhance") > 4.3
+    assert quality(narrow, 8000, "--mode mu --self-train") > 3
+    assert scoring.quality(wide, scoring.ours(coded=True)(wide, 16000), 16000)[1] > 0.75
+
+
+def test_pitch_shift(corpora):
+    speech = scoring.sentences(corpora, 16000)
+    assert scoring.on_pitch(speech, scoring.ours("--pitch-shift", "4")(speech, 16000), 4) > 92.3
+
+
+def test_enhancement(corpora):
+    speech = scoring.sentences(corpora, 8000)
+    noisy = with_noise(speech, corpora, "coffee-shop", 5, 8000)
+    cleaned = scoring.ours("--mode", "enhance")(noisy, 8000)
+    gains = np.subtract(scoring.quality(speech, cleaned, 8000), scoring.quality(speech, noisy, 8000))
+    assert (gains > [0.4, 0.02]).all(), gains
+
+
+@pytest.mark.parametrize(("flags", "least"), [([], 0.43), (["--supervised"], 0.6)])
+def test_clusters_follow_phones(run, corpora, flags, least):
+    folder = corpora / "phones/8226"
+    run("pat-train", folder, *flags, "-o", "pat.h5")
+    rows = run("pat-cluster", folder, "-m", "pat.h5").rows
+    truth = [
+        phone
+        for path, count in Counter(row["file"] for row in rows).items()
+        for phone in held.phones(Path(path), count)
+    ]
+    assert normalized_mutual_info_score(truth, [row["cluster"] for row in rows]) > least

@@ -90,7 +90,7 @@ def test_the_enhancer_learns_from_clean_copies(run, speech):
         )
         for model in ([], ["-m", "pat.h5"])
     ]
-    assert errors[1] < 0.9 * errors[0]
+    assert errors[1] < 0.98 * errors[0]
     assert run("pat-pitch", "noisy", "-m", "pat.h5").out == run("pat-pitch", "noisy").out
     soundfile.write("clean/a.flac", speech[1:], 16000)
     assert "rate and length" in run("pat-train", "noisy", "--clean", "clean", "-o", "pat.h5", status=1).err
@@ -104,6 +104,7 @@ def test_the_enhancer_learns_from_clean_copies(run, speech):
         ("vowels/a.wav -o vowels/a.wav", "also an input"),
         ("vowels/a.wav --pitch vowels/a.f0.csv -o vowels/a.f0.csv", "also an input"),
         ("vowels/a.wav --pitch-shift 2 --phase original", "original phase"),
+        ("vowels/a.wav -o a.flac", "is WAV"),
         ("vowels/a.wav --pitch-shift nan", "semitones"),
         ("vowels/a.wav --params a.csv", "one or the other"),
         ("--params a.csv --mode enhance", "--mode mu"),

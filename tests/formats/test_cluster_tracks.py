@@ -44,6 +44,7 @@ def test_labels_stay_text():
     "content",
     [
         HEADER + ROWS,
+        "Time (s),Cluster,F0 (Hz),Gain (dB)\n" + ROWS.replace("-", "\N{MINUS SIGN}"),
         "\ufeffMy edit\r\n" + (HEADER + ROWS).replace(",", ";").replace(".", ",").replace("\n", "\r\n\r\n"),
         HEADER + "".join(reversed(ROWS.splitlines(True))),
         HEADER + ROWS.replace("0.0", "7.0").replace(",0,", ",NA,").replace(",4,", ",4.0,"),
@@ -68,6 +69,7 @@ def test_stretched_times_slow_the_speech(read):
         (HEADER + "0,999,0,-20\n", "line 2: cluster '999'"),
         (HEADER + "0,1.5,0,-20\n", "line 2: cluster '1.5'"),
         (HEADER + "0,1,0,\n", "line 2: gain_db"),
+        (HEADER + "".join(f"{n / 100},1,0,{25 if n == 3 else -25}\n" for n in range(20)), "line 5: gain_db"),
         (HEADER + "0,1,5,-20\n", "f0 of 5 is outside"),
         (HEADER + "0,1,0,-20\n10,1,0,-20\n", "times are in seconds"),
         (HEADER + ROWS + "1e9,1,0,-20\n", "no rows from"),

@@ -123,3 +123,12 @@ def test_pieces_leave_no_seam(speech, monkeypatch):
     whole = pat_tools.cluster(speech, RATE).cluster
     monkeypatch.setattr(clusters, "PIECE", 77)
     np.testing.assert_array_equal(pat_tools.cluster(speech, RATE).cluster, whole)
+
+
+def test_pauses_and_a_louder_speaker_elsewhere_change_little(speech):
+    samples = speech + np.random.default_rng(0).normal(0, 1e-4, len(speech))
+    samples, pause = samples[: 500 * 160], np.random.default_rng(1).normal(0, 1e-4, 60 * RATE)
+    alone = pat_tools.cluster(samples, RATE).cluster[:500]
+    among = pat_tools.cluster(np.concatenate([samples, pause, 20 * samples]), RATE).cluster
+    assert np.mean(among[:500] == alone) > 0.93
+    assert np.mean(among[6500:7000] == alone) > 0.93

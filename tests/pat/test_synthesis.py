@@ -106,6 +106,11 @@ def test_a_shift_moves_the_pitch_and_not_the_formants(f0, steps):
     np.testing.assert_allclose(formants(output), formants(spoken_so), rtol=0.125)
 
 
+def test_a_very_high_voice_is_shifted():
+    output = synth(synthetic.vowel(800)[0], pitch_shift=-7)
+    assert praat_pitch(output, RATE)[70] == pytest.approx(800 * 2 ** (-7 / 12), rel=0.02)
+
+
 def test_a_very_low_voice_keeps_its_pulses():
     output = synth(synthetic.vowel(100)[0], pitch_shift=-15)
     pitch = parselmouth.Sound(output, RATE).to_pitch_ac(pitch_floor=30).get_value_at_time(0.7)
@@ -207,6 +212,7 @@ def test_a_paper_model_serves_wideband_speech(paper, speech):
         assert abs(decibels(signal.sosfilt(high, output), signal.sosfilt(high, speech))) < 4
     spoken = pat_tools.Synthesizer(paper).speak(pat_tools.cluster(speech, RATE, model=paper)).samples
     assert stoi(speech, np.pad(spoken, (0, 1))[: len(speech)], RATE) > 0.7
+    assert abs(decibels(spoken, speech)) < 0.5
 
 
 def test_the_paper_preset_enhances_by_resynthesis():

@@ -21,7 +21,7 @@ from pat_tools.errors import UsageError, naming
 from pat_tools.formats import cluster_tracks, tracks, wav
 from pat_tools.formats.audio import ENDINGS
 from pat_tools.formats.pictures import Picture
-from pat_tools.pat import enhancement, synthesis, tracking
+from pat_tools.pat import coding, enhancement, synthesis, tracking
 from pat_tools.pat.coding import ClusterTrack
 from pat_tools.pat.model import Model
 from pat_tools.pat.take import Take
@@ -133,6 +133,7 @@ class Synthesizer(Analyser[Stream]):
         voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
         model = self._model_for(take)
         reading = tracking.read(model, take, self.limits)
+        stream = coding.audible(model, take)
         if mode == "enhance" and model.settings.whiten:
             network = model.enhancer or models.load_model().enhancer
             assert network
@@ -140,6 +141,7 @@ class Synthesizer(Analyser[Stream]):
             if not voice:
                 return stream
             take, mode = Take(stream), "z"
+            stream = take.steady
         result = spooled(synthesis.rebuild(model, take, reading, mode, voice), stream)
         return result if mode == "enhance" else _as_loud(result, stream)
 

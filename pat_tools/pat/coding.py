@@ -8,6 +8,7 @@ import numpy as np
 from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.segments import Segments
+from pat_tools.dsp.stream import Stream
 from pat_tools.pat import linear
 from pat_tools.pat.clusters import STATES
 from pat_tools.pat.description import Description, describe
@@ -38,15 +39,20 @@ class ClusterTrack:
         return Segments.of_frames([names[number] for number in self.cluster.tolist()], self.duration)
 
 
+def audible(model: Model, take: Take) -> Stream:
+    """The stream that a model's gains and spectra are of. The paper's models all bins, from 0 Hz."""
+    return take.steady if model.settings.whiten else take.stream
+
+
 def encode(model: Model, take: Take, reading: Reading) -> tuple[ClusterTrack, Description | None]:
     """Also what the clusters saw, if the model is whitened."""
     if model.clusters:
-        seen = describe(take.stream, reading.f0)
+        seen = describe(take.steady, reading.f0)
         cluster, power = model.clusters.decode(seen) // STATES, 10 ** (seen.gain / 10)
     else:
         seen, cluster, power = None, reading.tubes, linear.infer(model, take, reading).power
         power = power * (take.power.mean() / (power.mean() + 1e-30))  # a cluster's mean explains only some
-    gain_db = frames.decibels(power, take.stream.level)
+    gain_db = frames.decibels(power, audible(model, take).level)
     return ClusterTrack(
         cluster, reading.f0, gain_db, take.stream.duration, model.phones, model.fingerprint
     ), seen

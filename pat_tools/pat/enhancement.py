@@ -29,6 +29,7 @@ LEAST_GAIN = 0.03  # a faint, even background hides what the filter gets wrong
 INPUTS = 3 * BANDS + COMBED_BANDS + 3
 OUTPUTS = CUES * KNOTS
 PIECE, CONTEXT = 3000, (2 * noise.FLOOR_REACH + 5) * noise.CELL
+WELL_OVER = 6.0  # times the floor's power
 FAINTEST = 1e-9  # of a bin's power, relative to the loudest frames near
 
 
@@ -154,7 +155,12 @@ def enhance(
 ) -> Iterator[Floats]:
     """Samples in the units of the stream."""
     for piece, spectra, seen in observe(stream, reading, background):
-        spectra *= gains(network(seen.inputs), seen.cues, spreading(spectra.shape[1]))
+        found = gains(network(seen.inputs), seen.cues, spreading(spectra.shape[1]))
+        # The calibration hears nothing up there, so what stands well over the floor stays: it may be /s/.
+        np.maximum(
+            found[:, HEARD:], 1 - WELL_OVER * np.exp(-2 * seen.cues[2, :, HEARD:]), out=found[:, HEARD:]
+        )
+        spectra *= found
         yield transform(stream.rate).synthesize(spectra, piece).own_samples
 
 

@@ -37,11 +37,11 @@ class Voice:
 
 
 def rebuild(model: Model, take: Take, reading: Reading, mode: Mode, voice: Voice | None) -> Iterator[Floats]:
-    """Samples in the units of the take's stream. Without a `voice`, they have its phase.
+    """Samples in the units of the take's `audible` stream. Without a `voice`, they have its phase.
 
     `enhance` is the paper's, for a tube that is not whitened.
     """
-    stream, f0 = take.stream, reading.f0
+    stream, f0 = coding.audible(model, take), reading.f0
     decoded: Decoded | None
     if mode == "mu":
         track, seen = coding.encode(model, take, reading)

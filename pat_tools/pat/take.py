@@ -8,6 +8,7 @@ import numpy as np
 
 from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.drift import without_drift
 from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
 from pat_tools.pat import noise
@@ -30,9 +31,14 @@ class Take:
     clean: Stream | None = None  # the same recording without its background
 
     @cached_property
+    def steady(self) -> Stream:
+        """The stream for all that looks below the tracker's band."""
+        return without_drift(self.stream)
+
+    @cached_property
     def description(self) -> Description:
         assert self.f0 is not None
-        return describe(self.stream, self.f0, to_learn=True)
+        return describe(self.steady, self.f0, to_learn=True)
 
     @cached_property
     def power(self) -> Floats:

@@ -15,6 +15,9 @@ from pat_tools.pat.harmonics import Envelope
 CONTEXT = 2 * harmonics.OVERLAP  # frames: a window's reach, through two rounds of overlap-add
 LOWEST_HZ = 20.0
 PHASED_HARMONICS = 96  # those above take the phase of the last
+# A phase that moves with the envelope bends a harmonic's frequency. So the lowest harmonics, which carry the
+# pitch, keep a phase of 0, and it comes in between these two.
+STEADY_HARMONICS = 3, 9
 NOISE_TABLE = 2**15
 
 
@@ -108,7 +111,8 @@ def _minimum_phase() -> Floats:
     """The matrix that takes log powers at evenly spaced frequencies to the phase, by way of the cepstrum."""
     cepstra = np.fft.irfft(np.eye(PHASED_HARMONICS))
     cepstra[:, PHASED_HARMONICS:] = 0
-    return np.fft.rfft(cepstra).imag.astype(np.float32)
+    ramp = np.interp(np.arange(PHASED_HARMONICS), STEADY_HARMONICS, [0, 1])
+    return (np.fft.rfft(cepstra).imag * ramp).astype(np.float32)
 
 
 @cache

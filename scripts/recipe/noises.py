@@ -87,6 +87,19 @@ def clatter(length: int, rate: int, rng: Generator) -> Signal:
     return total
 
 
+def thumps(length: int, rate: int, rng: Generator) -> Signal:
+    """Steps, doors and machines: dull bursts of noise, evenly spaced or not."""
+    gap, decay = log_uniform(rng, 0.12, 1.2) * rate, log_uniform(rng, 0.01, 0.1) * rate
+    starts = (
+        np.cumsum(gap * rng.lognormal(0, rng.choice([0.03, 0.8]), int(length / gap) + 3)) - gap * rng.random()
+    )
+    knocks, inside = np.zeros(length), starts[(starts > 0) & (starts < length)].astype(int)
+    knocks[inside] = rng.lognormal(0, 0.4, len(inside))
+    burst = signal.lfilter([1], [1, -np.exp(-1 / decay)], knocks) + log_uniform(rng, 0.01, 0.3)
+    body, click = roar(length, rate, rng), coloured(length, rate, rng)
+    return np.asarray(burst * (body + at_snr(click, body, rng.uniform(0, 30))))
+
+
 @dataclass(frozen=True)
 class Backgrounds:
     recordings: Sequence[Signal]

@@ -35,6 +35,8 @@ def pair(talkers: Sequence[Signal], backgrounds: noises.Backgrounds, rng: Genera
     if kind < 0.1:  # clean speech keeps its own faint background
         clean = clean + at_snr(noises.coloured(len(clean), RATE, rng), clean, rng.uniform(35, 80))
     noise = backgrounds.draw(len(clean), RATE, rng)
+    if rng.random() < 0.2:
+        noise = noise + at_snr(noises.thumps(len(clean), RATE, rng), noise, rng.uniform(-15, 3))
     both = np.column_stack([noise, clean])
     rate = int(rng.choice([RATE, RATE // 2, 11025], p=[0.5, 0.45, 0.05]))
     if rng.random() < 0.08:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from pat_tools.dsp import limiter
+from pat_tools.dsp import drift, limiter
 from pat_tools.dsp.arrays import between
 from pat_tools.dsp.stft import Transform
 from pat_tools.dsp.stream import from_array
@@ -54,3 +54,20 @@ def test_the_limiter_leaves_the_rest_alone(monkeypatch):
     assert np.abs(limited).max() == pytest.approx(0.995, abs=0.01)
     np.testing.assert_allclose(limited[:3700], samples[:3700], atol=1e-5)
     np.testing.assert_allclose(limited[4400:], samples[4400:], atol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [8000, 22050, 96000])
+def test_drift_goes_and_the_lowest_voice_stays(rate, monkeypatch):
+    monkeypatch.setattr(drift, "PIECE", 777)
+    time = np.arange(2 * rate + 5) / rate
+    voice = 0.02 * np.sin(2 * np.pi * 45 * time) + 0.02 * np.sin(2 * np.pi * 1234 * time)
+    steady = drift.without_drift(from_array(voice + 0.5 * np.cos(np.pi * time), rate))
+    samples = np.concatenate(list(steady.blocks())) * steady.level
+    assert len(samples) == len(time)
+    assert np.abs(samples - voice)[rate // 10 : -rate // 10].max() < 1e-3
+    assert np.abs(samples - voice).max() < 0.02
+
+
+@given(st.integers(1, 70), st.sampled_from([2000, 44100]))
+def test_drift_keeps_any_length(length, rate):
+    assert drift.without_drift(from_array(np.arange(length) % 3.0, rate)).length == length

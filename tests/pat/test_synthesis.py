@@ -111,6 +111,14 @@ def test_a_very_high_voice_is_shifted():
     assert praat_pitch(output, RATE)[70] == pytest.approx(800 * 2 ** (-7 / 12), rel=0.02)
 
 
+@every_way
+def test_drift_below_hearing_changes_nothing(speech, options):
+    drifting = speech + 0.5 * np.cos(2 * np.pi * np.arange(len(speech)) / len(speech) * 5)
+    plain, output = synth(speech, **options), synth(drifting, **options)
+    assert abs(decibels(output, plain)) < 0.2
+    assert stoi(plain, output, RATE) > 0.97
+
+
 def test_a_very_low_voice_keeps_its_pulses():
     output = synth(synthetic.vowel(100)[0], pitch_shift=-15)
     pitch = parselmouth.Sound(output, RATE).to_pitch_ac(pitch_floor=30).get_value_at_time(0.7)

@@ -76,10 +76,12 @@ class Clusters:
 
     @property
     def usual(self) -> Colour:
-        return Colour(self.usual_cepstra, self.usual_shape, self.heard > 0)
+        return Colour(
+            self.usual_cepstra, self.usual_shape, float(np.log2(self.usual_pitch[0])), self.heard > 0
+        )
 
     def features(self, seen: Description) -> Floats:
-        return seen.features(self.usual, self.pitch_slope, float(self.usual_pitch[0]))
+        return seen.features(self.usual, self.pitch_slope)
 
     def decode(self, seen: Description) -> Indices:
         """Each frame's state on the best path."""

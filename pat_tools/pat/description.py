@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from pat_tools.dsp import frames, mel
-from pat_tools.dsp.arrays import Floats, Mask, between, extend, running
+from pat_tools.dsp.arrays import Floats, Mask, between, bounded, extend, running
 from pat_tools.dsp.stream import Stream
 from pat_tools.pat import harmonics, noise
 
@@ -58,6 +58,7 @@ class Colour:
 
     cepstra: Floats
     shape: Floats
+    octave: float  # log2 of the pitch
     heard: Mask  # the bands that the recording holds at all
 
 
@@ -78,17 +79,18 @@ class Description:
         names = "f0", "gain", "loudness", "cepstra", "shapes", "aperiodic"
         return replace(self, **{name: getattr(self, name)[span] for name in names})
 
-    def features(self, usual: Colour, pitch_slope: Floats, usual_pitch: float) -> Floats:
+    def features(self, usual: Colour, pitch_slope: Floats) -> Floats:
         """The cepstra as the usual voice would give them, the loudest gain near, and the cepstra's change."""
         own = self.cepstra - self.trust * (self.colour.cepstra - usual.cepstra)
         near = running(np.maximum, own[:, :1], SURROUNDINGS)
-        own -= self.octaves(usual_pitch)[:, None] * pitch_slope
+        own -= self.octaves(usual)[:, None] * pitch_slope
         wide = extend(own, DELTA_REACH)
         return np.hstack([own, near, wide[2 * DELTA_REACH :] - wide[: -2 * DELTA_REACH]])
 
-    def octaves(self, above: float) -> Floats:
-        """0 where unvoiced."""
-        return np.log2(np.where(self.f0 > 0, self.f0, above) / above)
+    def octaves(self, usual: Colour) -> Floats:
+        """How far the pitch is up, beyond what the colour accounts for; 0 where unvoiced."""
+        centre = usual.octave + self.trust * (self.colour.octave - usual.octave)
+        return np.where(self.f0 > 0, bounded(np.log2(np.maximum(self.f0, 1)) - centre, -1, 1), 0)
 
     def tint(self, usual: Colour) -> Floats:
         """What this recording adds to the usual voice's shapes."""
@@ -134,7 +136,8 @@ def describe(stream: Stream, f0: Floats, *, to_learn: bool = False) -> Descripti
     cepstra = DECIBELS * np.log(levels, out=levels) @ to_cepstra()
     shapes = DECIBELS * np.log(shapes, out=shapes)
     weights = (voiced if voiced.any() else ~voiced).astype(np.float32)
-    colour = Colour(weights @ cepstra / weights.sum(), weights @ shapes / weights.sum(), heard)
+    weights /= weights.sum()
+    colour = Colour(weights @ cepstra, weights @ shapes, float(weights @ np.log2(np.maximum(f0, 1))), heard)
     sounds = cepstra[voiced, 1:]
     changes = int((np.linalg.norm(sounds[LAG:] - sounds[:-LAG], axis=1) > CHANGE).sum())
     trust = changes / (changes + HALF_TRUST)

@@ -20,16 +20,15 @@ TYPICAL = 4.5  # between neighbouring phones
 LEAST_SHARE = 0.25  # of an even share of the frames
 GROUPS_A_CLUSTER, MOST_GROUPS = 7, 600
 PITCH_DOUBT = 50  # stretches. With fewer, the pitch may just differ between the sounds.
+LEAST_SPREAD = 0.04  # octaves. A flatter voice says little of what the pitch does.
 SETTLING_STEPS = 10
 
 
 def first_clusters(settings: Settings, sample: Sequence[Description], seed: int) -> Clusters:
     clusters, rng = blank(settings, sample), np.random.default_rng(seed)
-    features = np.concatenate([clusters.features(seen) for seen in sample])
-    voiced = np.concatenate([seen.f0 > 0 for seen in sample])
-    stretch = (
-        np.concatenate([_boundaries(clusters.features(seen), seen.f0 > 0) for seen in sample]).cumsum() - 1
-    )
+    each = [(clusters.features(seen), seen.f0 > 0) for seen in sample]
+    features, voiced = map(np.concatenate, zip(*each, strict=True))
+    stretch = np.concatenate([_boundaries(*own) for own in each]).cumsum() - 1
     starts, lengths = chains.runs(stretch)
     means = np.add.reduceat(features[:, : CEPSTRA + 1], starts) / lengths[:, None]
     labels = np.full(len(starts), -1)
@@ -58,15 +57,14 @@ def first_clusters(settings: Settings, sample: Sequence[Description], seed: int)
 def blank(settings: Settings, sample: Sequence[Description]) -> Clusters:
     """Clusters that know the sample's usual voice, and are otherwise all alike."""
     weights = np.array([np.count_nonzero(seen.f0) for seen in sample]) + 1e-6
-    cepstra, shape, heard = (
-        np.average([vars(seen.colour)[name] for seen in sample], axis=0, weights=weights)
-        for name in ("cepstra", "shape", "heard")
+    cepstra, shape, octave, heard = (
+        np.average(parts, axis=0, weights=weights)
+        for parts in zip(*(vars(seen.colour).values() for seen in sample), strict=True)
     )
-    usual, f0 = Colour(cepstra, shape, heard > 0.25), np.concatenate([seen.f0 for seen in sample])
-    pitch = float(np.exp(np.log(f0[f0 > 0]).mean())) if f0.any() else 150.0
-    pulls, spread, stretches = np.zeros(CEPSTRA), 1e-6, 0
+    usual = Colour(cepstra, shape, float(octave), heard > 0.25)
+    pulls, spread, stretches = np.zeros(CEPSTRA), LEAST_SPREAD**2 * weights.sum(), 0
     for seen in sample:
-        features, octaves = seen.features(usual, np.zeros(CEPSTRA), pitch), seen.octaves(pitch)
+        features, octaves = seen.features(usual, np.zeros(CEPSTRA)), seen.octaves(usual)
         pulls, spread = pulls + octaves @ (features[:, :CEPSTRA] - cepstra), spread + octaves @ octaves
         stretches += int(_boundaries(features, seen.f0 > 0)[seen.f0 > 0].sum())
 
@@ -77,7 +75,7 @@ def blank(settings: Settings, sample: Sequence[Description]) -> Clusters:
         usual_cepstra=cepstra,
         usual_shape=shape,
         heard=usual.heard.astype(float),
-        usual_pitch=np.array([pitch]),
+        usual_pitch=np.array([2**octave]),
         pitch_slope=pulls / spread * stretches / (stretches + PITCH_DOUBT),
         shares=arrays["shares"] + 1 / settings.clusters,
         covariance=np.eye(len(arrays["covariance"])),
@@ -111,8 +109,8 @@ def _group(
     centres = chains.sums(means * frames[:, None], groups, len(sizes)) / sizes[:, None]
     while len(sizes) > 1:
         harmonic = sizes * sizes[:, None] / (sizes + sizes[:, None])
-        # The logarithm keeps a few odd frames from taking a cluster that two sounds then have to share.
         same = np.square(_same(groups, joined))
+        # The logarithm keeps a few odd frames from taking a cluster that two sounds then have to share.
         costs = harmonic * np.log1p(_distances(centres) / np.maximum(same, TYPICAL**2))
         if len(sizes) <= count:
             apart = _distances(centres if by_gain else centres[:, 1:CEPSTRA]) > same

@@ -16,11 +16,13 @@ LEAST_VARIANCE = 0.2  # a few steady vowels would otherwise make the model too s
 UNSEEN = 0.1  # the count that every transition starts with
 IDLE = 1e-9  # the share of a cluster that this speech did not need, and other speech may
 FORBIDDEN = -1e4
-MISSING_BAND_VARIANCE = 200.0
+MISSING_BAND_VARIANCE = 1e3
 PIECE, CONTEXT = 6000, 100
 # A state's shape follows the gain, up to so many standard deviations from what it has seen.
 GAIN_REACH = 2.5
 GAIN_RIDGE, QUIETEST_DB = 1.0, -50.0
+# Means over bands and frames blunt the formants. Each band moves so much further from its neighbours.
+SHARPENING, SHARPEST_DB = 0.7, 4.0
 SMOOTHING = 0.15  # the weight of each neighbouring frame in a spoken envelope
 
 
@@ -186,6 +188,7 @@ class Clusters:
         shapes = self.shapes[thirds] + self.gain_slopes[thirds] * np.clip(
             _relative(loudness) - usual, -reach, reach
         )
+        shapes -= bounded(SHARPENING * _bend(shapes.T).T, -SHARPEST_DB, SHARPEST_DB)
         return _smoothed(shapes), _smoothed(self.aperiodic[thirds])
 
 
@@ -199,7 +202,11 @@ def _means(sums: Floats, otherwise: Floats) -> Floats:
     return np.where(counts > 0, sums[:, :-1] / np.maximum(counts, 1), otherwise)
 
 
-def _smoothed(rows: Floats) -> Floats:
+def _bend(rows: Floats) -> Floats:
     wide = extend(rows, 1)
-    result: Floats = rows + SMOOTHING * (wide[2:] + wide[:-2] - 2 * rows)
-    return result.astype(np.float32)
+    bend: Floats = wide[2:] + wide[:-2] - 2 * rows
+    return bend
+
+
+def _smoothed(rows: Floats) -> Floats:
+    return (rows + SMOOTHING * _bend(rows)).astype(np.float32)

@@ -65,8 +65,7 @@ def spread_evenly(units: Indices, states: int) -> Indices:
 
 
 def sums(rows: Floats, labels: Indices, count: int) -> Floats:
-    """The sum of the rows that have each label from 0 to `count` - 1. It is quickest where runs are long."""
-    starts, _ = runs(labels)
-    totals, known = np.zeros((count, rows.shape[1])), labels[starts] >= 0
-    np.add.at(totals, labels[starts][known], np.add.reduceat(rows, starts, dtype=np.float64)[known])
+    """The sum of the rows that have each label from 0 to `count` - 1."""
+    members = labels == np.arange(count)[:, None]
+    totals: Floats = (members.astype(rows.dtype) @ rows).astype(np.float64)
     return totals

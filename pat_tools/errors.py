@@ -1,5 +1,6 @@
 """The failures that users are told about in one line."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,6 +23,14 @@ class InputsFailed(InputError):
     def __init__(self, failures: list[str]) -> None:
         super().__init__("\n".join(failures))
         self.failures = failures
+
+
+class Notice(UserWarning):
+    """Something that a user should know of a run that goes on. Commands print it as one line."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=2)
 
 
 @contextmanager

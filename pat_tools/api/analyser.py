@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from pat_tools.api import models
-from pat_tools.api.choices import check_fit, choose_preset
+from pat_tools.api.choices import check_fit
+from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
 from pat_tools.corpus.inputs import Inputs, Name, Source
 from pat_tools.corpus.references import References
@@ -19,6 +20,7 @@ from pat_tools.errors import UsageError, naming
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import tracking
 from pat_tools.pat.model import Model
+from pat_tools.pat.settings import PRESETS
 from pat_tools.pat.take import Take, measure_background
 
 Result = TypeVar("Result")
@@ -44,7 +46,7 @@ class Analyser(ABC, Generic[Result]):
         self_train: bool = False,
         noise: Name | None = None,
     ) -> None:
-        chosen = choose_preset(preset)
+        chosen = choose_preset(PRESETS, preset)
         self.self_train = self_train or chosen.self_train
         self.model = None if model is None and chosen.self_train else models.load_model(model)
         if not self.model:

@@ -8,13 +8,7 @@ from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
-from pat_tools.pat.settings import PRESETS, Preset, Settings
-
-
-def choose_preset(name: str | None) -> Preset:
-    if name is not None and name not in PRESETS:
-        raise UsageError(f"there is no preset {name!r}; the presets are {', '.join(PRESETS)}")
-    return PRESETS[name or "default"]
+from pat_tools.pat.settings import Settings
 
 
 def check_fit(model: Model, settings: Settings) -> None:

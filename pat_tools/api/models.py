@@ -1,28 +1,59 @@
 """Loading, saving and describing models."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol, TypeVar
 
+from pat_tools.checked import damaged
 from pat_tools.corpus import outputs
 from pat_tools.corpus.inputs import Name
+from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import pictures, store
-from pat_tools.pat.model import KIND, Model
-from pat_tools.pat.settings import DEFAULT
+from pat_tools.pat.model import Model
 
 BUILT_IN = Path(__file__).parents[1] / "data" / "default.h5"
+MAKERS = {"pat": "pat-train", "voice": "lsp-train", "gmm": "gmm-train"}
+
+
+class Storable(Protocol):
+    """A model of any kind."""
+
+    KIND: ClassVar[str]
+
+    @property
+    def settings(self) -> Any: ...
+
+    @property
+    def stored_summary(self) -> dict[str, Any]: ...
+
+    def arrays(self) -> dict[str, Floats]: ...
+
+    @staticmethod
+    def from_parts(
+        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
+    ) -> Any: ...
+
+
+Kind = TypeVar("Kind", bound=Storable)
+
+
+def load(kind: type[Kind], path: Kind | Name) -> Kind:
+    """A model of that kind as it is, from a file, or from standard input for `-`."""
+    if isinstance(path, kind):
+        return path
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"a {kind.KIND!r} model or its file is needed, not a {type(path).__name__}")
+    with naming(path):
+        return _decode(kind, store.read(os.fspath(path)))
 
 
 def load_model(path: Model | Name | None = None) -> Model:
-    """A PAT model from a file, from standard input for `-`, or the built-in one."""
-    if isinstance(path, Model):
-        return path
-    if path is None:
-        return _built_in()
-    with naming(path):
-        return _pat_model(store.read(os.fspath(path)))
+    """A PAT model; by default, the built-in one."""
+    return _built_in() if path is None else load(Model, path)
 
 
 @cache
@@ -30,22 +61,24 @@ def _built_in() -> Model:
     return load_model(BUILT_IN)
 
 
-def _pat_model(stored: store.Stored) -> Model:
-    if stored.kind != KIND:
-        raise InputError(f"it is a model of kind {stored.kind!r}, and a {KIND!r} model is needed")
+def _decode(kind: type[Kind], stored: store.Stored) -> Kind:
+    if stored.kind != kind.KIND:
+        needed = f"a {kind.KIND!r} model is needed, from {MAKERS[kind.KIND]}"
+        raise InputError(f"it is a model of kind {stored.kind!r}, and {needed}")
     try:
-        settings = DEFAULT.changed(stored.settings)
+        model: Kind = kind.from_parts(stored.settings, stored.arrays, stored.summary)
     except UsageError as error:
-        raise InputError(f"it is a damaged model: {error}") from error
-    return Model.from_arrays(settings, stored.arrays, stored.summary)
+        raise damaged(error) from error
+    return model
 
 
-def encode(model: Model) -> bytes:
-    summary = model.summary | ({"phones": model.phones} if model.phones else {})
-    return store.encode(store.Stored(KIND, model.settings.as_dict(), summary, model.arrays()))
+def encode(model: Storable) -> bytes:
+    return store.encode(
+        store.Stored(model.KIND, asdict(model.settings), model.stored_summary, model.arrays())
+    )
 
 
-def save_model(model: Model, path: Name) -> None:
+def save_model(model: Storable, path: Name) -> None:
     outputs.save(path, encode(model))
 
 
@@ -61,8 +94,8 @@ def model_info(path: Name | None = None, *, plot: Name | None = None) -> dict[st
     with naming(path):
         stored = store.read(os.fspath(path))
         facts = {"kind": stored.kind, "format_version": stored.format_version}
-        if stored.kind == KIND or plot is not None:
-            model = _pat_model(stored)
+        if stored.kind == Model.KIND or plot is not None:
+            model = _decode(Model, stored)
             facts["pitch_range_hz"] = [round(limit, 1) for limit in model.settings.pitch_range]
             facts["fingerprint"] = model.fingerprint
             facts["calibrated"] = model.calibration is not None

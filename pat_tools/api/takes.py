@@ -65,7 +65,7 @@ class Reader:
 
 
 def reference_of(source: Source) -> str:
-    if source.is_command or source.is_spooled:
+    if not source.is_file:
         raise UsageError(
             f"--reference-pitch needs files with a track beside them, and {source.name} is a pipe"
         )

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pat_tools.api import models, training
-from pat_tools.api.choices import check_fit, choose_preset
+from pat_tools.api.choices import check_fit
 from pat_tools.api.takes import Lesson, Reader, reference_of
+from pat_tools.checked import choose_preset
 from pat_tools.corpus import outputs, references
 from pat_tools.corpus.inputs import Inputs, Name
 from pat_tools.corpus.labelling import Labels
 from pat_tools.corpus.workers import Progress, workers
 from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
-from pat_tools.pat.settings import DEFAULT
+from pat_tools.pat.settings import DEFAULT, PRESETS
 from pat_tools.pat.take import Take
 
 Result = TypeVar("Result")
@@ -55,9 +56,9 @@ def train(
     if not supervised and (labels is not None or tier is not None):
         raise UsageError("--labels and --tier need --supervised")
     parent = None if init is None else models.load_model(init)
-    chosen = (parent.settings if parent and preset is None else choose_preset(preset).settings).changed(
-        settings or {}
-    )
+    chosen = (
+        parent.settings if parent and preset is None else choose_preset(PRESETS, preset).settings
+    ).changed(settings or {})
     origin = "a given model" if parent else "nothing"
     continued = None  # the model whose clusters go on
     if parent:

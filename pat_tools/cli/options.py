@@ -104,23 +104,46 @@ plot = click.option(
     metavar="FILE|DIR/",
     help="Also draw a picture: a .png, .pdf or .svg file, or a PNG for each input in a folder.",
 )
+labels = click.option(
+    "--labels", type=FILE, help="A label file, a folder, an MLF or a CTM.  [default: beside each input]"
+)
+tier = click.option("--tier", metavar="NAME", help="The TextGrid tier that holds the phones, or its number.")
+speakers = click.option(
+    "--speakers",
+    type=FILE,
+    metavar="FILE|folders",
+    help="Who speaks: a Kaldi utt2spk, or the name of each file's folder.",
+)
+note = click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
 
 
 def _together(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
     return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
 
 
-def destination(function: Function) -> Function:
-    """The options that say where results go. The command gets them, and a progress bar, as one `to`."""
+def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    """Options that say where results go. The command gets them, and a progress bar, as one `to`."""
 
-    @_together(output, out_dir, plot, force, jobs)
-    @wraps(function)
-    def command(*inputs: Any, **options: Any) -> None:
-        to = {name: options.pop(name) for name in ("output", "out_dir", "plot", "force", "jobs")}
-        with ProgressBar() as bar:
-            function(*inputs, to=to | {"progress": bar}, **options)
+    def decorate(function: Function) -> Function:
+        @_together(*chosen.values())
+        @wraps(function)
+        def command(*inputs: Any, **options: Any) -> None:
+            to = {name: options.pop(name) for name in chosen}
+            with ProgressBar() as bar:
+                function(*inputs, to=to | {"progress": bar}, **options)
 
-    return command
+        return command
+
+    return decorate
+
+
+destination = _gathered(output=output, out_dir=out_dir, plot=plot, force=force, jobs=jobs)
+plain_destination = _gathered(output=output, out_dir=out_dir, force=force, jobs=jobs)
+
+
+def with_flags(settings: dict[str, Any], choices: dict[str, Any], *names: str) -> dict[str, Any]:
+    """`--set`, and the settings that have flags of their own, which are taken out of `choices`."""
+    return settings | {name: value for name in names if (value := choices.pop(name)) is not None}
 
 
 # The options of `pat_tools.api.analyser.Analyser`.

@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from contextlib import ExitStack
 from typing import Any, NoReturn
 
 import click
 
 from pat_tools import __version__
-from pat_tools.errors import InputsFailed, PatError, UsageError
+from pat_tools.errors import InputsFailed, Notice, PatError, UsageError
 
 
 class Command(click.Command):
@@ -27,6 +28,12 @@ class Command(click.Command):
             signal.signal(signal.SIGTERM, _leave)
         # Imports make many objects and no garbage, and collecting takes a tenth of a short run.
         gc.set_threshold(200_000)
+
+        def say(message: object, *_where: object) -> None:
+            click.echo(f"{ctx.command_path}: {' '.join(str(message).splitlines())}", err=True)
+
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = say  # type: ignore[assignment]
         try:
             super().invoke(ctx)
         except UsageError as error:
@@ -40,7 +47,7 @@ class Command(click.Command):
             for failure in (
                 error.failures if isinstance(error, InputsFailed) else [str(error) or "out of memory"]
             ):
-                click.echo(f"{ctx.command_path}: {' '.join(failure.splitlines())}", err=True)
+                say(failure)
             ctx.exit(1)
         finally:
             gc.freeze()

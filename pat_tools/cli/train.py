@@ -17,16 +17,12 @@ from pat_tools.cli.running import Command, ProgressBar
 @click.option("--keep-tube", is_flag=True, help="Leave the tube, and so the pitch tracks, as they are.")
 @click.option("--reference-pitch", is_flag=True, help="Learn from the .f0.csv beside each input.")
 @click.option("--supervised", is_flag=True, help="Give each phone in the labels a cluster.")
-@click.option(
-    "--labels",
-    type=options.FILE,
-    help="A label file, a folder, an MLF or a CTM.  [default: beside each input]",
-)
-@click.option("--tier", metavar="NAME", help="The TextGrid tier that holds the phones, or its number.")
+@options.labels
+@options.tier
 @click.option(
     "--clean", type=click.Path(), help="Teach the enhancer from this folder: each input without its noise."
 )
-@click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
+@options.note
 @options.preset
 @options.settings
 @options.seed
@@ -44,8 +40,6 @@ def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices
     """
     from pat_tools.api.train import train
 
-    for name in "voiced_clusters", "unvoiced_clusters", "iterations":
-        if (value := choices.pop(name)) is not None:
-            settings[name] = value
+    settings = options.with_flags(settings, choices, "voiced_clusters", "unvoiced_clusters", "iterations")
     with ProgressBar() as bar:
         train(inputs, output=output or "-", settings=settings, progress=bar, **choices)

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Generic, TypeVar
 
 from pat_tools.corpus import outputs
 from pat_tools.corpus.inputs import Inputs, Name, Source
+from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.workers import Progress, workers
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
@@ -79,9 +80,10 @@ class Analysis(Generic[Result]):
     analyse: Callable[[Source, bool], tuple[Result, pictures.Picture | None]]  # and draws it, if asked
     layout: Layout[Result]
     also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
+    remarks: Callable[[Result], Sequence[str]] | None = None
 
-    def perform(self, task: _Task) -> tuple[str, Result] | None:
-        """The result, unless it has been written to a file of its own."""
+    def perform(self, task: _Task) -> tuple[str, Sequence[str], Result | None]:
+        """The name, any remarks, and the result unless it has been written to a file of its own."""
         for target in task.output, task.picture:
             if isinstance(target, outputs.Output):
                 target.check()
@@ -92,14 +94,17 @@ class Analysis(Generic[Result]):
             task.picture.write([pictures.encode(picture, task.picture.name)])
         elif picture and task.picture and not isinstance(task.picture, outputs.Output):
             outputs.save(task.picture, pictures.encode(picture, task.picture))
-        if not task.output:
-            return name, result
-        task.output.write(chain([self.layout.header], self.layout.chunks(name, result)))
-        return None
+        if task.output:
+            task.output.write(chain([self.layout.header], self.layout.chunks(name, result)))
+        return name, self.remarks(result) if self.remarks else (), None if task.output else result
 
 
 def run(
-    analysis: Analysis[Result], sources: Sequence[Source], to: Destination, lists: Sequence[Name] = ()
+    analysis: Analysis[Result],
+    sources: Sequence[Source],
+    to: Destination,
+    lists: Sequence[Name] = (),
+    remarks: Remarks | None = None,
 ) -> None:
     layout, count = analysis.layout, len(sources)
     if count > 1 and to.out_dir is None and not layout.header:
@@ -129,15 +134,15 @@ def run(
 
     if to.out_dir is not None and to.plot is not None:
         os.makedirs(to.out_dir, exist_ok=True)  # the picture may be in it, and is written first
-    with workers(to.jobs, count, to.progress) as pool:
-        results = pool.map(analysis.perform, list(map(_Task, sources, files, plots)), "files")
-        if to.out_dir is not None:
-            for _ in results:
-                pass
-            return
-        with outputs.single(to.output or STANDARD, binary=layout.binary) as file:
-            header = layout.header
-            for name, result in filter(None, results):
+    with workers(to.jobs, count, to.progress) as pool, ExitStack() as stack:
+        remarks, header = stack.enter_context(remarks or Remarks()), layout.header
+        if to.out_dir is None:
+            file = stack.enter_context(outputs.single(to.output or STANDARD, binary=layout.binary))
+        for name, said, result in pool.map(
+            analysis.perform, list(map(_Task, sources, files, plots)), "files"
+        ):
+            remarks.add(name, said)
+            if result is not None:
                 file.write(header)
                 file.writelines(layout.chunks(name, result))
                 header = b""

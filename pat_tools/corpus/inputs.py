@@ -27,6 +27,11 @@ class Source:
     is_command: bool = False
     channel: int | None = None
     is_spooled: bool = False  # then `target` is a temporary copy
+    speaker: str | None = None
+
+    @property
+    def is_file(self) -> bool:
+        return not (self.is_command or self.is_spooled)
 
     @contextmanager
     def open(self) -> Iterator[Stream]:

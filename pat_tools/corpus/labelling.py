@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pat_tools.corpus.inputs import Name, Source, files_under
-from pat_tools.corpus.references import Key, PathIndex, key
+from pat_tools.corpus.references import PathIndex, channel_stems, key, source_keys
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError, naming
 from pat_tools.formats import labels
@@ -69,10 +69,10 @@ class Labels:
         """In the order in which they are tried."""
         if self.path is None:
             folder, name = os.path.split(source.target)
-            stems = _stems(os.path.splitext(name)[0], source) if _is_file(source) else []
+            stems = channel_stems(os.path.splitext(name)[0], source) if source.is_file else []
             groups = [_listing(folder, self._run).get(stem, []) for stem in stems]
         elif self._is_folder:
-            groups = [_tree(self.path, self._run).closest(wanted) for wanted in _keys(source)]
+            groups = [_tree(self.path, self._run).closest(wanted) for wanted in source_keys(source)]
         else:
             return [self.path]
         files = next(filter(None, groups), [])
@@ -90,7 +90,7 @@ class _Contents:
     def reader(self, source: Source, *, alone: bool) -> labels.Reader | None:
         if alone and self._only:
             return self._only
-        for wanted in _keys(source):
+        for wanted in source_keys(source):
             if len(best := self._index.closest(wanted)) > 1:
                 raise InputError(f"{len(best)} of its entries match the recording equally well")
             if best:
@@ -102,23 +102,6 @@ def _compete(one: str, other: str) -> bool:
     """Only different formats in one folder have an order among them."""
     apart = os.path.dirname(one) != os.path.dirname(other)
     return one != other and (apart or labels.ending(one) == labels.ending(other))
-
-
-def _is_file(source: Source) -> bool:
-    return not (source.is_command or source.is_spooled)
-
-
-def _stems(stem: str, source: Source) -> list[str]:
-    """A channel's own labels come before those of the whole recording."""
-    return [f"{stem}.ch{source.channel}", stem] if source.channel else [stem]
-
-
-def _keys(source: Source) -> list[Key]:
-    """By its name, which may be a list's key, and then by its path."""
-    names = [source.name.removesuffix(f":ch{source.channel}")]
-    names += [os.path.splitext(source.target)[0]] if _is_file(source) else []
-    bases = dict.fromkeys("/".join(key(name)) for name in names)
-    return [key(stem) for base in bases for stem in _stems(base, source)]
 
 
 def _label_files(folder: str, names: Sequence[str]) -> list[str]:

@@ -28,6 +28,19 @@ def key(name: str) -> Key:
     return PurePosixPath(f"{base}.ch{channel}" if channel else base).parts
 
 
+def channel_stems(stem: str, source: Source) -> list[str]:
+    """A channel's own stem comes before that of the whole recording."""
+    return [f"{stem}.ch{source.channel}", stem] if source.channel else [stem]
+
+
+def source_keys(source: Source) -> list[Key]:
+    """By its name, which may be a list's key, and then by its path."""
+    names = [source.name.removesuffix(f":ch{source.channel}")]
+    names += [os.path.splitext(source.target)[0]] if source.is_file else []
+    bases = dict.fromkeys("/".join(key(name)) for name in names)
+    return [key(stem) for base in bases for stem in channel_stems(base, source)]
+
+
 def _shared_ending(one: Key, other: Key) -> int:
     return sum(one[-n:] == other[-n:] for n in range(1, min(len(one), len(other)) + 1))
 

@@ -45,3 +45,21 @@ def k_means(rows: Floats, count: int, rng: np.random.Generator) -> Indices:
         for cluster in np.unique(nearest):
             means[cluster] = rows[nearest == cluster].mean(axis=0)
     return nearest
+
+
+def statistics(rows: Floats) -> Floats:
+    """Each row as (1, x, x^2). A diagonal Gaussian's log density is linear in these, and so are its sums."""
+    return np.concatenate([np.ones((len(rows), 1), rows.dtype), rows, rows * rows], axis=1)
+
+
+def diagonal(means: Floats, variances: Floats) -> Floats:
+    """For each diagonal Gaussian, the row whose product with `statistics` is the log density."""
+    constants = -0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
+    return np.column_stack([constants, means / variances, -0.5 / variances])
+
+
+def estimates(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Counts, means and variances, from weighted sums of `statistics`."""
+    counts = sums[..., 0] + 1e-10
+    means, squares = np.split(sums[..., 1:] / counts[..., None], 2, axis=-1)
+    return counts, means, np.maximum(squares - means**2, 0)

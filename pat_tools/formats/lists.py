@@ -1,5 +1,6 @@
-"""Lists of recordings: a path per line, or Kaldi's wav.scp."""
+"""Lists of recordings: a path per line, Kaldi's wav.scp, and its utt2spk."""
 
+import csv
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 from pat_tools.errors import InputError
 from pat_tools.formats.audio import ENDINGS
 from pat_tools.formats.files import read_text
+
+LONGEST_LINE = 10_000
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,28 @@ class Entry:
 
 
 def read(path: str | Path) -> Iterator[Entry]:
+    return (_entry(line) for line in _lines(path))
+
+
+def speakers(path: str | Path) -> Iterator[tuple[str, str]]:
+    """Each recording's name and its speaker. A line that is not two cells names no recording, as a title."""
+    for line in _lines(path):
+        for separator in "\t;,":
+            cells = [cell.strip() for cell in next(csv.reader([line[:LONGEST_LINE]], delimiter=separator))]
+            if len(cells := list(filter(None, cells))) == 2:
+                yield cells[0], cells[1]
+                break
+        if "\t" not in line and len(words := line.rstrip(",;").split()) == 2 and words[0][-1] not in ",;":
+            yield _unquoted(words[0]), _unquoted(words[1])
+
+
+def _lines(path: str | Path) -> Iterator[str]:
     text = read_text(path)
     if "\0" in text:
         raise InputError("it is not a list in text")
-    for line in text.splitlines():
-        line = line.strip()
+    for line in map(str.strip, text.splitlines()):
         if line and (not line.startswith("#") or os.path.lexists(line)):
-            yield _entry(line)
+            yield line
 
 
 def _entry(line: str) -> Entry:

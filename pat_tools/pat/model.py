@@ -4,20 +4,16 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-
+from pat_tools.checked import Arrays, damaged
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.network import Network
-from pat_tools.errors import InputError
 from pat_tools.pat import enhancement, evidence, excitation
 from pat_tools.pat.candidates import Pruner
 from pat_tools.pat.clusters import Clusters
 from pat_tools.pat.settings import Settings
 from pat_tools.pat.tube import Tube
-
-KIND = "pat"
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Model:
+    KIND: ClassVar = "pat"
     settings: Settings
     tube: Tube
     clusters: Clusters | None = None  # of a whitened model; otherwise each tube is one
@@ -56,6 +53,10 @@ class Model:
         """Tables are quicker to rebuild than to send to another process."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    @property
+    def stored_summary(self) -> dict[str, Any]:
+        return self.summary | ({"phones": self.phones} if self.phones else {})
+
     def arrays(self) -> dict[str, Floats]:
         named = {f"tube.{each.name}": getattr(self.tube, each.name) for each in fields(Tube)}
         if self.clusters:
@@ -68,9 +69,11 @@ class Model:
         return named
 
     @staticmethod
-    def from_arrays(settings: Settings, arrays: Mapping[str, Floats], summary: dict[str, Any]) -> "Model":
+    def from_parts(
+        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
+    ) -> "Model":
         """Rebuild a model, checking everything that the arithmetic takes for granted."""
-        stored = _Arrays(arrays)
+        settings, stored = Settings().changed(chosen), _Arrays(arrays)
         count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic
         tube = Tube(
             stored.get("tube.gain_mean", count),
@@ -92,37 +95,17 @@ class Model:
         summary = dict(summary)
         phones = summary.pop("phones", [])
         if not isinstance(phones, list) or len(phones) not in (0, settings.clusters):
-            raise InputError("it is a damaged model: it does not have a phone for each cluster")
+            raise damaged("it does not have a phone for each cluster")
         return Model(settings, tube, clusters, calibration, enhancer, tuple(map(str, phones)), summary)
 
 
-@dataclass(frozen=True)
-class _Arrays:
-    arrays: Mapping[str, Floats]
-
-    def get(self, name: str, *shape: int) -> Floats:
-        if name not in self.arrays or self.arrays[name].shape != shape:
-            raise InputError(f"it is a damaged model: {name} is missing or does not have the shape {shape}")
-        return self.arrays[name]
-
-    def positive(self, name: str, *shape: int) -> Floats:
-        if not (self.get(name, *shape) > 0).all():
-            raise InputError(f"it is a damaged model: {name} is not positive")
-        return self.arrays[name]
-
-    def covariances(self, name: str, *shape: int) -> Floats:
-        try:
-            np.linalg.cholesky(self.get(name, *shape, shape[-1]))
-        except np.linalg.LinAlgError:
-            raise InputError(f"it is a damaged model: {name} is not positive definite") from None
-        return self.arrays[name]
-
+class _Arrays(Arrays):
     def clusters(self, count: int) -> Clusters:
         sizes = Clusters.sizes(count)
         for name in "usual_pitch", "stays", "moves":
             self.positive(f"clusters.{name}", *sizes[name])
         if self.arrays["clusters.stays"].max() >= 1:
-            raise InputError("it is a damaged model: clusters.stays is not a probability")
+            raise damaged("clusters.stays is not a probability")
         self.covariances("clusters.covariance", sizes["covariance"][0])
         return Clusters(**{name: self.get(f"clusters.{name}", *size) for name, size in sizes.items()})
 
@@ -135,7 +118,7 @@ class _Arrays:
             weights.append(self.get(key, 3 if shape[0] == 3 and weights else 1, width, shape[-1]))
             biases.append(self.get(f"{name}.biases.{len(biases)}", width := shape[-1]))
         if width != outputs:
-            raise InputError(f"it is a damaged model: its {name} calibration lacks a layer")
+            raise damaged(f"its {name} calibration lacks a layer")
         return Network(
             self.get(f"{name}.centre", inputs), self.positive(f"{name}.spread", inputs), weights, biases
         )

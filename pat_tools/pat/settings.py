@@ -1,44 +1,33 @@
 """Everything that can be chosen about a model, and the presets."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, Self, cast
+from typing import Any, Self
 
+from pat_tools.checked import Checked, within
 from pat_tools.errors import UsageError
 
 MOST_CLUSTERS = 256  # of each kind
 
 
-def _within(default: Any, low: float, high: float) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
-
-
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Checked):
     """The settings that fix what a tube's parameters mean. docs/training.md describes each."""
 
-    rate: int = _within(8000, 4000, 16000)
-    window: int = _within(480, 64, 640)
-    low_hz: float = _within(40.0, 0, 500)
-    high_hz: float = _within(2500.0, 1000, 8000)
+    rate: int = within(8000, 4000, 16000)
+    window: int = within(480, 64, 640)
+    low_hz: float = within(40.0, 0, 500)
+    high_hz: float = within(2500.0, 1000, 8000)
     whiten: bool = True
-    coefficients: int = _within(6, 4, 128)  # M
-    aperiodic: int = _within(5, 0, 32)
-    lowest_midi: float = _within(30.5, 24, 96)
-    highest_midi: float = _within(84.0, 24, 96)
-    midi_step: float = _within(0.5, 0.1, 1)
+    coefficients: int = within(6, 4, 128)  # M
+    aperiodic: int = within(5, 0, 32)
+    lowest_midi: float = within(30.5, 24, 96)
+    highest_midi: float = within(84.0, 24, 96)
+    midi_step: float = within(0.5, 0.1, 1)
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            value, kind = getattr(self, each.name), cast(type, each.type)
-            if type(value) is not kind and (kind, type(value)) != (float, int):
-                raise UsageError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
-            low, high = each.metadata.get("range", (False, True))
-            if not low <= value <= high:
-                raise UsageError(f"{each.name} must be from {low} to {high}, not {value}")
-            object.__setattr__(self, each.name, kind(value))
+        super().__post_init__()
         if self.rate % 200 or self.window % 2:
             raise UsageError("rate must be a multiple of 200, and window must be even")
         if self.highest_midi < self.lowest_midi + 6:
@@ -75,28 +64,22 @@ class Analysis:
             highest_midi=max([self.highest_midi, *(min(note + self.midi_step, 96) for note in notes)]),
         )
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
-        known = [each.name for each in fields(self)]
-        if unknown := [name for name in changes if name not in known]:
-            raise UsageError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
-        return replace(self, **changes)
-
 
 @dataclass(frozen=True)
 class Settings(Analysis):
-    voiced_clusters: int = _within(20, 1, MOST_CLUSTERS)  # K_v
-    unvoiced_clusters: int = _within(10, 0, MOST_CLUSTERS)  # K_u
+    voiced_clusters: int = within(20, 1, MOST_CLUSTERS)  # K_v
+    unvoiced_clusters: int = within(10, 0, MOST_CLUSTERS)  # K_u
     tied_noise: bool = False
-    voicing_penalty: float = _within(6.0, 0, 1000)  # alpha, eq. 6
-    switch_penalty: float = _within(4.0, 0, 1000)
-    step_limit: float = _within(5.0, 1, 72)
-    step_cost: float = _within(2.0, 0, 100)
-    silence: float = _within(0.01, 0, 1)
+    voicing_penalty: float = within(6.0, 0, 1000)  # alpha, eq. 6
+    switch_penalty: float = within(4.0, 0, 1000)
+    step_limit: float = within(5.0, 1, 72)
+    step_cost: float = within(2.0, 0, 100)
+    silence: float = within(0.01, 0, 1)
     leading_noise: bool = False
-    iterations: int = _within(5, 1, 1000)
+    iterations: int = within(5, 1, 1000)
     viterbi: bool = True
-    calibration_epochs: int = _within(12, 0, 1000)
-    calibration_frames: int = _within(1_000_000, 1000, 100_000_000)
+    calibration_epochs: int = within(12, 0, 1000)
+    calibration_frames: int = within(1_000_000, 1000, 100_000_000)
 
     @property
     def analysis(self) -> Analysis:
@@ -114,9 +97,6 @@ class Settings(Analysis):
     def same_clusters(self, other: "Settings") -> bool:
         names = "voiced_clusters", "unvoiced_clusters", "tied_noise"
         return all(getattr(self, name) == getattr(other, name) for name in names)
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 @cache

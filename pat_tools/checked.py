@@ -1,0 +1,81 @@
+"""Settings and stored arrays that are checked before any arithmetic relies on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pat_tools.errors import InputError, UsageError
+
+Preset = TypeVar("Preset")
+
+
+def within(default: Any, low: float, high: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Settings that are each a flag, or a number `within` a range."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, kind = getattr(self, each.name), cast(type, each.type)
+            if type(value) is not kind and (kind, type(value)) != (float, int):
+                raise UsageError(f"{each.name} must be of type {kind.__name__}, not {value!r}")
+            low, high = each.metadata.get("range", (False, True))
+            if not low <= value <= high:
+                raise UsageError(f"{each.name} must be from {low} to {high}, not {value}")
+            object.__setattr__(self, each.name, kind(value))
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        known = [each.name for each in fields(self)]
+        if unknown := [name for name in changes if name not in known]:
+            raise UsageError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
+        return replace(self, **changes)
+
+
+def choose_preset(presets: Mapping[str, Preset], name: str | None) -> Preset:
+    if name is not None and name not in presets:
+        raise UsageError(f"there is no preset {name!r}; the presets are {', '.join(presets)}")
+    return presets[name or "default"]
+
+
+def damaged(fault: object) -> InputError:
+    return InputError(f"it is a damaged model: {fault}")
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """Those of a model file."""
+
+    arrays: Mapping[str, NDArray[Any]]
+
+    def get(self, name: str, *shape: int) -> NDArray[Any]:
+        if name not in self.arrays or self.arrays[name].shape != shape:
+            raise damaged(f"{name} is missing or does not have the shape {shape}")
+        return self.arrays[name]
+
+    def length(self, name: str) -> int:
+        if name not in self.arrays or not self.arrays[name].ndim or not self.arrays[name].size:
+            raise damaged(f"{name} is missing or empty")
+        return len(self.arrays[name])
+
+    def positive(self, name: str, *shape: int) -> NDArray[Any]:
+        if not (self.get(name, *shape) > 0).all():
+            raise damaged(f"{name} is not positive")
+        return self.arrays[name]
+
+    def between(self, low: float, high: float, name: str, *shape: int) -> NDArray[Any]:
+        if not low <= float(self.get(name, *shape).min()) <= float(self.arrays[name].max()) <= high:
+            raise damaged(f"{name} is not between {low:g} and {high:g}")
+        return self.arrays[name]
+
+    def covariances(self, name: str, *shape: int) -> NDArray[Any]:
+        try:
+            np.linalg.cholesky(self.get(name, *shape, shape[-1]))
+        except np.linalg.LinAlgError:
+            raise damaged(f"{name} is not positive definite") from None
+        return self.arrays[name]

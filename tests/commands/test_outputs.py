@@ -106,7 +106,9 @@ def test_cron_with_nowhere_to_cache(run, example, tmp_path):
     for module in Path(copy).rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     inputs = [example] * 30  # enough to compile the kernels
-    bare = run("pat-pitch", *inputs, "-j", 1, env={"PYTHONPATH": "lib", "HOME": "/dev/null"})
+    # These choose the BLAS kernels, and so the last digit.
+    blas = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS")}
+    bare = run("pat-pitch", *inputs, "-j", 1, env=blas | {"PYTHONPATH": "lib", "HOME": "/dev/null"})
     assert bare.out == run("pat-pitch", *inputs).out
 
 

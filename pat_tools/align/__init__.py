@@ -1,0 +1,1 @@
+"""Forced alignment of English speech with its transcript, by PocketSphinx."""

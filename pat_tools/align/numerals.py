@@ -1,0 +1,105 @@
+"""The ways in which a number may be read aloud. The audio decides among them."""
+
+import re
+
+SMALL = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+).split()
+TENS = "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"
+SCALES = {10**12: "trillion", 10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
+MOST_DIGITS = 15
+ORDINALS = {
+    "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth",
+    "twelve": "twelfth",
+}  # fmt: skip
+CURRENCIES = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
+ROMAN = re.compile("(X{0,3})(IX|IV|V?I{0,3})")
+ROMAN_UNITS = "", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"
+NUMERAL = re.compile(
+    r"(?P<currency>[$£€])?(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))"
+    r"(?:\.(?P<decimals>\d+)|:(?P<minutes>[0-5]\d)(?!\d)|/(?P<under>\d\d?)(?![\d/]))?"
+    r"(?:(?P<ending>st|nd|rd|th|'?s)(?![a-z]))?"
+)
+
+
+def readings(numeral: re.Match[str]) -> list[str]:
+    """Each is words with spaces between. The likeliest comes first."""
+    digits, decimals, ending = numeral["whole"].replace(",", ""), numeral["decimals"], numeral["ending"]
+    wholes = said = _whole(digits) if digits else [""]
+    if decimals:
+        wholes = [*wholes, "", "nought"] if digits == "0" else wholes
+        said = [f"{whole} point {rest}" for whole in wholes for rest in _whole(decimals)]
+    elif minutes := numeral["minutes"]:
+        rests = ["", "o'clock", "hundred"] if minutes == "00" else [_pair(int(minutes))]
+        said = [f"{whole} {rest}" for whole in wholes for rest in rests]
+    elif under := numeral["under"]:
+        said = _fraction(wholes[0], int(under))
+    elif ending:
+        said = [_ending(each, "s") if ending.endswith("s") else _ordinal(each) for each in wholes]
+    elif 0 < len(digits) <= 2 and 1 <= int(digits) <= 31 and not numeral["currency"]:  # May 5
+        said = [*wholes, _ordinal(wholes[0]), f"the {_ordinal(wholes[0])}"]
+    if numeral["currency"]:
+        unit, cents = CURRENCIES[numeral["currency"]]
+        units = f"{unit}s", unit, ""  # a $5 bill; or the unit comes later, as in $5 million
+        said = [f"{each} {name}" for each in said for name in units]
+        if decimals and len(decimals) == 2:
+            sums, rest = [f"{whole} {name}" for whole in wholes for name in units], _cardinal(int(decimals))
+            tails = [""] if decimals == "00" else [f"and {rest} {cents}", f"{rest} {cents}", rest]
+            said = [f"{each} {tail}" for each in sums for tail in tails] + said
+    return said
+
+
+def roman(word: str) -> list[str]:
+    """As in Chapter IV and Henry VIII; none if the word is no such numeral."""
+    if len(word) < 2 or not (match := ROMAN.fullmatch(word)):
+        return []
+    said = _cardinal(10 * len(match[1]) + ROMAN_UNITS.index(match[2]))
+    return [said, f"the {_ordinal(said)}", _ordinal(said)]
+
+
+def _whole(digits: str) -> list[str]:
+    said = [" ".join(SMALL[int(digit)] for digit in digits)]
+    said.append(said[0].replace("zero", "oh"))
+    if len(digits) <= MOST_DIGITS:
+        number = int(digits)
+        counted = [_cardinal(number), _cardinal(number, "and ")]
+        counted += [re.sub("^one ", "a ", each) for each in counted]
+        if 100 < number < 10_000 and number % 1000:  # years, rooms and sums
+            counted.append(f"{_cardinal(number // 100)} {_pair(number % 100)}")
+            counted.append(f"{_cardinal(number // 100)} hundred and {_cardinal(number % 100)}")
+        said = said + counted if digits[0] == "0" else counted + said
+    return list(dict.fromkeys(said))
+
+
+def _cardinal(number: int, joint: str = "") -> str:
+    for scale, name in SCALES.items():
+        if number >= scale:
+            count, rest = divmod(number, scale)
+            tail = f" {joint if rest < 100 else ''}{_cardinal(rest, joint)}" if rest else ""
+            return f"{_cardinal(count, joint)} {name}{tail}"
+    if number < 20:
+        return SMALL[number]
+    return TENS[number // 10 - 2] + (f" {SMALL[number % 10]}" if number % 10 else "")
+
+
+def _pair(number: int) -> str:
+    """The last two digits of a year or a time."""
+    return "hundred" if not number else f"oh {SMALL[number]}" if number < 10 else _cardinal(number)
+
+
+def _fraction(over: str, under: int) -> list[str]:
+    name = _cardinal(under)
+    parts = [{2: "half", 4: "quarter"}.get(under, _ordinal(name)), _ordinal(name)]
+    counts, plural = (["one", "a", "and a", ""], "") if over == "one" else ([over, f"and {over}"], "s")
+    said = [f"{count} {part}{plural}" for count in counts for part in parts]
+    return [*said, *(f"{over} {joint} {name}" for joint in ("", "over", "out of"))]
+
+
+def _ordinal(said: str) -> str:
+    head, space, last = said.rpartition(" ")
+    return head + space + ORDINALS.get(last, _ending(last, "th"))
+
+
+def _ending(said: str, ending: str) -> str:
+    return re.sub("y$", "ie", said) + ("es" if said.endswith("x") and ending == "s" else ending)

@@ -1,0 +1,92 @@
+"""`lsp-align`."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from pat_tools.align import decoder, lexicon, words
+from pat_tools.align.fitting import Alignment, fit
+from pat_tools.corpus import batch
+from pat_tools.corpus.inputs import Inputs, Name, Source
+from pat_tools.corpus.transcribing import Transcripts
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.stream import Stream, from_array
+from pat_tools.errors import UsageError, naming
+from pat_tools.formats import textgrid, transcripts
+from pat_tools.formats.files import STANDARD
+
+NAMED_DOUBTS = 5
+
+
+def _as_textgrid(_name: str, alignment: Alignment) -> list[bytes]:
+    return [textgrid.encode({"words": alignment.words, "phones": alignment.phones}, alignment.duration)]
+
+
+def _remarks(alignment: Alignment) -> list[str]:
+    times = ", ".join(f"{time:.1f}" for time in alignment.doubts[:NAMED_DOUBTS])
+    more = " and later" if len(alignment.doubts) > NAMED_DOUBTS else ""
+    return [f"the transcript fits poorly near {times} s{more}; check the words there"] if times else []
+
+
+LAYOUT = batch.Layout(".TextGrid", _as_textgrid)
+
+
+class Aligner:
+    """Times the words and phones of English speech. `dictionary` is a file in CMUdict's layout."""
+
+    def __init__(self, *, dictionary: Name | None = None) -> None:
+        decoder.check()
+        self._files = [] if dictionary is None else [os.fspath(dictionary)]
+        self._own: dict[str, list[str]] = {}
+        for file in self._files:
+            with naming(file):
+                for word, phones in transcripts.dictionary(file):
+                    self._own.setdefault(words.spelling(word).rstrip("."), []).append(phones)
+
+    def __call__(
+        self, audio: Name | Floats, rate: int | None = None, *, text: str | None = None
+    ) -> Alignment:
+        """Align a file, or an array of shape (samples,) or (samples, channels) at `rate`.
+
+        `text` is the words that were said. A file's are by default in the transcript beside it.
+        """
+        if not isinstance(audio, str | os.PathLike):
+            if rate is None or rate != int(rate) or text is None:
+                raise UsageError("an array needs its rate, as a whole number of Hz, and its text")
+            return self._fit(from_array(audio, int(rate)), text)
+        with Inputs([audio]).sources() as sources:
+            if len(sources) > 1:
+                raise UsageError("this takes one recording; use `write` for many")
+            with naming(audio), sources[0].open() as stream:
+                return self._fit(stream, Transcripts().find(sources[0], alone=True) if text is None else text)
+
+    def write(
+        self, inputs: Inputs | Name | Iterable[Name], *, transcripts: Name | None = None, **destination: Any
+    ) -> None:
+        """Write TextGrids to a `batch.Destination`. `transcripts` is a file or a folder, as for --text."""
+        inputs, to = Inputs.of(inputs), batch.Destination(**destination)
+        if [*inputs.paths, *inputs.lists, *self._files, transcripts].count(STANDARD) > 1:
+            raise UsageError("standard input can be read only once")
+        with to.sources(inputs) as sources:
+            texts = Transcripts(transcripts)
+            alone = inputs.is_one_file or len(sources) == 1
+            read = [*self._files, *texts.files_for(sources)]
+            analysis = batch.Analysis(partial(self._from_source, texts, alone), LAYOUT, read, _remarks)
+            batch.run(analysis, sources, to, inputs.lists)
+
+    def _from_source(
+        self, texts: Transcripts, alone: bool, source: Source, _draw: bool
+    ) -> tuple[Alignment, None]:
+        with source.open() as stream:
+            return self._fit(stream, texts.find(source, alone=alone)), None
+
+    def _fit(self, stream: Stream, text: str) -> Alignment:
+        return fit(stream, words.split(text, lexicon.bundled(), self._own), self._own)
+
+
+def align(
+    audio: Name | Floats, rate: int | None = None, *, text: str | None = None, **options: Any
+) -> Alignment:
+    """The words and phones of one file or array. The options are those of `Aligner`."""
+    return Aligner(**options)(audio, rate, text=text)

@@ -12,7 +12,7 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import UsageError
 
 # The usual beams lose the only path in noise, or at a badly guessed word.
-BEAM = 1e-120
+BEAM = 1e-250
 
 
 class Stretch(NamedTuple):
@@ -84,7 +84,7 @@ def _decoder() -> Any:
 
 
 def _hear(samples: Floats) -> None:
-    _decoder().start_stream()  # forgets the last recording's noise; the cepstral mean is each utterance's own
+    _decoder().reinit_feat()  # forgets the last recording's noise; the cepstral mean is each utterance's own
     _decoder().start_utt()
     _decoder().process_raw(samples.tobytes(), full_utt=True)
 

@@ -20,10 +20,12 @@ from pat_tools.errors import InputError
 LONGEST_PIECE, WINDOW, EARLIEST_CUT, LATEST_CUT = 4000, 3000, 1500, 2700
 SHORTEST_WORD = 10  # on average: nobody keeps up ten words a second
 # A frame's misfit is how far its state scores below the best one, in the decoder's units. It averages 30
-# to 55 for the right words, from clean to noisy speech, and about 95 for the wrong ones.
-WRONG, DOUBTFUL, UNEXPLAINED = 70.0, 80.0, 100.0
+# to 60 for the right words, from clean speech to noise at 0 dB, and 100 to 70 for the wrong ones.
+WRONG, DOUBTFUL, UNEXPLAINED = 66.0, 80.0, 100.0
 DOUBT_FRAMES = 150  # longer than a badly guessed name
 MOST_DOUBTFUL = 1 / 3  # of the loud frames
+# The decoder times a frame by the start of its 25.6 ms window, so two frames' centres meet 7.8 ms later.
+DELAY = 1  # frames
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def _pieces(speech: Speech, words: Sequence[Word], own: Pronunciations) -> Itera
                 yield Stretch(at + start, at + end, None if word is None else done + word, phone, score)
         else:
             where = f" after {speech.frames[at] / FRAME_RATE:.0f} s, at {words[done].label!r}" if at else ""
-            raise InputError(f"the transcript does not match the speech{where}")
+            raise InputError(f"the transcript does not match the speech{where}, or noise drowns it")
         at, done = at + length, done + count
 
 
@@ -106,4 +108,5 @@ def _doubts(speech: Speech, stretches: Sequence[Stretch]) -> list[float]:
 def _segments(speech: Speech, spans: Sequence[tuple[int, int, str]]) -> Segments:
     starts, ends, labels = zip(*spans, strict=True)
     edges = speech.frames[list(starts)], speech.frames[np.array(ends) - 1] + 1
-    return Segments(edges[0] / FRAME_RATE, edges[1] / FRAME_RATE, labels)
+    first, last = ((edge + DELAY * (edge > 0)) / FRAME_RATE for edge in edges)
+    return Segments(first, last, labels)

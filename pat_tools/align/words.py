@@ -20,7 +20,7 @@ CORE = re.compile(r"(?:[$£€#&@+=§]|(?<![\w.])[-\u2212.](?=\d)|[^\W_])(?:.*(?
 PLAIN = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u00b4`\u2032", "'")
     | {"\u2010": "-", "\u2011": "-", "\u2212": "-", "\u2044": "/", "æ": "ae", "œ": "oe", "ø": "o"}
-    | {"ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i"}
+    | {"ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i", "\u03bc": "micro-"}
 )
 PART = re.compile(rf"{numerals.NUMERAL.pattern}|(?P<letters>[a-z]+(?:'[a-z]+)*)|(?P<sign>^-|[^-'])")
 INITIALS = re.compile(r"(?:[a-z]{1,2}\.)+[a-z]")

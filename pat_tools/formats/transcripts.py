@@ -13,6 +13,7 @@ KEYED_ENDING = ".trans.txt"  # LibriSpeech's
 MEGABYTES = 1024  # for a corpus
 LONGEST = 500_000  # characters for one recording, which is many hours
 TIMIT_RANGE = re.compile(r"\A\s*0 +\d{4,6} +(?=[^\n]+\s*\Z)")
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # from a recognizer's terminal output, or grep's
 SUBTITLE = re.compile(r"\d:\d\d[.,]\d+ *--> *\d")
 KEYED_LINE = re.compile(r'"?([^\s|,;"]+)"?[\s|,;]*(.*)')
 ARPABET = frozenset(
@@ -29,7 +30,7 @@ def load(path: str) -> str:
     text = read_text(path, MEGABYTES)
     if "\0" in text:
         raise InputError("it is not text in UTF-8 or UTF-16")
-    return "\n".join(text.removesuffix("\x1a").splitlines())
+    return "\n".join(COLOUR.sub("", text).removesuffix("\x1a").splitlines())
 
 
 def spoken(text: str) -> str:
@@ -66,7 +67,9 @@ def keyed(text: str) -> Iterator[tuple[str, str]]:
 
 def dictionary(path: str) -> Iterator[tuple[str, str]]:
     """Each word and its phones without stress, from lines such as `TOMATO(2)  T AH0 M AA1 T OW2`."""
-    for place, line in enumerate(load(path).split("\n"), 1):
+    if not (text := load(path)).strip():
+        raise InputError("it is empty")
+    for place, line in enumerate(text.split("\n"), 1):
         if fields := re.findall(r'[^\s,;"]+', DICTIONARY_REMARK.sub("", line)):
             phones = [field.upper().rstrip("012") for field in fields[1:]]
             if UNDECODED.search(fields[0]):

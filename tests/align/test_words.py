@@ -35,6 +35,7 @@ def can_be_read(text, said):
         ("$3.50 & £1", "three dollars and fifty cents and one pound"),
         ("$2.5 million, $4m", "two point five million dollars four million dollars"),
         ("-0.25% or .5", "minus zero point two five percent or point five"),
+        ("5 \u00b5m", "five micro meters"),
         ("at 9:05 or 10:00", "at nine oh five or ten o'clock"),
         ("3/4 of 1½ kg", "three quarters of one and a half kilograms"),
         ("pp. 10-12, No. 007", "pages ten to twelve number oh oh seven"),
@@ -65,7 +66,9 @@ def test_any_text_is_refused_or_can_be_pronounced(text):
 
 @given(
     st.lists(st.sampled_from(["We", "don\u2019t", "café", "well-known", "21st", "$5", "U.S."]), min_size=1),
-    st.sampled_from([" ", ", ", "\r\n", "\r", "\t", "\u00a0", " \u2014 ", "… ", "” “", " [noise] ", "!\n\n"]),
+    st.sampled_from(
+        [" ", ", ", "\r\n", "\r", "\t", "\u00a0", " \u2014 ", "… ", "” “", " [noise] ", "!\n\x1b[0m"]
+    ),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be"]),
 )
 def test_words_survive_any_way_of_saving(tmp_path_factory, said, between, encoding):

@@ -170,4 +170,4 @@ def test_real_speech_agrees_with_another_aligner(run, corpora):
     paths = sorted(corpora.glob("phones/*/*.flac"))[::10]
     run("lsp-align", *paths, "--out-dir", ".", "-j", 1)
     ms = np.concatenate([errors(f"{p.stem}.TextGrid", p.with_suffix(".TextGrid"), "phones") for p in paths])
-    assert np.mean(abs(ms) <= 20) > 0.8 and abs(ms.mean()) < 8
+    assert np.mean(abs(ms) <= 20) > 0.8 and abs(ms.mean()) < 5

@@ -13,6 +13,7 @@ from pat_tools.errors import UsageError
 
 # The usual beams lose the only path in noise, or at a badly guessed word.
 BEAM = 1e-250
+MOST_UNPRUNED = 150  # words; without a beam, memory grows with every word in every frame
 
 
 class Stretch(NamedTuple):
@@ -51,6 +52,11 @@ def phones(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[
     """The phones of all `words` and the pauses among them, or None if they cannot be fitted."""
     arcs, decoder = _search(samples, words, own), _decoder()
     decoder.end_utt()
+    if (
+        not decoder.hyp() and len(words) <= MOST_UNPRUNED
+    ):  # in strong noise, one long pause outscores the words
+        _search(samples, words, own, beam=0.0)
+        decoder.end_utt()
     if not decoder.hyp():
         return None
     try:
@@ -78,9 +84,8 @@ def _decoder() -> Any:
     """It has no dictionary: words are added under their phones' names, so no transcript affects another."""
     from pocketsphinx import Decoder
 
-    beams = dict.fromkeys(("beam", "pbeam", "wbeam"), BEAM)
     # With every state scored, a path's score says how far it falls short of the best in each frame.
-    return Decoder(lm=None, dict=None, loglevel="FATAL", bestpath=False, compallsen=True, **beams)
+    return Decoder(lm=None, dict=None, loglevel="FATAL", bestpath=False, compallsen=True)
 
 
 def _hear(samples: Floats) -> None:
@@ -89,8 +94,10 @@ def _hear(samples: Floats) -> None:
     _decoder().process_raw(samples.tobytes(), full_utt=True)
 
 
-def _search(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[_Arc]:
+def _search(samples: Floats, words: Sequence[Word], own: Pronunciations, beam: float = BEAM) -> list[_Arc]:
     decoder, arcs = _decoder(), _graph(words, own)
+    for name in "beam", "pbeam", "wbeam":
+        decoder.config[name] = beam
     for arc in arcs:
         if decoder.lookup_word(arc.name) is None:
             decoder.add_word(arc.name, arc.name[1:].replace("_", " "), False)

@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
 DEMO = build/demo
 
-.PHONY: demo test lint bench-pitch bench-synth bench-cluster model examples
+.PHONY: demo test lint bench-pitch bench-synth bench-cluster bench-voice model examples
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.installed
@@ -28,8 +28,16 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench-pitch bench-synth bench-cluster: bench-%: $(VENV)/.installed-bench
+bench-pitch bench-synth bench-cluster bench-voice: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
+
+bench-voice: $(VENV)/.installed-judges
+
+# Resemblyzer's own requirements include a backport that hides the standard library's typing.
+$(VENV)/.installed-judges: $(VENV)/.installed-bench
+	$(BIN)/pip install --quiet --editable '.[align,judges]'
+	$(BIN)/pip install --quiet --no-deps resemblyzer==0.1.4
+	touch $@
 
 model: $(VENV)/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5 $(FLAGS)

@@ -20,6 +20,13 @@ SUITES = {
         part: f"synthesis.{part}" for part in ("resynthesis", "shift", "enhancement", "speed", "paper")
     },
     "cluster": {part: f"clustering.{part}" for part in ("discovery", "vowels", "naming", "speed", "paper")},
+    "voice": {
+        **{part: f"voices.{part}" for part in ("men", "across", "fidelity", "paper", "identification")},
+        "marks": "closures.marks",
+        "alignment": "alignment.agreement",
+        "speed": "voice_speed.normalization",
+        "gmm-speed": "voice_speed.speakers",
+    },
 }
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from pat_tools.align import decoder, lexicon, words
-from pat_tools.align.fitting import Alignment, fit
+from pat_tools.aligning import decoder, lexicon, words
+from pat_tools.aligning.fitting import Alignment, fit
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import Inputs, Name, Source
+from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, opened_alone
 from pat_tools.corpus.transcribing import Transcripts
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream, from_array
@@ -51,18 +51,13 @@ class Aligner:
 
         `text` is the words that were said. A file's are by default in the transcript beside it.
         """
-        if not isinstance(audio, str | os.PathLike):
-            if rate is None or rate != int(rate) or text is None:
-                raise UsageError("an array needs its rate, as a whole number of Hz, and its text")
-            return self._fit(from_array(audio, int(rate)), text)
-        with Inputs([audio]).sources() as sources:
-            if len(sources) > 1:
-                raise UsageError("this takes one recording; use `write` for many")
-            with naming(audio), sources[0].open() as stream:
-                return self._fit(stream, Transcripts().find(sources[0], alone=True) if text is None else text)
+        with opened_alone(audio, rate) as (source, stream):
+            if text is None and source is None:
+                raise UsageError("an array needs its text")
+            return self._fit(stream, Transcripts().find(source, alone=True) if text is None and source else text or "")
 
     def write(
-        self, inputs: Inputs | Name | Iterable[Name], *, transcripts: Name | None = None, **destination: Any
+        self, inputs: AnyInputs, *, transcripts: Name | None = None, **destination: Any
     ) -> None:
         """Write TextGrids to a `batch.Destination`. `transcripts` is a file or a folder, as for --text."""
         inputs, to = Inputs.of(inputs), batch.Destination(**destination)

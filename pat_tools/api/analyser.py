@@ -1,8 +1,7 @@
 """What the commands that decode recordings share: the choice of model, and the way through the inputs."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -11,12 +10,12 @@ from pat_tools.api import models
 from pat_tools.api.choices import check_fit
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import Inputs, Name, Source
+from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, opened_alone
 from pat_tools.corpus.references import References
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
-from pat_tools.dsp.stream import Stream, from_array
-from pat_tools.errors import UsageError, naming
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import tracking
 from pat_tools.pat.model import Model
@@ -24,7 +23,6 @@ from pat_tools.pat.settings import PRESETS
 from pat_tools.pat.take import Take, measure_background
 
 Result = TypeVar("Result")
-AnyInputs = Inputs | Name | Iterable[Name]
 
 
 class Analyser(ABC, Generic[Result]):
@@ -59,15 +57,15 @@ class Analyser(ABC, Generic[Result]):
             if self.settings != self.model.settings:
                 self.model = replace(self.model, settings=self.settings)
         self.limits = tracking.search_range(self.settings, fmin, fmax, self.usual_range)
-        self._files: list[Name] = [path for path in (model, noise) if isinstance(path, str | os.PathLike)]
+        self._files = models.files([model, noise])
         self._tracks: References | None = None
         self._background = None
         if noise is not None:
-            self._background = _only(noise, "--noise takes one recording, not a folder", self._measure_noise)
+            with opened_alone(noise, None, "--noise takes one recording, not a folder") as (_, stream):
+                self._background = self._measure_noise(stream)
 
-    def _measure_noise(self, source: Source) -> Any:
-        with source.open() as stream:
-            return measure_background(stream, self.settings)
+    def _measure_noise(self, stream: Stream) -> Any:
+        return measure_background(stream, self.settings)
 
     def _use_tracks(self, tracks: References) -> None:
         """Give `_analyse` each recording's track from these."""
@@ -87,13 +85,8 @@ class Analyser(ABC, Generic[Result]):
         return self_trained(take, self.settings, self.model)
 
     def _one(self, audio: Name | Floats, rate: int | None) -> Result:
-        if isinstance(audio, str | os.PathLike):
-            refusal = "this takes one recording; use `write` for many"
-            return _only(audio, refusal, lambda source: self._from_source(True, source, False)[0])
-        if rate is None or rate != int(rate):
-            raise UsageError("an array needs its rate, as a whole number of Hz")
-        given = self._tracks.find(alone=True) if self._tracks else None
-        return self._analyse(Take(from_array(audio, int(rate)), background=self._background), given)
+        with opened_alone(audio, rate) as (source, stream):
+            return self._from_stream(True, source, stream)
 
     def _write(self, inputs: AnyInputs, layout: batch.Layout[Result], to: batch.Destination) -> None:
         inputs = Inputs.of(inputs)
@@ -103,14 +96,10 @@ class Analyser(ABC, Generic[Result]):
 
     def _from_source(self, alone: bool, source: Source, draw: bool) -> tuple[Result, Picture | None]:
         with source.open() as stream:
-            given = self._tracks.find(source.name, source.target, alone=alone) if self._tracks else None
-            result = self._analyse(Take(stream, background=self._background), given)
+            result = self._from_stream(alone, source, stream)
             return result, self._draw(source.name, stream, result) if draw else None
 
-
-def _only(path: Name, refusal: str, use: Callable[[Source], Result]) -> Result:
-    with Inputs([path]).sources() as sources:
-        if len(sources) > 1:
-            raise UsageError(refusal)
-        with naming(path):
-            return use(sources[0])
+    def _from_stream(self, alone: bool, source: Source | None, stream: Stream) -> Result:
+        names = (source.name, source.target) if source else ()
+        given = self._tracks.find(*names, alone=alone) if self._tracks else None
+        return self._analyse(Take(stream, background=self._background), given)

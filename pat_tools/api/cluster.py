@@ -3,9 +3,9 @@
 from typing import Any
 
 from pat_tools.api import plots
-from pat_tools.api.analyser import Analyser, AnyInputs
+from pat_tools.api.analyser import Analyser
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import Name
+from pat_tools.corpus.inputs import AnyInputs, Name
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream

@@ -1,7 +1,8 @@
 """Loading, saving and describing models."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 from pat_tools.checked import damaged
 from pat_tools.corpus import outputs
-from pat_tools.corpus.inputs import Name
+from pat_tools.corpus.inputs import Name, Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import pictures, store
@@ -80,6 +81,35 @@ def encode(model: Storable) -> bytes:
 
 def save_model(model: Storable, path: Name) -> None:
     outputs.save(path, encode(model))
+
+
+@contextmanager
+def saving(
+    output: Name | None, sources: Iterable[Source | None], also_read: Iterable[object]
+) -> Iterator[Callable[[Kind], Kind]]:
+    """A function that writes the model, if there is an `output`. That fails now, not after the training."""
+    if output is None:
+        yield lambda model: model
+        return
+    outputs.refuse_overwriting([output], [*(each.target for each in sources if each), *files(also_read)])
+    with outputs.single(output, binary=True) as file:
+
+        def save(model: Kind) -> Kind:
+            file.write(encode(model))
+            return model
+
+        yield save
+
+
+def files(given: Iterable[object]) -> list[Name]:
+    """Of options that may each be a model, a file or None, the files."""
+    return [each for each in given if isinstance(each, str | os.PathLike)]
+
+
+def notes(parent: Storable | None, note: str | None) -> dict[str, list[str]]:
+    """A summary's entry for the user's note, after those of the model that training started from."""
+    earlier = parent.stored_summary.get("notes", []) if parent else []
+    return {"notes": [*earlier, *([note] if note else [])]}
 
 
 def model_info(path: Name | None = None, *, plot: Name | None = None) -> dict[str, Any]:

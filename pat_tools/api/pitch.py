@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pat_tools.api.analyser import Analyser, AnyInputs
+from pat_tools.api.analyser import Analyser
 from pat_tools.api.choices import on_frames
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import Name
+from pat_tools.corpus.inputs import AnyInputs, Name
 from pat_tools.corpus.references import References
 from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats

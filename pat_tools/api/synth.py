@@ -1,25 +1,21 @@
 """`pat-synth`."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, get_args
-
-import numpy as np
+from typing import Any, get_args
 
 from pat_tools.api import models, plots
-from pat_tools.api.analyser import Analyser, AnyInputs
+from pat_tools.api.analyser import Analyser
 from pat_tools.api.choices import on_frames
+from pat_tools.api.sound import WAV, Audio, for_wav, whole
 from pat_tools.corpus import batch, references
-from pat_tools.corpus.inputs import Name, Source
+from pat_tools.corpus.inputs import AnyInputs, Name, Source
 from pat_tools.corpus.spool import spooled
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
-from pat_tools.dsp.limiter import limited
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import cluster_tracks, tracks, wav
-from pat_tools.formats.audio import ENDINGS
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import coding, enhancement, synthesis, tracking
 from pat_tools.pat.coding import ClusterTrack
@@ -27,11 +23,6 @@ from pat_tools.pat.model import Model
 from pat_tools.pat.take import Take
 
 WIDEST_SHIFT = 36  # semitones
-
-
-class Audio(NamedTuple):
-    samples: Floats  # mono, within full scale
-    rate: int
 
 
 @dataclass(frozen=True)
@@ -74,11 +65,11 @@ class Synthesizer(Analyser[Stream]):
 
     def __call__(self, audio: Name | Floats, rate: int | None = None) -> Audio:
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
-        return _whole(self._one(audio, rate))
+        return whole(self._one(audio, rate))
 
     def write(self, inputs: AnyInputs, **destination: Any) -> None:
         """Write WAV to a `batch.Destination`."""
-        self._write(inputs, _WAV, _for_wav(destination))
+        self._write(inputs, WAV, for_wav(destination))
 
     def speak(self, track: ClusterTrack) -> Audio:
         """From clusters, pitch and gain alone, at 16 kHz."""
@@ -87,11 +78,11 @@ class Synthesizer(Analyser[Stream]):
             raise UsageError(
                 f"these clusters are those of the model {track.model}, not of {model.fingerprint}"
             )
-        return _whole(self._spoken(track))
+        return whole(self._spoken(track))
 
     def write_spoken(self, params: Name, **destination: Any) -> None:
         """As `speak`, for each recording in a CSV file from `pat-cluster`."""
-        to, path = _for_wav(destination), os.fspath(params)
+        to, path = for_wav(destination), os.fspath(params)
         with naming(path):
             found = cluster_tracks.read(path, self._speaker())
         stems = references.stems([name or path for name in found])
@@ -99,7 +90,7 @@ class Synthesizer(Analyser[Stream]):
             _Coded(name or path, stem, path, track=found[name])
             for name, stem in zip(found, stems, strict=True)
         ]
-        batch.run(batch.Analysis(self._from_params, _WAV, self._files), sources, to)
+        batch.run(batch.Analysis(self._from_params, WAV, self._files), sources, to)
 
     def _speaker(self) -> Model:
         if self.mode not in (None, "mu") or self.phase == "original":
@@ -119,10 +110,9 @@ class Synthesizer(Analyser[Stream]):
         like, blocks = synthesis.speak(self._speaker(), track, self.ratio)
         return _as_loud(spooled(blocks, like), like)
 
-    def _measure_noise(self, source: Source) -> Any:
-        with source.open() as stream:
-            self._floor = enhancement.measure_floor(stream)
-        return super()._measure_noise(source)
+    def _measure_noise(self, stream: Stream) -> Any:
+        self._floor = enhancement.measure_floor(stream)
+        return super()._measure_noise(stream)
 
     def _analyse(self, take: Take, given: Contour | None) -> Stream:
         stream, mode = take.stream, self.mode or "z"
@@ -149,26 +139,8 @@ class Synthesizer(Analyser[Stream]):
         return plots.speech(name, stream, result)
 
 
-def _for_wav(destination: dict[str, Any]) -> batch.Destination:
-    to = batch.Destination(**destination)
-    if to.ending in ENDINGS - {".wav", ".wave"}:
-        raise UsageError(f"the output is WAV, not {to.ending}; name it .wav, or pipe it to sox or ffmpeg")
-    return to
-
-
 def _as_loud(stream: Stream, other: Stream) -> Stream:
     return replace(stream, level=other.level)
-
-
-def _whole(stream: Stream) -> Audio:
-    return Audio(np.concatenate(list(limited(stream))), stream.rate)
-
-
-def _chunks(_name: str, stream: Stream) -> Iterator[bytes]:
-    return wav.encode(stream)
-
-
-_WAV = batch.Layout(wav.ENDING, _chunks, binary=True)
 
 
 def synthesize(audio: Name | Floats, rate: int | None = None, **options: Any) -> Audio:

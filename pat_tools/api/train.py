@@ -1,7 +1,7 @@
 """`pat-train`."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -12,8 +12,8 @@ from pat_tools.api import models, training
 from pat_tools.api.choices import check_fit
 from pat_tools.api.takes import Lesson, Reader, reference_of
 from pat_tools.checked import choose_preset
-from pat_tools.corpus import outputs, references
-from pat_tools.corpus.inputs import Inputs, Name
+from pat_tools.corpus import references
+from pat_tools.corpus.inputs import AnyInputs, Inputs, Name
 from pat_tools.corpus.labelling import Labels
 from pat_tools.corpus.workers import Progress, workers
 from pat_tools.errors import UsageError
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 
 def train(
-    inputs: Inputs | Name | Iterable[Name],
+    inputs: AnyInputs,
     *,
     output: Name | None = None,
     preset: str | None = None,
@@ -87,14 +87,9 @@ def train(
             Lesson(source, folder / f"{number}.npy", reference_of(source) if reference_pitch else None, own)
             for number, (source, own) in enumerate(zip(sources, cleans, strict=True))
         ]
-        if output is not None:
-            read: list[Name | None] = [each.target for each in (*sources, *cleans) if each]
-            read += [each.reference for each in lessons]
-            read += phone_labels.files_for(sources) if phone_labels else []
-            outputs.refuse_overwriting(
-                [output], [*read, *inputs.lists, None if isinstance(init, Model) else init]
-            )
-            file = stack.enter_context(outputs.single(output, binary=True))  # fails now, not after the work
+        read = [*inputs.lists, init, *(each.reference for each in lessons)]
+        read += phone_labels.files_for(sources) if phone_labels else []
+        save = stack.enter_context(models.saving(output, [*sources, *cleans], read))
         pool = stack.enter_context(workers(jobs, len(sources), progress))
         reader = Reader(training.guide(chosen, parent), phone_labels, inputs.is_one_file)
 
@@ -120,8 +115,4 @@ def train(
         if clean is not None:
             model = training.with_enhancer(gather, model, seed)
         facts = {"started_from": origin, "reference_pitch": reference_pitch, "seed": seed}
-        notes = [*(parent.summary.get("notes", []) if parent else []), *([note] if note else [])]
-        model = replace(model, summary=model.summary | facts | {"notes": notes})
-        if output is not None:
-            file.write(models.encode(model))
-    return model
+        return save(replace(model, summary=model.summary | facts | models.notes(parent, note)))

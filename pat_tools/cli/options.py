@@ -108,6 +108,7 @@ labels = click.option(
     "--labels", type=FILE, help="A label file, a folder, an MLF or a CTM.  [default: beside each input]"
 )
 tier = click.option("--tier", metavar="NAME", help="The TextGrid tier that holds the phones, or its number.")
+no_labels = click.option("--no-labels", is_flag=True, help="Use the audio alone, even where it has labels.")
 speakers = click.option(
     "--speakers",
     type=FILE,

@@ -1,11 +1,12 @@
 import click
 
 from pat_tools import __version__
-from pat_tools.cli import cluster, evaluate, info, pitch, synth, train
+from pat_tools.cli import align, cluster, enrol, evaluate, info, normalize, pitch, score, synth, train, voice
 
 COMMANDS = {
-    f"pat-{module.command.name}": module.command for module in (pitch, synth, cluster, train, evaluate, info)
+    f"pat-{each.command.name}": each.command for each in (pitch, synth, cluster, train, evaluate, info)
 }
+COMMANDS |= {str(each.command.name): each.command for each in (align, voice, normalize, enrol, score)}
 
 
 class Umbrella(click.Group):

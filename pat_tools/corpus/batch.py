@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from pat_tools.corpus import outputs
 from pat_tools.corpus.inputs import Inputs, Name, Source
 from pat_tools.corpus.remarks import Remarks
-from pat_tools.corpus.workers import Progress, workers
+from pat_tools.corpus.workers import Progress, Workers, workers
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
 from pat_tools.formats.files import STANDARD
@@ -81,6 +81,8 @@ class Analysis(Generic[Result]):
     layout: Layout[Result]
     also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
     remarks: Callable[[Result], Sequence[str]] | None = None
+    # A first pass over the corpus, which fills in what is `known` of each source.
+    prepare: Callable[[Sequence[Source], Workers], Sequence[Source]] | None = None
 
     def perform(self, task: _Task) -> tuple[str, Sequence[str], Result | None]:
         """The name, any remarks, and the result unless it has been written to a file of its own."""
@@ -138,6 +140,7 @@ def run(
         remarks, header = stack.enter_context(remarks or Remarks()), layout.header
         if to.out_dir is None:
             file = stack.enter_context(outputs.single(to.output or STANDARD, binary=layout.binary))
+        sources = analysis.prepare(sources, pool) if analysis.prepare else sources
         for name, said, result in pool.map(
             analysis.perform, list(map(_Task, sources, files, plots)), "files"
         ):

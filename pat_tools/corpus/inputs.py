@@ -7,9 +7,10 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.stream import Stream, from_array
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import audio, lists
 from pat_tools.formats.files import STANDARD, opened
@@ -28,6 +29,7 @@ class Source:
     channel: int | None = None
     is_spooled: bool = False  # then `target` is a temporary copy
     speaker: str | None = None
+    known: Any = None  # what a first pass found, such as its speaker's pitch
 
     @property
     def is_file(self) -> bool:
@@ -119,6 +121,26 @@ class Inputs:
                 yield from _named(entry.target, skip)
             else:
                 yield Source(entry.key, entry.key, entry.target, entry.is_command)
+
+
+AnyInputs = Inputs | Name | Iterable[Name]
+
+
+@contextmanager
+def opened_alone(
+    audio: Name | Floats, rate: int | None, refusal: str = "this takes one recording; use `write` for many"
+) -> Iterator[tuple[Source | None, Stream]]:
+    """One file, which any failure names, or else an array at `rate`."""
+    if not isinstance(audio, str | os.PathLike):
+        if rate is None or rate != int(rate):
+            raise UsageError("an array needs its rate, as a whole number of Hz")
+        yield None, from_array(audio, int(rate))
+        return
+    with Inputs([audio]).sources() as sources:
+        if len(sources) > 1:
+            raise UsageError(refusal)
+        with naming(audio), sources[0].open() as stream:
+            yield sources[0], stream
 
 
 def files_under(folder: str, endings: tuple[str, ...]) -> list[str]:

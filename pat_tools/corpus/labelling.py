@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from pat_tools.corpus.inputs import Name, Source, files_under
 from pat_tools.corpus.references import PathIndex, channel_stems, key, source_keys
 from pat_tools.dsp.segments import Segments
-from pat_tools.errors import InputError, naming
+from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import labels
 from pat_tools.formats.files import DESCRIPTORS, STANDARD
 from pat_tools.formats.spans import Recording
@@ -39,6 +39,12 @@ class Labels:
             if self.path == STANDARD or self.path.startswith(ONCE_ONLY) or not os.path.isfile(self.path):
                 self._piped = labels.load(self.path)
             self._given(self.path)
+
+    @staticmethod
+    def unless(unwanted: bool, path: Name | None, tier: str | None) -> "Labels | None":
+        if unwanted and (path is not None or tier is not None):
+            raise UsageError("--no-labels excludes --labels and --tier")
+        return None if unwanted else Labels(path, tier)
 
     def find(self, source: Source, duration: float, rate: int, *, alone: bool) -> Segments | None:
         """The phones as they are spelled, or None if the recording has no timed labels.

@@ -12,6 +12,7 @@ from pat_tools.errors import InputError
 GROSS = 0.2
 # Trackers leave out the frames whose windows do not fit, but never this many seconds of them.
 SLACK = 0.25
+LOWEST_HZ, STEPS, OCTAVES = 20, 600, 7  # of a histogram; its steps are 2 cents
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,15 @@ class PitchTrack:
         # Between a voiced and an unvoiced frame, stay on the side that `f0` took.
         voicing = np.where((voicing > 0.5) == (f0 > 0), voicing, 0.5)
         return PitchTrack(hop, f0, voicing, np.interp(new, old, self.energy_db))
+
+
+def histogram(f0: Floats) -> Floats:
+    """Of the voiced frames. Those of many recordings add up."""
+    steps = np.rint(STEPS * np.log2(f0[f0 > 0] / LOWEST_HZ)).clip(0, STEPS * OCTAVES).astype(np.intp)
+    return np.bincount(steps, minlength=STEPS * OCTAVES + 1)
+
+
+def quantile(counts: Floats, share: float = 0.5) -> float:
+    """In Hz, from a `histogram`; 0 if that is empty."""
+    below = np.cumsum(counts)
+    return LOWEST_HZ * 2 ** (int(np.searchsorted(below, share * below[-1])) / STEPS) if below[-1] else 0.0

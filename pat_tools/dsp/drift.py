@@ -25,21 +25,23 @@ def _low_pass() -> Floats:
     return weights
 
 
-def without_drift(stream: Stream) -> Stream:
-    step = round(stream.rate / CELL_RATE)
+def without_drift(stream: Stream, rate: int | None = None) -> Stream:
+    """At another `rate`, if one is given."""
+    rate = rate or stream.rate
+    step, length = round(rate / CELL_RATE), max(round(stream.duration * rate), 1)
     ramp = (np.arange(step, dtype=np.float32) + 0.5) / step - 0.5
 
     def read() -> Iterator[Floats]:
-        for piece in frames.pieces(stream, stream.rate, PIECE, REACH + 1, step):
+        for piece in frames.pieces(stream, rate, PIECE, REACH + 1, step):
             cells = piece.samples.reshape(-1, step)[frames.OVERHANG :]
             # Beyond the ends the drift stays where it was, so that it leaves no step there.
-            whole = max(min(piece.count, stream.length // step - piece.first), 1)
+            whole = max(min(piece.count, length // step - piece.first), 1)
             means = extend(cells[:whole] @ np.full(step, 1 / step, np.float32), REACH + 1)
             drift = np.convolve(means, _low_pass(), "valid")  # from the cell before the first
             slope, own = np.gradient(drift)[1:][piece.core, None], drift[1:][piece.core, None]
             samples = cells[piece.core] - own - slope * ramp
-            if len(kept := samples.reshape(-1, 1)[: stream.length - piece.span.start * step]):
+            if len(kept := samples.reshape(-1, 1)[: length - piece.span.start * step]):
                 yield kept
 
-    steady = survey(read, stream.rate)
+    steady = survey(read, rate)
     return replace(steady, level=steady.level * stream.level, precise=stream.precise)

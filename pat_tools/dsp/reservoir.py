@@ -11,12 +11,18 @@ from pat_tools.dsp.arrays import Floats
 Item = TypeVar("Item")
 
 
-def choose(groups: Iterable[Iterable[Item]], size: Callable[[Item], int], room: int, seed: int) -> list[Item]:
-    """Keep items at random, in their order, until their sizes add up to about `room`."""
+def choose(
+    groups: Iterable[Iterable[Item]],
+    size: Callable[[Item], int],
+    room: int,
+    seed: int,
+    first: Callable[[Item], bool] = lambda _: False,
+) -> list[Item]:
+    """Keep items at random, in their order, until their sizes add up to about `room`. Some may come `first`."""
     rng, held = np.random.default_rng(seed), 0
     kept: list[tuple[float, int, Item]] = []
     for number, item in enumerate(item for group in groups for item in group):
-        heapq.heappush(kept, (rng.random(), number, item))
+        heapq.heappush(kept, (rng.random() + first(item), number, item))
         held += size(item)
         while held - size(kept[0][2]) >= room:
             held -= size(heapq.heappop(kept)[2])

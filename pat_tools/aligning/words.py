@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from pat_tools.align import numerals
+from pat_tools.aligning import numerals
 from pat_tools.errors import InputError
 
 LONGEST_WORD = 100  # letters

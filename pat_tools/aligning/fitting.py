@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from pat_tools.align import decoder
-from pat_tools.align.decoder import Stretch
-from pat_tools.align.lexicon import Pronunciations
-from pat_tools.align.speech import FRAME_RATE, Speech, prepare
-from pat_tools.align.words import Word
+from pat_tools.aligning import decoder
+from pat_tools.aligning.decoder import Stretch
+from pat_tools.aligning.lexicon import Pronunciations
+from pat_tools.aligning.speech import FRAME_RATE, Speech, prepare
+from pat_tools.aligning.words import Word
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pat_tools.align import lexicon, words
-from pat_tools.align.guessing import Guesser
+from pat_tools.aligning import lexicon, words
+from pat_tools.aligning.guessing import Guesser
 from pat_tools.errors import InputError
 from pat_tools.formats import transcripts
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from pat_tools.align.guessing import Guesser
+from pat_tools.aligning.guessing import Guesser
 
 Pronunciations = Mapping[str, Sequence[str]]  # each is phones with spaces between
 

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from itertools import count
 from typing import Any, NamedTuple
 
-from pat_tools.align.lexicon import Pronunciations, pronounce
-from pat_tools.align.words import Word
+from pat_tools.aligning.lexicon import Pronunciations, pronounce
+from pat_tools.aligning.words import Word
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import UsageError
 

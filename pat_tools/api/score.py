@@ -1,0 +1,143 @@
+"""`gmm-score`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from pat_tools.api import models, speech
+from pat_tools.corpus import batch
+from pat_tools.corpus import speakers as who
+from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, files_under, opened_alone
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import InputError, UsageError
+from pat_tools.formats import table
+from pat_tools.formats.files import STANDARD
+from pat_tools.gmm.speaker import Panel, Speaker
+
+HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"])
+ENDING = ".scores.csv"
+MODEL_ENDINGS = ".h5", ".hdf5"
+Models = Name | Iterable[Name] | Mapping[str, Speaker | Name]
+
+
+@dataclass(frozen=True)
+class Score:
+    """In nats per frame. Audio with no speech has 0 frames, and None for the rest."""
+
+    model: str
+    frames: int
+    log_likelihood: float | None = None
+    llr: float | None = None  # eq. 4
+    rank: int | None = None
+
+
+class Scorer:
+    """Scores speech by speaker models: files, folders of them, or a mapping from their names.
+
+    `against` is the model in the ratio's denominator: itself, its file, or one of these names.
+    """
+
+    def __init__(self, speaker_models: Models, *, against: Speaker | Name | None = None) -> None:
+        named = dict(speaker_models) if isinstance(speaker_models, Mapping) else _by_stem(speaker_models)
+        if not named:
+            raise UsageError("name some speaker models with -m")
+        self.names = list(named)
+        self._places = {name: place for place, name in enumerate(named)}
+        listed = list(named.items())
+        if isinstance(against, str) and against in named and not os.path.isfile(against):
+            self._against: int | None = self._places[against]
+        else:
+            self._against = None if against is None else len(listed)
+            listed += [] if against is None else [("the --against model", against)]
+        loaded = [models.load(Speaker, each) for _, each in listed]
+        for (name, _), each in zip(listed, loaded, strict=True):
+            if clash := loaded[0].settings.difference(each.settings):
+                raise UsageError(
+                    f"{listed[0][0]} and {name} cannot be compared, because their features differ: {clash}. "
+                    "Train them with the same --preset, --cms and --set."
+                )
+        self._panel, self._files = Panel(loaded), models.files(each for _, each in listed)
+
+    def __call__(self, audio: Name | Floats, rate: int | None = None) -> list[Score]:
+        """A score by each model for a file, or an array of shape (samples,) or (samples, channels)."""
+        with opened_alone(audio, rate) as (_, stream):
+            return self._scores(stream, self._against)
+
+    def write(
+        self,
+        inputs: AnyInputs,
+        *,
+        speakers: Name | None = None,
+        against_own: bool = False,
+        **destination: Any,
+    ) -> None:
+        """Write CSV to a `batch.Destination`.
+
+        With `against_own`, each ratio is against the model that is named as the recording's speaker, by
+        `speakers`: an utt2spk file, or "folders".
+        """
+        if against_own and self._against is not None:
+            raise UsageError("--against and --against-own exclude each other")
+        if against_own and speakers is None:
+            raise UsageError("--against-own needs --speakers")
+        inputs, to = Inputs.of(inputs), batch.Destination(**destination)
+        layout, read = batch.Layout(ENDING, _rows, HEADER), [*self._files, *models.files([speakers])]
+        with to.sources(inputs) as sources:
+            sources = who.assign(sources, speakers if against_own else None)
+            batch.run(batch.Analysis(self._from_source, layout, read, _remarks), sources, to, inputs.lists)
+
+    def _from_source(self, source: Source, _draw: bool) -> tuple[list[Score], None]:
+        if source.speaker is not None and source.speaker not in self._places:
+            raise InputError(f"no model is named as its speaker, {source.speaker}")
+        with source.open() as stream:
+            return self._scores(
+                stream, self._against if source.speaker is None else self._places[source.speaker]
+            ), None
+
+    def _scores(self, stream: Stream, against: int | None) -> list[Score]:
+        spectra = speech.spectra(stream, self._panel.settings)
+        if not (frames := len(spectra.levels)):
+            return [Score(name, 0) for name in self.names]
+        values = self._panel.scores(spectra)
+        own = values[: len(self.names)]
+        ranks = np.searchsorted(np.sort(-own), -own) + 1
+        ratios = [None] * len(own) if against is None else (own - values[against]).tolist()
+        return list(map(Score, self.names, [frames] * len(own), own.tolist(), ratios, ranks.tolist()))
+
+
+def _by_stem(paths: Name | Iterable[Name]) -> dict[str, Speaker | Name]:
+    named: dict[str, Speaker | Name] = {}
+    for path in (os.fspath(each) for each in Inputs.of(paths).paths):
+        files = [path]
+        if os.path.isdir(path) and not (
+            files := [os.path.join(path, name) for name in files_under(path, MODEL_ENDINGS)]
+        ):
+            raise InputError(f"{path}: found no .h5 models in this folder")
+        for file in files:
+            if (stem := "stdin" if file == STANDARD else PurePath(file).stem) in named:
+                raise UsageError(f"{named[stem]} and {file} would both be named {stem}; rename one")
+            named[stem] = file
+    return named
+
+
+def _remarks(scores: list[Score]) -> list[str]:
+    return [] if scores[0].frames else ["found no speech, and so no score"]
+
+
+def _rows(name: str, scores: list[Score]) -> Iterator[bytes]:
+    file = table.text_cell(name)
+    for each in scores:
+        values = ("" if value is None else f"{value:z.4f}" for value in (each.log_likelihood, each.llr))
+        yield table.line([file, table.text_cell(each.model), str(each.frames), *values, str(each.rank or "")])
+
+
+def score(
+    audio: Name | Floats, speaker_models: Models, rate: int | None = None, **options: Any
+) -> list[Score]:
+    """The scores of one file or array. The options are those of `Scorer`."""
+    return Scorer(speaker_models, **options)(audio, rate)

@@ -1,0 +1,37 @@
+"""Results that are audio."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pat_tools.corpus import batch
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.limiter import limited
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import UsageError
+from pat_tools.formats import wav
+from pat_tools.formats.audio import ENDINGS
+
+
+class Audio(NamedTuple):
+    samples: Floats  # mono, within full scale
+    rate: int
+
+
+def whole(stream: Stream) -> Audio:
+    return Audio(np.concatenate(list(limited(stream))), stream.rate)
+
+
+def for_wav(destination: dict[str, Any]) -> batch.Destination:
+    to = batch.Destination(**destination)
+    if to.ending in ENDINGS - {".wav", ".wave"}:
+        raise UsageError(f"the output is WAV, not {to.ending}; name it .wav, or pipe it to sox or ffmpeg")
+    return to
+
+
+def _chunks(_name: str, stream: Stream) -> Iterator[bytes]:
+    return wav.encode(stream)
+
+
+WAV = batch.Layout(wav.ENDING, _chunks, binary=True)

@@ -1,0 +1,22 @@
+"""The frames that speaker models are trained and scored on."""
+
+from dataclasses import replace
+
+from pat_tools.api import models
+from pat_tools.dsp.stream import Stream
+from pat_tools.gmm import features
+from pat_tools.gmm.features import Spectra
+from pat_tools.gmm.settings import Features
+from pat_tools.pat import tracking
+from pat_tools.pat.take import Take
+
+LEAST_VOICED = 5  # frames
+
+
+def spectra(stream: Stream, settings: Features) -> Spectra:
+    """No frames, if there is no speech. Where the spectra leave that in doubt, the pitch tracker decides."""
+    found = features.measure(stream, settings)
+    if found.plainly_speech or not len(found.levels):
+        return found
+    voiced = tracking.read(models.load_model(), Take(stream), tracking.USUAL_RANGE).voiced
+    return found if voiced.sum() >= LEAST_VOICED else replace(found, levels=found.levels[:0])

@@ -1,0 +1,36 @@
+from typing import Any
+
+import click
+
+from pat_tools.cli import options
+from pat_tools.cli.running import Command, ProgressBar
+
+
+@click.command("lsp-train", cls=Command)
+@options.audio_inputs
+@options.output
+@options.labels
+@options.tier
+@options.no_labels
+@click.option("--iterations", type=int, metavar="N", help="Of Baum-Welch, from 1 to 100.  [default: 6]")
+@options.note
+@options.preset
+@options.settings
+@options.seed
+@options.jobs
+def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices: Any) -> None:
+    """Train a voice on one speaker's speech, with or without phone labels.
+
+    AUDIO is files, folders, or - for standard input. Half a minute will do, and a few minutes are better. The
+    result is an HDF5 model for lsp-normalize.
+
+    \b
+    Examples:
+      lsp-train anna/ -o anna.h5
+      lsp-align anna/ --out-dir labels/ && lsp-train anna/ --labels labels/ -o anna.h5
+    """
+    from pat_tools.api.voice import train_voice
+
+    settings = options.with_flags(settings, choices, "iterations")
+    with ProgressBar() as bar:
+        train_voice(inputs, output=output or "-", settings=settings, progress=bar, **choices)

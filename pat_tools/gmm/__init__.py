@@ -1,0 +1,1 @@
+"""Speaker models: Gaussian mixtures of mel-cepstra (Pellom & Hansen, section 3.3)."""

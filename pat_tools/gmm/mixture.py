@@ -1,0 +1,101 @@
+"""Mixtures of diagonal Gaussians (eq. 3): likelihood, EM and MAP adaptation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pat_tools.dsp import gaussians
+from pat_tools.dsp.arrays import Floats
+
+CELLS = 2**17  # frames x Gaussians at a time, which stay in the processor's cache
+START_FRAMES = 200  # for each component, in k-means
+LEAST_WEIGHT = 1e-10
+NEGLIGIBLE = -60.0  # nats under the best; smaller terms would be denormal numbers, which are slow
+
+
+@dataclass(frozen=True)
+class Mixture:
+    weights: Floats  # (components,)
+    means: Floats  # (components, dimensions)
+    variances: Floats
+
+    @cached_property
+    def terms(self) -> Floats:
+        terms = gaussians.diagonal(self.means, self.variances)
+        terms[:, 0] += np.log(self.weights)
+        return terms
+
+    def mapped(self, matrix: Floats) -> "Mixture":
+        """The mixture of `rows @ matrix`, but for the correlations that this brings."""
+        return Mixture(self.weights, self.means @ matrix, self.variances @ matrix**2)
+
+
+def _normalized(scores: Floats) -> tuple[Floats, Floats]:
+    """Turn log densities of shape (..., components, frames) into shares, in place.
+
+    Returns what those of each frame sum to, and the log of its whole density.
+    """
+    best = scores.max(axis=-2, keepdims=True)
+    scores -= best
+    totals = np.exp(np.maximum(scores, NEGLIGIBLE, out=scores), out=scores).sum(axis=-2)
+    return totals, np.log(totals) + best[..., 0, :]
+
+
+def stacked(mixtures: Sequence[Mixture]) -> Floats:
+    """For `log_likelihoods`. Smaller mixtures are filled with components of no weight."""
+    most = max(len(each.weights) for each in mixtures)
+    terms = np.zeros((len(mixtures), most, mixtures[0].terms.shape[1]), np.float32)
+    terms[:, :, 0] = -1e30
+    for own, each in zip(terms, mixtures, strict=True):
+        own[: len(each.weights)] = each.terms
+    return terms
+
+
+def log_likelihoods(stack: Floats, rows: Floats) -> Floats:
+    """Each mixture's mean over the rows. It does not depend on which others are scored."""
+    totals, size = np.zeros(len(stack)), 512
+    together = max(CELLS // (stack.shape[1] * size), 1)
+    for start in range(0, len(rows), size):
+        seen = gaussians.statistics(rows[start : start + size]).T
+        for first in range(0, len(stack), together):
+            some = slice(first, first + together)
+            totals[some] += _normalized(stack[some] @ seen)[1].sum(axis=1, dtype=np.float64)
+    return totals / len(rows)
+
+
+def expect(mixture: Mixture, rows: Floats) -> tuple[Floats, float]:
+    """Each component's sums of `gaussians.statistics`, and the log likelihood per row."""
+    terms, sums, total = mixture.terms.astype(rows.dtype), np.zeros_like(mixture.terms), 0.0
+    size = max(CELLS // len(terms), 256)
+    for start in range(0, len(rows), size):
+        seen = gaussians.statistics(rows[start : start + size])
+        totals, likelihoods = _normalized(shares := terms @ seen.T)
+        shares /= totals
+        sums += shares @ seen
+        total += float(likelihoods.sum(dtype=np.float64))
+    return sums, total / len(rows)
+
+
+def maximize(sums: Floats, floor: Floats) -> Mixture:
+    counts, means, variances = gaussians.estimates(sums)
+    return Mixture(np.maximum(counts / counts.sum(), LEAST_WEIGHT), means, np.maximum(variances, floor))
+
+
+def start(rows: Floats, components: int, floor: Floats, seed: int) -> Mixture:
+    """From k-means on a sample of the rows."""
+    rng = np.random.default_rng(seed)
+    sample = rows[rng.permutation(len(rows))[: min(START_FRAMES * components, 50_000)]]
+    sums = np.zeros((components, 2 * rows.shape[1] + 1))
+    np.add.at(
+        sums, gaussians.k_means(sample, components, rng), gaussians.statistics(sample.astype(np.float64))
+    )
+    return maximize(sums, floor)
+
+
+def adapt(background: Mixture, sums: Floats, relevance: float) -> Mixture:
+    """Each mean moves from the background's toward its frames', as if the former had `relevance` frames."""
+    counts, means, _ = gaussians.estimates(sums)
+    shares = (counts / (counts + relevance))[:, None]
+    return Mixture(background.weights, shares * means + (1 - shares) * background.means, background.variances)

@@ -1,0 +1,89 @@
+"""A speaker model: its training, its form as named arrays, and its scores beside others'."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pat_tools.checked import Arrays
+from pat_tools.dsp import frames
+from pat_tools.dsp.arrays import Floats
+from pat_tools.errors import InputError
+from pat_tools.gmm import features, mixture
+from pat_tools.gmm.features import Spectra
+from pat_tools.gmm.mixture import Mixture
+from pat_tools.gmm.settings import Settings
+
+FRAMES_PER_COMPONENT = 5
+LARGEST = 1e6  # far above any cepstrum, and far below what overflows
+
+
+@dataclass(frozen=True)
+class Speaker:
+    KIND: ClassVar = "gmm"
+    settings: Settings
+    mixture: Mixture
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def stored_summary(self) -> dict[str, Any]:
+        return self.summary
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: getattr(self.mixture, name) for name in ("weights", "means", "variances")}
+
+    @staticmethod
+    def from_parts(
+        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
+    ) -> "Speaker":
+        settings, stored = Settings().changed(chosen), Arrays(arrays)
+        shape = settings.components, features.to_cepstra(settings, settings.high_hz).shape[1]
+        parts = (
+            stored.between(1e-300, 1, "weights", shape[0]),
+            stored.between(-LARGEST, LARGEST, "means", *shape),
+            stored.between(1 / LARGEST**2, LARGEST, "variances", *shape),
+        )
+        return Speaker(settings, Mixture(*(part.astype(np.float64) for part in parts)), summary)
+
+    def within(self, high_hz: float) -> Mixture:
+        """The mixture for recordings that reach no higher."""
+        if high_hz >= self.settings.high_hz:
+            return self.mixture
+        own, narrow = (features.to_cepstra(self.settings, top) for top in (self.settings.high_hz, high_hz))
+        return self.mixture.mapped(own.T @ narrow)
+
+
+def train(settings: Settings, levels: Floats, background: Speaker | None, seed: int) -> Speaker:
+    """By EM, or by MAP adaptation of a `background` model's means."""
+    rows, objectives = levels @ features.to_cepstra(settings, settings.high_hz), []
+    if len(rows) < (needed := 1 if background else FRAMES_PER_COMPONENT * settings.components):
+        raise InputError(
+            f"found {len(rows) * frames.HOP:.2f} s of speech, and {settings.components} components need at "
+            f"least {needed * frames.HOP:.2f} s; give more, fewer --components, or --init a background model"
+        )
+    floor = settings.variance_floor * rows.var(axis=0, dtype=np.float64) + 1e-3
+    prior = background.within(settings.high_hz) if background else None
+    current = prior or mixture.start(rows, settings.components, floor, seed)
+    for _ in range(settings.iterations):
+        sums, objective = mixture.expect(current, rows)
+        current = mixture.adapt(prior, sums, settings.relevance) if prior else mixture.maximize(sums, floor)
+        objectives.append(round(objective, 5))
+    summary = {"speech_seconds": round(len(rows) * frames.HOP, 2), "objective_per_frame": objectives}
+    return Speaker(settings, current, summary | {"adapted": bool(background), "seed": seed})
+
+
+class Panel:
+    """Models with the same features, to be scored together."""
+
+    def __init__(self, speakers: Sequence[Speaker]) -> None:
+        self.speakers, self.settings = speakers, speakers[0].settings
+        self._stacks: dict[float, Floats] = {}
+
+    def scores(self, spectra: Spectra) -> Floats:
+        """Each model's log likelihood per frame, on the band that it shares with the recording."""
+        if (top := min(spectra.high_hz, self.settings.high_hz)) not in self._stacks:
+            self._stacks[top] = mixture.stacked([each.within(top) for each in self.speakers])
+        return mixture.log_likelihoods(
+            self._stacks[top], spectra.levels @ features.to_cepstra(self.settings, top)
+        )

@@ -1,0 +1,114 @@
+"""A linear map from a source speaker's band levels to the cepstra that the voice would have in their place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.lsp import analysis, matching
+from pat_tools.lsp.analysis import BANDS, Speech
+from pat_tools.lsp.matching import CEPSTRA, Bank
+from pat_tools.lsp.settings import Settings
+
+SAMPLE_FRAMES, EXCERPT = 3000, 100
+WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
+PASSES, NEIGHBOURS, STRIDE = 2, 2, 2
+RIDGE = 50.0  # frames' worth of pull toward leaving the cepstra alone
+PAUSE_WEIGHT = 0.3
+# A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's count for
+# as much as this many of the source's sounds.
+MEAN_SOUNDS, SPREAD_SOUNDS = 1.0, 3.0
+SOUND_FRAMES = 6
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Frames in a row."""
+
+    levels: Floats
+    active: Mask
+    phones: Indices  # the voice's, or -1
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    matrix: Floats  # (BANDS, CEPSTRA)
+    offset: Floats
+
+    def __call__(self, levels: Floats) -> Floats:
+        cepstra: Floats = levels @ self.matrix + self.offset
+        return cepstra
+
+
+def excerpts(speech: Speech, phones: Indices) -> list[Excerpt]:
+    """Up to SAMPLE_FRAMES, spread evenly over the speech."""
+    starts = np.arange(0, len(speech.active), EXCERPT)
+    starts = starts[np.logical_or.reduceat(speech.active, starts)]
+    chosen = (
+        starts[np.unique(np.linspace(0, len(starts) - 1, SAMPLE_FRAMES // EXCERPT, dtype=np.intp))]
+        if len(starts)
+        else starts
+    )
+    return [
+        Excerpt(*(each[at : at + EXCERPT].copy() for each in (speech.levels, speech.active, phones)))
+        for at in chosen
+    ]
+
+
+@cache
+def _warped(settings: Settings, heard: int) -> Floats:
+    """Shape (WARPS, BANDS, BANDS): each reads the first `heard` bands at multiples of every band's frequency."""
+    hertz = analysis.centres(settings)
+    rows = [[np.interp(hertz * warp, hertz[:heard], own[:heard]) for own in np.eye(BANDS)] for warp in WARPS]
+    return np.array(rows, np.float32)
+
+
+def fit(sample: Sequence[Excerpt], bank: Bank, settings: Settings) -> Adaptation:
+    """Choose a frequency warp, normalize, and then move the cepstra toward their nearest frames'."""
+    if not sample:
+        return Adaptation(np.zeros((BANDS, CEPSTRA), np.float32), np.zeros(CEPSTRA, np.float32))
+    levels, active, phones = (
+        np.concatenate(parts) for parts in zip(*(vars(each).values() for each in sample), strict=True)
+    )
+    costs = bank.costs(phones)
+    heard = matching.heard(levels[active][::4])
+    matrices = _warped(settings, heard) @ bank.to_cepstra(heard)
+    cepstra = levels @ matrices
+    sounds = _sounds(cepstra[0, active] / bank.spread)
+    mean, variance = cepstra[:, active].mean(axis=1), cepstra[:, active].var(axis=1)
+    centres = (sounds * mean + MEAN_SOUNDS * bank.centre) / (sounds + MEAN_SOUNDS)
+    spreads = np.sqrt((sounds * variance + SPREAD_SOUNDS * bank.spread**2) / (sounds + SPREAD_SOUNDS))
+    cepstra = (cepstra - centres[:, None]) / spreads[:, None]
+
+    some = np.flatnonzero(active)[:: max(np.count_nonzero(active) // WARP_FRAMES, 1)]
+    misfits = bank.misfit(matching.features(cepstra, some), None if costs is None else costs[some])
+    warp = int(misfits.mean(axis=1).argmin())
+
+    start = np.column_stack([cepstra[warp], np.full(len(levels), 3, np.float32)])  # the offset is freer
+    mapping, some = np.eye(CEPSTRA + 1, CEPSTRA, dtype=np.float32), np.arange(0, len(levels), STRIDE)
+    rows = start[some]
+    weighted = rows.T * np.where(active[some], 1, PAUSE_WEIGHT).astype(np.float32)
+    ridge = RIDGE * max(1, len(levels) / (4 * SOUND_FRAMES * sounds)) * np.eye(CEPSTRA + 1, dtype=np.float32)
+    solver, wanted_spread = np.linalg.solve(weighted @ rows + ridge, weighted), start[active, :-1].std(axis=0)
+    for _ in range(PASSES):
+        found = bank.nearest(
+            matching.features(start @ mapping, some), None if costs is None else costs[some], NEIGHBOURS
+        )
+        mapping = np.eye(CEPSTRA + 1, CEPSTRA, dtype=np.float32) + solver @ (
+            bank.cepstra(found) - rows[:, :-1]
+        )
+        # Regression shrinks toward the mean, which would blur the sounds into each other.
+        mapped = start[active] @ mapping
+        scale = (wanted_spread + 0.01) / (mapped.std(axis=0) + 0.01)
+        mapping *= scale
+        mapping[-1] += (1 - scale) * mapped.mean(axis=0) / 3
+    linear = mapping[:-1] / spreads[warp][:, None]
+    return Adaptation(matrices[warp] @ linear, 3 * mapping[-1] - centres[warp] @ linear)
+
+
+def _sounds(cepstra: Floats) -> float:
+    """About how many different sounds these frames hold."""
+    changes = np.square(cepstra[SOUND_FRAMES:, :6] - cepstra[:-SOUND_FRAMES, :6]).mean(axis=1)
+    return 1 + float(np.clip(changes - 0.15, 0, 1).sum()) / SOUND_FRAMES

@@ -1,0 +1,119 @@
+"""A recording's pitch marks, and each frame's linear prediction and band levels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pat_tools.dsp import frames, lpc, marks
+from pat_tools.dsp.arrays import Floats, Mask, between
+from pat_tools.dsp.drift import without_drift
+from pat_tools.dsp.frames import Piece
+from pat_tools.dsp.psola import Plan
+from pat_tools.dsp.stream import Stream
+from pat_tools.lsp.settings import Settings
+
+PIECE = 2000  # frames
+BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
+UNVOICED_WIDTH_HZ = 100
+FLOOR_DB = -110  # of a band, under a loud frame's whole power
+WIDE = 1.0
+ACTIVE_DB = -35
+LONGEST_PERIOD = 0.025  # seconds
+
+
+@dataclass(frozen=True)
+class Speech:
+    """At the voice's rate."""
+
+    settings: Settings
+    stream: Stream
+    cycles: marks.Cycles
+    marks: Floats  # in samples
+    loud: float  # the power of a loud frame
+    active: Mask  # the frames that are not far under that
+    levels: Floats  # of each frame's bands, in dB under `loud`; none unless the voice selects frames
+    lsps: Floats  # of each frame; none unless they were asked for
+
+    def plan(self, ratio: float, also_voiced: Mask | None = None) -> Plan:
+        """For the marks that the pitch track calls voiced, and those in any frames that are `also_voiced`."""
+        rate, step = self.settings.rate, self.settings.transform.step
+        voiced = self.cycles.voiced(self.marks / rate)
+        if also_voiced is not None:
+            voiced |= also_voiced.take(np.rint(self.marks / step).astype(np.intp), mode="clip")
+        return Plan.of(self.marks, voiced, ratio, round(LONGEST_PERIOD * rate))
+
+    def pieces(self) -> Iterator[Piece]:
+        return _pieces(self.stream, self.settings)
+
+    def f0(self, piece: Piece) -> Floats:
+        return self.cycles.f0[self.settings.transform.nearest(piece, len(self.cycles.f0))]
+
+
+def _pieces(stream: Stream, settings: Settings) -> Iterator[Piece]:
+    return settings.transform.pieces(stream, marks.CONTEXT * 10 // settings.hop_ms, PIECE)
+
+
+def analyse(stream: Stream, f0: Floats, settings: Settings, *, with_lsps: bool = False) -> Speech:
+    steady, cycles, transform = without_drift(stream, settings.rate), marks.Cycles(f0), settings.transform
+    count = len(transform.times(steady))
+    total, pulses = np.empty(count, np.float32), []
+    bands = np.empty((count, BANDS * settings.selection), np.float32)
+    lines = np.empty((count, settings.order * with_lsps), np.float32)
+    for piece in _pieces(steady, settings):
+        power = power_of(transform.analyse(piece)[piece.core])
+        pulses.append(marks.find(piece, settings.rate, cycles))
+        total[piece.span] = power @ np.ones(power.shape[1], np.float32)
+        if settings.selection:
+            bands[piece.span] = levels(power, f0[transform.nearest(piece, len(f0))[piece.core]], settings)
+        if with_lsps:
+            lines[piece.span] = lsps(power, settings)
+    loud = max(frames.loud_power(total), 1e-12)
+    bands -= np.float32(10 * np.log10(loud))
+    np.maximum(bands, FLOOR_DB, out=bands)
+    active = total > loud * 10 ** (ACTIVE_DB / 10)
+    return Speech(settings, steady, cycles, np.concatenate(pulses), loud, active, bands, lines)
+
+
+def power_of(spectra: Floats) -> Floats:
+    return np.square(np.abs(spectra))
+
+
+@cache
+def emphasis(settings: Settings, size: int) -> Floats:
+    """The power response of the pre-emphasis."""
+    return power_of(np.fft.rfft([1, -settings.pre_emphasis], size)).astype(np.float32)
+
+
+def prediction(power: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """As `lpc.levinson`, from power spectra."""
+    size, smoothing = 2 * (power.shape[1] - 1), settings.lag_window_hz / settings.rate
+    return lpc.levinson(
+        lpc.autocorrelation(power * emphasis(settings, size), size, settings.order, smoothing)
+    )
+
+
+def lsps(power: Floats, settings: Settings) -> Floats:
+    return lpc.to_lsp(prediction(power, settings)[1]).astype(np.float32)
+
+
+@cache
+def centres(settings: Settings) -> Floats:
+    """Of the bands, in Hz, evenly spaced in mel."""
+    return np.geomspace(KNEE_HZ + EDGE_HZ, KNEE_HZ + settings.rate / 2 - EDGE_HZ, BANDS) - KNEE_HZ
+
+
+def levels(power: Floats, f0: Floats, settings: Settings) -> Floats:
+    """The mean power in each band, in dB. No band is narrower than the pitch, so harmonics leave no ripple."""
+    spacing, bins = settings.transform.spacing, power.shape[1]
+    middles = centres(settings) / spacing + 0.5
+    halves = np.maximum(
+        0.75 * np.gradient(middles), np.where(f0 > 0, f0, UNVOICED_WIDTH_HZ)[:, None] * WIDE / (2 * spacing)
+    )
+    low, high = np.maximum(middles - halves, 0), np.minimum(middles + halves, bins)
+    sums = np.zeros((len(power), bins + 1))
+    np.cumsum(power, axis=1, out=sums[:, 1:], dtype=np.float64)
+    means = ((between(sums, high) - between(sums, low)) / (high - low)).astype(np.float32)
+    decibels: Floats = 10 * np.log10(np.maximum(means, np.float32(1e-20)))
+    return decibels

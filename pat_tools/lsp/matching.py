@@ -1,0 +1,148 @@
+"""The space in which one speaker's frames are matched with another's, and the search in it."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from pat_tools.dsp import chains, mel
+from pat_tools.dsp.arrays import Floats, Indices, extend
+from pat_tools.lsp.analysis import BANDS
+
+CEPSTRA = 13
+WEIGHTS = np.append(1.5, np.linspace(1.5, 0.6, CEPSTRA - 1)).astype(np.float32)
+DELTA = 0.35
+STEPS = np.array([-4, -2, -1, 0, 1, 2, 4])  # frames: the inner ones give a slope, and the outer ones context
+CONTEXT_CEPSTRA, CONTEXT_WEIGHT = 8, 0.6
+FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
+NEIGHBOURS = 4
+OTHER_PHONE, NEAR_PHONE, BOUNDARY = 16.0, 4.0, 2  # what a frame of another phone costs, and within two frames
+SCORES_AT_ONCE = 2**20
+UNHEARD_DB = 75  # under the strongest band
+
+
+@cache
+def cosines(heard: int) -> Floats:
+    """Shape (BANDS, CEPSTRA): a basis for the first `heard` bands, and zero above."""
+    basis = mel.cosines((np.arange(heard) + 0.5) / heard, CEPSTRA)
+    return np.pad(basis, ((0, BANDS - heard), (0, 0))).astype(np.float32)
+
+
+def heard(levels: Floats) -> int:
+    """How many bands these frames reach. Telephone speech has nothing in the rest, whatever its rate."""
+    power = np.square(10 ** (levels / 20)).sum(axis=0)
+    return max(int(np.flatnonzero(power >= power.max() * 10 ** (-UNHEARD_DB / 10))[-1]) + 1, CEPSTRA)
+
+
+def features(cepstra: Floats, at: Indices) -> Floats:
+    """For some of the frames in a row, from normalized cepstra of shape (..., frames, CEPSTRA)."""
+    around = cepstra.take(at[:, None] + STEPS, axis=-2, mode="clip")
+    rows: Floats = around.reshape(*around.shape[:-2], -1) @ _mixing()
+    return rows
+
+
+@cache
+def _mixing() -> Floats:
+    own, context = np.diag(WEIGHTS), CONTEXT_WEIGHT * np.diag(WEIGHTS)[:, :CONTEXT_CEPSTRA]
+    parts = (
+        (STEPS == 0, own),
+        (np.sign(STEPS) * (abs(STEPS) <= 2), DELTA * own),
+        (STEPS < -2, context),
+        (STEPS > 2, context),
+    )
+    return np.hstack([np.kron(steps[:, None], part) for steps, part in parts]).astype(np.float32)
+
+
+def _queries(rows: Floats) -> Floats:
+    return np.concatenate([rows, np.ones_like(rows[..., :1])], axis=-1)
+
+
+def _keys(rows: Floats) -> Floats:
+    """Their product with a query is less the squared distance, but for a constant."""
+    return np.ascontiguousarray(np.column_stack([2 * rows, -np.vecdot(rows, rows)]).T)
+
+
+@dataclass(frozen=True)
+class Bank:
+    """A voice's frames, in shapes (NEIGHBOURS, columns, ...).
+
+    Each HMM state fills some columns. Its frames are dealt out in order of time, so that the nearest frame in
+    each row comes from another part of the training speech.
+    """
+
+    features: Floats
+    levels: Floats
+    lsps: Floats
+    states: Indices  # of the columns, in order, as phone x states + place
+    places: int  # states for each phone
+    heard: int  # how many bands the training speech had
+    centre: Floats  # of its cepstra
+    spread: Floats
+
+    @cached_property
+    def _keys(self) -> Floats:
+        return _keys(self.features.reshape(-1, FEATURES))
+
+    @cached_property
+    def _centroids(self) -> tuple[Floats, Indices]:
+        """The keys of each state's mean frame, and its phone."""
+        starts, lengths = chains.runs(self.states)
+        means = np.add.reduceat(self.features.mean(axis=0), starts) / lengths[:, None].astype(np.float32)
+        return _keys(means), self.states[starts] // self.places
+
+    @cached_property
+    def _cepstra(self) -> Floats:
+        return self.features[..., :CEPSTRA] / WEIGHTS
+
+    def cepstra(self, found: Indices) -> Floats:
+        return self.mean(self._cepstra, found)
+
+    def to_cepstra(self, heard: int) -> Floats:
+        """From levels. The bands that a source lacks are predicted from the rest, as they go in this voice."""
+        matrix = cosines(self.heard) / np.float32(self.heard)
+        if heard < self.heard:
+            known, missing = self._covariance[:heard, :heard], self._covariance[:heard, heard:]
+            matrix[:heard] += np.linalg.solve(known + 10 * np.eye(heard), missing) @ matrix[heard:]
+            matrix[heard:] = 0
+        return matrix
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return np.cov(self.levels.reshape(-1, BANDS).T)
+
+    def costs(self, phones: Indices) -> Floats | None:
+        """For frames in a row, what each phone costs. A frame of phone -1 may take any."""
+        if phones.max() < 0:
+            return None
+        rows, padded = np.arange(len(phones)), extend(phones, BOUNDARY)
+        table = np.full(
+            (len(rows), max(self.states.max() // self.places, phones.max()) + 2), OTHER_PHONE, np.float32
+        )
+        table[rows, padded[: len(rows)]] = table[rows, padded[-len(rows) :]] = NEAR_PHONE
+        table[rows, phones], table[phones < 0] = 0, 0
+        return table
+
+    def misfit(self, rows: Floats, costs: Floats | None) -> Floats:
+        """For rows of any shape, the squared distance to the nearest state, with its phone's cost."""
+        keys, phones = self._centroids
+        scores = _queries(rows) @ keys
+        if costs is not None:
+            scores -= costs[:, phones]
+        distances: Floats = np.vecdot(rows, rows) - scores.max(axis=-1)
+        return distances
+
+    def nearest(self, rows: Floats, costs: Floats | None, count: int) -> Indices:
+        """For each row, the nearest frame in each of the bank's first `count` rows."""
+        columns, phones, queries = len(self.states), self.states // self.places, _queries(rows)
+        found, step = np.empty((len(rows), count), np.intp), max(SCORES_AT_ONCE // (count * columns), 1)
+        for some in (slice(start, start + step) for start in range(0, len(rows), step)):
+            scores = (queries[some] @ self._keys[:, : count * columns]).reshape(-1, count, columns)
+            if costs is not None:
+                scores -= costs[some].take(phones, axis=1)[:, None]
+            found[some] = scores.argmax(axis=2)
+        return found + np.arange(count) * columns
+
+    def mean(self, values: Floats, found: Indices) -> Floats:
+        """Of one of the bank's arrays, over the frames that `nearest` found."""
+        mean: Floats = values.reshape(-1, values.shape[2]).take(found.T, axis=0).mean(axis=0)
+        return mean

@@ -1,0 +1,143 @@
+"""The paper's method (section 2): voiced phones pass through their HMM states' mean LSPs and residuals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp import chains, hmm, lpc
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.lsp import analysis
+from pat_tools.lsp.analysis import LONGEST_PERIOD, Speech
+from pat_tools.lsp.settings import Settings
+
+GAP_HZ = 10
+# By the share of its frames that are voiced in training, a phone is voiced throughout, as a vowel is even in
+# creak, or like /d/ and /z/ only where the tracker says so.
+SONORANT, VOICED = 0.5, 0.15
+
+
+@dataclass(frozen=True)
+class Waveforms:
+    """Two periods around each voiced pitch mark."""
+
+    frames: Indices  # in which each lies
+    lsps: Floats
+    residuals: Floats  # upright, of energy 1, with the mark in the middle
+
+
+def width(settings: Settings) -> int:
+    """Of a residual."""
+    return 2 * round(LONGEST_PERIOD * settings.rate) + 2 * settings.order + 3
+
+
+def _size(settings: Settings) -> int:
+    """Of the transform that filters a grain, with room for it to ring."""
+    return 1 << (3 * width(settings) // 2).bit_length()
+
+
+def waveforms(speech: Speech) -> Iterator[Waveforms]:
+    """Section 2.1's pitch-synchronous analysis, a piece at a time."""
+    settings, plan, size = speech.settings, speech.plan(1), _size(speech.settings)
+    for piece in speech.pieces():
+        grains = plan.grains(piece)
+        marks = plan.targets[grains.numbers]
+        at = np.rint(marks / piece.step).astype(np.intp).clip(0, len(speech.active) - 1)
+        own = (
+            (at >= piece.span.start) & (at < piece.span.stop) & speech.cycles.voiced(marks / settings.rate, 0)
+        )
+        rows, middle = grains.rows[own], grains.rows.shape[1] // 2
+        rows = np.pad(
+            rows * np.where(rows[:, middle : middle + 1] < 0, -1, 1),
+            ((0, 0), (width(settings) // 2 - middle, 0)),
+        )
+        spectra = np.fft.rfft(rows, size)
+        predictors, reflections = analysis.prediction(analysis.power_of(spectra), settings)
+        residuals = np.fft.irfft(spectra * lpc.response(predictors, size))[:, : width(settings)]
+        residuals /= np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-20
+        yield Waveforms(at[own], lpc.to_lsp(reflections).astype(np.float32), residuals.astype(np.float16))
+
+
+def choose(models: hmm.Models, lsps: Floats, residuals: Floats) -> Floats:
+    """For each state, the residual of the waveform that is nearest to its mean."""
+    nearest = [[lpc.inverse_harmonic_mean(lsps, mean).argmin() for mean in own] for own in models.means]
+    chosen: Floats = residuals[np.array(nearest)].astype(np.float32)
+    return chosen
+
+
+@dataclass(frozen=True)
+class _Course:
+    """For each grain: its LSPs, and the two states that it lies between."""
+
+    replaced: Mask
+    lsps: Floats
+    states: Indices  # (grains, 2)
+    shares: Floats  # of the second
+
+
+def _course(positions: Floats, tokens: Indices, phones: Indices, voiced: Mask, models: hmm.Models) -> _Course:
+    """Figure 1, at `positions` in frames. Voiced phones that follow each other share one spline."""
+    from scipy.interpolate import CubicSpline
+
+    count, (_, places, order) = len(positions), models.means.shape
+    course = _Course(
+        np.zeros(count, np.bool_),
+        np.zeros((count, order), np.float32),
+        np.zeros((count, 2), np.intp),
+        np.zeros(count),
+    )
+    starts, lengths = chains.runs(tokens)
+    knots = starts[:, None] - 0.5 + lengths[:, None] * (np.arange(places) + 0.5) / places
+    states = phones[starts, None] * places + np.arange(places)
+    for first, many in zip(*chains.runs(voiced[phones[starts]]), strict=True):
+        run, last = slice(first, first + many), first + many - 1
+        some = slice(*np.searchsorted(positions, [starts[first] - 0.5, starts[last] + lengths[last] - 0.5]))
+        if voiced[phones[starts[first]]] and some.start < some.stop:
+            times, own = knots[run].ravel(), states[run].ravel()
+            means, at = models.means.reshape(-1, order)[own], positions[some].clip(times[0], times[-1])
+            course.lsps[some] = CubicSpline(times, means, bc_type="natural")(at) if len(times) > 1 else means
+            course.shares[some], before = np.modf(np.interp(at, times, np.arange(len(times))))
+            course.states[some] = own.take(before.astype(np.intp)[:, None] + [0, 1], mode="clip")
+            course.replaced[some] = True
+    return course
+
+
+def speak(
+    speech: Speech,
+    models: hmm.Models,
+    residuals: Floats,
+    voicing: Floats,
+    tokens: Indices,
+    phones: Indices,
+    ratio: float,
+) -> Iterator[Floats]:
+    """Section 2.2, in the units of `speech.stream`. Each frame has a phone, and the number of its token.
+
+    Tokens that were recognized, and not labelled, have negative numbers and no say in what is voiced.
+    """
+    settings, size = speech.settings, _size(speech.settings)
+    plan = speech.plan(ratio, (voicing[phones] > SONORANT) & (tokens >= 0))
+    course = _course(plan.targets / settings.transform.step, tokens, phones, voicing > VOICED, models)
+    prototypes = np.fft.rfft(residuals.reshape(-1, width(settings)), size)
+    bins = np.arange(size // 2 + 1)
+    for piece in speech.pieces():
+        grains = plan.grains(piece)
+        replaced = course.replaced[grains.numbers]
+        own = grains.numbers[replaced]
+        pairs, shares = prototypes[course.states[own]], course.shares[own, None]
+        predictors = lpc.from_lsp(lpc.spaced(course.lsps[own], 2 * np.pi * GAP_HZ / settings.rate))
+        spectra = (pairs[:, 0] + shares * (pairs[:, 1] - pairs[:, 0])) / lpc.response(predictors, size)
+        late = plan.targets[own] - np.rint(plan.targets[own])
+        rows = np.fft.irfft(spectra * np.exp(-2j * np.pi * late[:, None] * bins / size)).astype(np.float32)
+        # A grain's energy is in proportion to its window's length, which is two of the new periods.
+        wanted = (
+            np.square(grains.rows[replaced]).sum(axis=1)
+            * plan.periods[own]
+            * 2
+            / (plan.before + plan.after)[own]
+        )
+        rows *= np.sqrt(wanted / (np.square(rows).sum(axis=1) + 1e-20)).astype(np.float32)[:, None]
+        starts = grains.starts[replaced] + grains.rows.shape[1] // 2 - width(settings) // 2
+        grains.rows[replaced] = 0
+        samples = replace(grains, rows=rows, starts=starts).add_to(grains.add_to(plan.unvoiced(piece)))
+        yield piece.holding(samples).own_samples

@@ -1,0 +1,48 @@
+"""What can be chosen about a voice, and the presets. docs/voices.md describes each setting."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from pat_tools.checked import Checked, within
+from pat_tools.dsp import frames
+from pat_tools.dsp.stft import Transform
+from pat_tools.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    rate: int = within(16000, 8000, 48000)
+    hop_ms: int = within(10, 5, 10)
+    window_ms: int = within(30, 20, 40)
+    order: int = within(20, 4, 50)  # P
+    pre_emphasis: float = within(0.97, 0, 0.99)
+    lag_window_hz: float = within(40.0, 0, 200)
+    states: int = within(3, 1, 8)
+    iterations: int = within(6, 1, 100)
+    seconds: float = within(600.0, 1, 3600)
+    selection: bool = True
+    frames: int = within(2400, 100, 100_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rate % 1000 or self.hop_ms not in (5, 10) or self.window_ms % self.hop_ms:
+            raise UsageError(
+                "rate must be a multiple of 1000, hop_ms 5 or 10, and window_ms a multiple of it"
+            )
+        if self.window_ms < 3 * self.hop_ms or (self.selection and self.hop_ms / 1000 != frames.HOP):
+            raise UsageError("window_ms must be at least three hops, and selection needs a hop_ms of 10")
+
+    @property
+    def transform(self) -> Transform:
+        return _transform(self)
+
+
+@cache
+def _transform(settings: Settings) -> Transform:
+    return Transform(settings.rate, settings.hop_ms / 1000, settings.window_ms // settings.hop_ms)
+
+
+PAPER = Settings(
+    rate=8000, hop_ms=5, window_ms=25, order=10, pre_emphasis=0, lag_window_hz=0, states=5, selection=False
+)
+PRESETS = {"default": Settings(), "paper": PAPER}

@@ -1,0 +1,145 @@
+"""Section 2.1: from excerpts of one speaker to a voice."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp import chains, hmm
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.errors import InputError
+from pat_tools.lsp import matching, prototypes
+from pat_tools.lsp.analysis import BANDS, Speech
+from pat_tools.lsp.matching import FEATURES, NEIGHBOURS, Bank
+from pat_tools.lsp.prototypes import Waveforms
+from pat_tools.lsp.settings import Settings
+from pat_tools.lsp.voice import MOST_PHONES, Voice, decode
+
+EXCERPT_SECONDS, LONGEST_TOKEN = 2.0, 0.5
+LEAST_VOICED = 0.5  # seconds
+NARROWER = 4  # bands under the usual recording
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Whole tokens in a row."""
+
+    labelled: bool  # otherwise their names are those of clusters
+    names: Sequence[str]
+    lengths: Indices  # in frames
+    heard: int  # the recording's bands
+    lsps: Floats
+    levels: Floats
+    voiced: Mask
+    active: Mask
+    waveforms: Waveforms | None
+
+
+def excerpts(speech: Speech, tokens: Indices, names: Sequence[str], *, labelled: bool) -> Iterator[Excerpt]:
+    """`tokens` has each frame's place among the `names`. Excerpts with nothing but a pause are left out."""
+    settings, time = speech.settings, speech.settings.transform.times(speech.stream)
+    starts, lengths = chains.runs(tokens)
+    place = np.arange(len(tokens)) - starts.repeat(lengths)
+    edges = np.append(np.flatnonzero(place % round(1000 * LONGEST_TOKEN / settings.hop_ms) == 0), len(tokens))
+    voiced = speech.cycles.voiced(time, 0)
+    heard = matching.heard(speech.levels[::4]) if settings.selection else 0
+    found = None if settings.selection else _joined(list(prototypes.waveforms(speech)))
+    for first, count in zip(*chains.runs(time[edges[:-1]] // EXCERPT_SECONDS), strict=True):
+        own = edges[first : first + count + 1]
+        if speech.active[span := slice(own[0], own[-1])].any():
+            rows = (each[span].copy() for each in (speech.lsps, speech.levels, voiced, speech.active))
+            some = slice(*np.searchsorted(found.frames, own[[0, -1]])) if found else None
+            waveforms = found and Waveforms(*(each[some].copy() for each in vars(found).values()))
+            yield Excerpt(
+                labelled, [names[token] for token in tokens[own[:-1]]], np.diff(own), heard, *rows, waveforms
+            )
+
+
+def _joined(parts: Sequence[Waveforms]) -> Waveforms:
+    return Waveforms(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
+
+
+def of_one_bandwidth(sample: Sequence[Excerpt]) -> list[Excerpt]:
+    """Without those far narrower than most. Their empty bands would be averaged with the others' full ones."""
+    usual = np.median([each.heard for each in sample]) if sample else 0
+    return [each for each in sample if each.heard >= usual - NARROWER]
+
+
+def train(settings: Settings, sample: Sequence[Excerpt], phones: Mapping[str, str], pitch: float) -> Voice:
+    """`phones` has each name's phone. If any excerpts are labelled, their HMMs label the rest."""
+    if (seconds := sum(each.voiced.sum() for each in sample) * settings.hop_ms / 1000) < LEAST_VOICED:
+        raise InputError(
+            f"found {seconds:.2f} s of voiced speech; a voice needs {LEAST_VOICED} s, and is good from about 30 s"
+        )
+    labelled = any(each.labelled for each in sample)
+    taught, rest = (
+        [each for each in sample if (each.labelled == labelled) == wanted] for wanted in (True, False)
+    )
+    names, units = np.unique([phones[name] for each in taught for name in each.names], return_inverse=True)
+    if len(names) > MOST_PHONES:
+        raise InputError(
+            f"the labels hold {len(names)} phones, over the limit of {MOST_PHONES}; are they words?"
+        )
+    lsps, levels, voiced, active = (
+        np.concatenate([getattr(each, name) for each in (*taught, *rest)])
+        for name in ("lsps", "levels", "voiced", "active")
+    )
+    lengths = np.concatenate([each.lengths for each in taught])
+    tokens = hmm.Tokens(lsps[: lengths.sum()], lengths, units)
+    models, states, objectives = hmm.train(tokens, len(names), settings.states, settings.iterations)
+    states = np.concatenate([states, *(decode(models, each.lsps)[0] for each in rest)])
+    voicing = np.bincount(states // settings.states, voiced) / np.bincount(states // settings.states)
+    moments = np.array([lsps[active].mean(axis=0), lsps[active].std(axis=0) + 1e-4])
+    summary = {
+        "modelled_seconds": round(len(lsps) * settings.hop_ms / 1000, 2),
+        "objective_per_frame": np.round(objectives, 5).tolist(),
+    }
+    voice = Voice(
+        settings, pitch, tuple(names.tolist() if labelled else ()), voicing, models, moments, summary=summary
+    )
+    if settings.selection:
+        return replace(
+            voice, bank=_bank(settings, lsps, levels, active, states, min(each.heard for each in sample))
+        )
+    found = _joined([each.waveforms for each in sample if each.waveforms])
+    if not len(found.frames):
+        raise InputError("found no whole pitch periods in the speech")
+    return replace(voice, residuals=prototypes.choose(models, found.lsps, found.residuals))
+
+
+def _bank(
+    settings: Settings, lsps: Floats, levels: Floats, active: Mask, states: Indices, heard: int
+) -> Bank:
+    """Rare states keep all their frames. In common ones, those that are alike are pooled until they fit."""
+    cepstra = levels @ (matching.cosines(heard) / heard)
+    centre, spread = cepstra[active].mean(axis=0), np.maximum(cepstra[active].std(axis=0), 0.1)
+    features = matching.features((cepstra - centre) / spread, np.arange(len(cepstra)))
+    rows, order = np.hstack([features, levels, lsps]), np.argsort(states, kind="stable")
+    starts, counts = chains.runs(states[order])
+    wanted = -(-counts // NEIGHBOURS)
+    totals = np.minimum(wanted, np.arange(1, wanted.max() + 1)[:, None]).sum(axis=1)
+    columns = np.minimum(wanted, max(int(np.searchsorted(totals, settings.frames // NEIGHBOURS, "right")), 1))
+    pooled = np.hstack(
+        [
+            [
+                _pooled(rows[part], many)
+                for part in np.array_split(np.sort(np.resize(own, max(len(own), NEIGHBOURS))), NEIGHBOURS)
+            ]
+            for own, many in zip(np.split(order, starts[1:]), columns, strict=True)
+        ]
+    )
+    features, levels, lsps = map(np.ascontiguousarray, np.split(pooled, [FEATURES, FEATURES + BANDS], axis=2))
+    return Bank(
+        features, levels, lsps, states[order[starts]].repeat(columns), settings.states, heard, centre, spread
+    )
+
+
+def _pooled(rows: Floats, count: int) -> Floats:
+    """The means of `count` groups of rows with like features."""
+    means = rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
+    for _ in range(3):
+        keys = means[:, :FEATURES]
+        members = (np.vecdot(keys, keys) - 2 * rows[:, :FEATURES] @ keys.T).argmin(axis=1)
+        sizes = np.bincount(members, minlength=count)
+        means[sizes > 0] = chains.sums(rows, members, count)[sizes > 0] / sizes[sizes > 0, None]
+    return means

@@ -1,0 +1,91 @@
+"""CPU time of normalization and of speaker models."""
+
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from scripts.bench import judges
+from scripts.bench.common import RATE, installed, run, show
+from scripts.bench.speed import ROUNDS, cost
+
+
+def _as_wav(source: Path, folder: Path, *, flat: bool) -> float:
+    """Copy the speech with its labels, and return its seconds."""
+    for path in source.glob("*/*.flac"):
+        (own := folder if flat else folder / path.parent.name).mkdir(parents=True, exist_ok=True)
+        soundfile.write(own / f"{path.stem}.wav", *soundfile.read(path))
+        shutil.copy(path.with_suffix(".TextGrid"), own)
+    return float(sum(soundfile.info(path).duration for path in folder.rglob("*.wav")))
+
+
+def _ours(command: str, *arguments: str | Path) -> float:
+    return float(np.median([cost(installed(command), *arguments, "-j", "1").cpu for _ in range(ROUNDS)]))
+
+
+def normalization(corpora: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        corpus, out, target = Path(name, "corpus"), Path(name, "out"), corpora / "voices/train/1089"
+        seconds, times = _as_wav(corpora / "voices/train", corpus, flat=True), {}
+        out.mkdir()
+        for peer in "Praat", "WORLD":
+            command = sys.executable, "-m", "scripts.bench.converters", peer, corpus, target, out
+            times[peer] = float(cost(*command, OPENBLAS_NUM_THREADS="1").output)
+        for preset, flags in (
+            ("default", ""),
+            ("default", "--no-labels"),
+            ("default", "--speakers folders"),
+            ("paper", ""),
+        ):
+            run("lsp-train", target, "--preset", preset, "-o", model := f"{name}/voice.h5")
+            title = f"lsp-normalize {flags if preset == 'default' else '(paper)'}"
+            times[title] = _ours(
+                "lsp-normalize", corpus, "-m", model, *flags.split(), "--force", "--out-dir", out
+            )
+    rows = [
+        [each, 1000 * took / seconds, times["Praat"] / took, times["WORLD"] / took]
+        for each, took in times.items()
+    ]
+    show(
+        f"CPU on {seconds / 60:.0f} minutes of sentences",
+        ["System", "ms per second", "Speed against Praat", "Against WORLD"],
+        rows,
+    )
+
+
+def speakers(corpora: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        corpus, models = Path(name, "corpus"), Path(name, "models")
+        seconds = _as_wav(corpora / "voices/train", corpus, flat=False)
+        for folder in sorted(corpus.iterdir())[10:]:
+            seconds -= sum(soundfile.info(path).duration for path in folder.glob("*.wav"))
+            shutil.rmtree(folder)
+        paths, rounds = {folder.name: sorted(folder.glob("*.wav")) for folder in corpus.iterdir()}, []
+        for _ in range(ROUNDS):
+            started = time.process_time()
+            speech = {
+                who: [soundfile.read(path, dtype="float32")[0] for path in own] for who, own in paths.items()
+            }
+            judge, trained = judges.Mixtures(speech, RATE, cms=False), time.process_time()
+            for path in corpus.rglob("*.wav"):
+                judge(soundfile.read(path, dtype="float32")[0])
+            rounds.append([trained - started, time.process_time() - trained])
+        ours = (
+            _ours("gmm-train", corpus, "--speakers", "folders", "--force", "--out-dir", models),
+            _ours("gmm-score", corpus, "-m", models, "-o", f"{name}/scores.csv"),
+        )
+    rows = [
+        [task, 1000 * peer / seconds, 1000 * own / seconds, peer / own]
+        for task, peer, own in zip(
+            ["Training ten models", "Scoring by ten"], np.median(rounds, axis=0), ours, strict=True
+        )
+    ]
+    show(
+        f"CPU in ms per second, on {seconds / 60:.0f} minutes",
+        ["Task", "librosa and scikit-learn", "Ours", "Speed"],
+        rows,
+    )

@@ -21,7 +21,10 @@ SUITES = {
     },
     "cluster": {part: f"clustering.{part}" for part in ("discovery", "vowels", "naming", "speed", "paper")},
     "voice": {
-        **{part: f"voices.{part}" for part in ("men", "across", "fidelity", "paper", "identification")},
+        **{
+            part: f"voices.{part}"
+            for part in ("men", "across", "fidelity", "pitch", "paper", "identification")
+        },
         "marks": "closures.marks",
         "alignment": "alignment.agreement",
         "speed": "voice_speed.normalization",

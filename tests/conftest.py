@@ -22,14 +22,14 @@ BIN = Path(sys.executable).parent
 class Run:
     """An installed command that has ended with the expected status, and without a traceback."""
 
-    def __init__(self, command, *arguments, status=0, stdin=b"", **options):
+    def __init__(self, command, *arguments, status=0, stdin=b"", says="", **options):
         done = subprocess.run(
             [BIN / command, *map(str, arguments)], input=stdin, capture_output=True, **options
         )
         self.out, self.err = done.stdout, done.stderr.decode(errors="replace")
         assert done.returncode == status, self.err
         assert "Traceback" not in self.err
-        assert status or not self.err
+        assert says in self.err if says else status or not self.err
 
     @property
     def rows(self):

@@ -17,7 +17,7 @@ from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.workers import Progress, Workers, workers
 from pat_tools.dsp import reservoir
 from pat_tools.dsp.arrays import Floats
-from pat_tools.errors import InputError, UsageError, naming
+from pat_tools.errors import InputError, InputsFailed, UsageError, naming
 from pat_tools.gmm import speaker
 from pat_tools.gmm.features import Spectra
 from pat_tools.gmm.settings import PRESETS, Settings
@@ -118,9 +118,10 @@ def train_speakers(
     course, inputs = _Course.of(**options), Inputs.of(inputs)
     to = batch.Destination(out_dir=out_dir, force=force, jobs=jobs, progress=progress)
     with inputs.sources() as sources:
-        groups = [
-            _Group(name, name, "", members=own) for name, own in who.groups(who.assign(sources, speakers))
-        ]
+        sources = who.assign(sources, speakers)
+        if faults := [f"{each.name}: {each.fault}" for each in sources if each.fault]:
+            raise InputsFailed(faults)  # any model might lack that recording
+        groups = [_Group(name, name, "", members=own) for name, own in who.groups(sources)]
         read = [*(each.target for each in sources), speakers, *models.files([options.get("init")])]
         layout = batch.Layout(ENDING, _chunks, binary=True)
         batch.run(

@@ -10,7 +10,7 @@ from pat_tools.gmm.settings import Features
 from pat_tools.pat import tracking
 from pat_tools.pat.take import Take
 
-LEAST_VOICED = 5  # frames
+LEAST_VOICED, SURE = 5, 0.8  # frames, and their probability
 
 
 def spectra(stream: Stream, settings: Features) -> Spectra:
@@ -18,5 +18,5 @@ def spectra(stream: Stream, settings: Features) -> Spectra:
     found = features.measure(stream, settings)
     if found.plainly_speech or not len(found.levels):
         return found
-    voiced = tracking.read(models.load_model(), Take(stream), tracking.USUAL_RANGE).voiced
-    return found if voiced.sum() >= LEAST_VOICED else replace(found, levels=found.levels[:0])
+    chances = tracking.read(models.load_model(), Take(stream), tracking.USUAL_RANGE).chance
+    return found if (chances > SURE).sum() >= LEAST_VOICED else replace(found, levels=found.levels[:0])

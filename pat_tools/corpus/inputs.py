@@ -28,6 +28,7 @@ class Source:
     is_command: bool = False
     channel: int | None = None
     is_spooled: bool = False  # then `target` is a temporary copy
+    fault: str | None = None  # that is known already, and is raised in its turn
     speaker: str | None = None
     known: Any = None  # what a first pass found, such as its speaker's pitch
 
@@ -37,6 +38,8 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
+        if self.fault:
+            raise InputError(self.fault)
         with self._bytes() as file, audio.read(file, self.channel) as stream:
             yield stream
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pat_tools.corpus.inputs import Name, Source
 from pat_tools.corpus.references import PathIndex, key, source_keys
-from pat_tools.errors import InputError, InputsFailed, UsageError, naming
+from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import lists
 
 FOLDERS = "folders"
@@ -20,21 +20,17 @@ def assign(sources: Sequence[Source], speakers: Name | None) -> list[Source]:
         return [replace(source, speaker=_folder(source)) for source in sources]
     with naming(speakers):
         index = PathIndex([(key(name), who) for name, who in lists.speakers(os.fspath(speakers))])
-    found, failures = [], []
+    found = []
     for source in sources:
         named = set(next(filter(None, map(index.closest, source_keys(source))), []))
-        if len(named) == 1:
-            found.append(replace(source, speaker=named.pop()))
-        else:
-            failures.append(
-                f"{source.name}: {speakers} gives it {'several speakers' if named else 'no speaker'}"
-            )
-    if failures and not found:
+        fault = f"{speakers} gives it {'several speakers' if named else 'no speaker'}"
+        found.append(
+            replace(source, speaker=named.pop()) if len(named) == 1 else replace(source, fault=fault)
+        )
+    if all(each.speaker is None for each in found):
         raise InputError(
             f"{speakers}: it gives no recording one speaker; its lines must be UTTERANCE SPEAKER"
         )
-    if failures:
-        raise InputsFailed(failures)
     return found
 
 

@@ -49,7 +49,7 @@ def _viterbi(scores: Floats, stay: Floats, leave: Floats, move: Floats) -> Indic
     return path
 
 
-def runs(labels: Indices) -> tuple[Indices, Indices]:
+def runs(labels: Floats) -> tuple[Indices, Indices]:
     """Where each run of equal labels starts, and its length."""
     edges = np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1], [True]]))
     return edges[:-1], edges[1:] - edges[:-1]

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from pat_tools.dsp import frames
-from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream, survey
 
 CELL_RATE = 1000  # the drift is worked out from means over about 1 ms
@@ -34,9 +34,9 @@ def without_drift(stream: Stream, rate: int | None = None) -> Stream:
     def read() -> Iterator[Floats]:
         for piece in frames.pieces(stream, rate, PIECE, REACH + 1, step):
             cells = piece.samples.reshape(-1, step)[frames.OVERHANG :]
-            # Beyond the ends the drift stays where it was, so that it leaves no step there.
+            # Beyond the ends the drift is mirrored, so that it leaves no step there.
             whole = max(min(piece.count, length // step - piece.first), 1)
-            means = extend(cells[:whole] @ np.full(step, 1 / step, np.float32), REACH + 1)
+            means = np.pad(cells[:whole] @ np.full(step, 1 / step, np.float32), REACH + 1, "symmetric")
             drift = np.convolve(means, _low_pass(), "valid")  # from the cell before the first
             slope, own = np.gradient(drift)[1:][piece.core, None], drift[1:][piece.core, None]
             samples = cells[piece.core] - own - slope * ramp

@@ -75,5 +75,6 @@ def _on_peaks(samples: Floats, marks: Floats) -> Floats:
     nearness = 1 - np.square(offsets.astype(np.float32) / reach[:, None])
     heights = samples.take(centres[:, None] + offsets, mode="clip") + np.float32(1e-6)
     peaks = centres + offsets[(heights * nearness).argmax(axis=1)]
-    found: Floats = peaks + vertex(*samples.take(peaks + np.array([[-1], [0], [1]]), mode="clip"), 0.5)
+    before, on, after = samples.take(peaks + np.array([[-1], [0], [1]]), mode="clip")
+    found: Floats = peaks + vertex(before, on, after, 0.5)
     return found

@@ -8,10 +8,9 @@ from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.frames import Piece
 
-# Grains are cut at quarters of a sample. Whole ones would put noise between the upper harmonics.
-PHASES, TAPS = 4, np.arange(-4, 5)
-_DELAYS = TAPS + np.arange(1, PHASES)[:, None] / PHASES
-INTERPOLATORS = (np.sinc(_DELAYS) * np.cos(np.pi * _DELAYS / 10) ** 2).astype(np.float32)
+# Grains are cut at half samples. Whole ones would put noise between the upper harmonics.
+_DELAYS = np.arange(-4, 5) + 0.5
+HALF_SAMPLE = (np.sinc(_DELAYS) * np.cos(np.pi * _DELAYS / 9) ** 2).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -59,9 +58,9 @@ class Plan:
         before, after, targets = self.before[some], self.after[some], self.targets[some] - origin
         reach = int(max(before.max(initial=0), after.max(initial=0))) + 1
         centres = np.rint(targets).astype(np.intp)
-        whole, phase = np.divmod(np.rint((self.sources[some] - origin + centres - targets) * PHASES), PHASES)
+        whole, phase = np.divmod(np.rint((self.sources[some] - origin + centres - targets) * 2), 2)
         padded = np.pad(samples, reach)
-        shifted = np.stack([padded, *(np.convolve(padded, taps, "same") for taps in INTERPOLATORS)])
+        shifted = np.stack([padded, np.convolve(padded, HALF_SAMPLE, "same")])
         rows = frames.excerpts(shifted, 2 * reach + 1)[
             phase.astype(np.intp), whole.clip(0, len(samples) - 1).astype(np.intp)
         ]
@@ -77,11 +76,16 @@ class Plan:
 
     def unvoiced(self, piece: Piece) -> Floats:
         """The piece's samples without the grains that are moved."""
-        if not len(self.targets):
-            return piece.samples.copy()
-        origin = (piece.first - frames.OVERHANG) * piece.step
-        kept = np.interp(np.arange(origin, origin + len(piece.samples)), self.marks, ~self.voiced)
-        rest: Floats = piece.samples * _rising(kept.astype(np.float32))
+        origin, rest = (piece.first - frames.OVERHANG) * piece.step, piece.samples.copy()
+        first, last = np.searchsorted(self.marks, [origin, origin + len(rest)])
+        near = slice(max(first - 1, 0), last + 1)
+        marks, voiced = self.marks[near] - origin, self.voiced[near]
+        if voiced.any():
+            cuts = np.ceil(marks).clip(0, len(rest)).astype(np.intp)
+            lengths = np.diff(cuts)
+            rest[cuts[0] : cuts[-1]] *= (~(voiced[1:] & voiced[:-1])).repeat(lengths)
+            edges = cuts[0] + np.flatnonzero((voiced[1:] != voiced[:-1]).repeat(lengths))
+            rest[edges] *= _rising(np.interp(edges, marks, ~voiced))
         return rest
 
 

@@ -28,7 +28,12 @@ def speakers(path: str | Path) -> Iterator[tuple[str, str]]:
     """Each recording's name and its speaker. A line that is not two cells names no recording, as a title."""
     for line in _lines(path):
         for separator in "\t;,":
-            cells = [cell.strip() for cell in next(csv.reader([line[:LONGEST_LINE]], delimiter=separator))]
+            cells = [
+                cell.strip()
+                for cell in next(
+                    csv.reader([line[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True)
+                )
+            ]
             if len(cells := list(filter(None, cells))) == 2:
                 yield cells[0], cells[1]
                 break

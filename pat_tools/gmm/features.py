@@ -13,7 +13,7 @@ from pat_tools.gmm.settings import Features
 WINDOW = 0.025  # seconds
 PIECE = 1000  # frames, which stay in the processor's cache
 FLOOR = 1e-8  # of a band, relative to a loud frame
-LOUD_FRAMES, PERIODIC_FRAMES, RUMBLE_HZ = 40, 5, 90
+LOUD_FRAMES, PERIODIC_FRAMES, RUMBLE_HZ = 40, 5, 500
 # Speech comes and goes, and its loud frames repeat within 2.5 to 12.5 ms. A tone fills few bands.
 PLAIN_RANGE, PLAIN_LIKENESS, PERIODS = 30.0, 0.45, (0.0025, 0.0125)
 TONE_SHARE, TONE_NEPERS = 0.11, 7.0
@@ -61,8 +61,8 @@ def measure(stream: Stream, settings: Features) -> Spectra:
 def _likeness(power: Floats, bands: Floats, rate: int) -> float:
     """How well the more periodic of the loud frames match themselves a period later."""
     loudest = power[np.argsort(bands[:, 1:].sum(axis=1))[-LOUD_FRAMES:]]
-    loudest[:, : round(RUMBLE_HZ * _size(rate) / rate)] = 0
-    lags = np.fft.irfft(np.sqrt(loudest))  # flatter, so that a narrow band of noise does not pass
+    # Flattened, so that neither rumble nor a narrow band of noise passes.
+    lags = np.fft.irfft(np.sqrt(loudest) * np.minimum(np.fft.rfftfreq(_size(rate), RUMBLE_HZ / rate), 1))
     periods = np.arange(round(PERIODS[0] * rate), round(PERIODS[1] * rate))
     overlap = np.cos(np.pi / 2 * periods / (WINDOW * rate)) ** 4  # about that of the window with itself
     peaks = (lags[:, periods] / overlap).max(axis=1) / (lags[:, 0] + 1e-20)

@@ -45,15 +45,10 @@ class Adaptation:
 def excerpts(speech: Speech, phones: Indices) -> list[Excerpt]:
     """Up to SAMPLE_FRAMES, spread evenly over the speech."""
     starts = np.arange(0, len(speech.active), EXCERPT)
-    starts = starts[np.logical_or.reduceat(speech.active, starts)]
-    chosen = (
-        starts[np.unique(np.linspace(0, len(starts) - 1, SAMPLE_FRAMES // EXCERPT, dtype=np.intp))]
-        if len(starts)
-        else starts
-    )
+    starts = starts[np.logical_or.reduceat(speech.active, starts)].tolist()
+    spans = (slice(at, at + EXCERPT) for at in starts[:: len(starts) * EXCERPT // (SAMPLE_FRAMES + 1) + 1])
     return [
-        Excerpt(*(each[at : at + EXCERPT].copy() for each in (speech.levels, speech.active, phones)))
-        for at in chosen
+        Excerpt(speech.levels[own].copy(), speech.active[own].copy(), phones[own].copy()) for own in spans
     ]
 
 

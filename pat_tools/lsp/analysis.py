@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from pat_tools.dsp import frames, lpc, marks
-from pat_tools.dsp.arrays import Floats, Mask, between
+from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.drift import without_drift
 from pat_tools.dsp.frames import Piece
 from pat_tools.dsp.psola import Plan
@@ -16,9 +16,8 @@ from pat_tools.lsp.settings import Settings
 
 PIECE = 2000  # frames
 BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
-UNVOICED_WIDTH_HZ = 100
+WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than WIDTH x the pitch
 FLOOR_DB = -110  # of a band, under a loud frame's whole power
-WIDE = 1.0
 ACTIVE_DB = -35
 LONGEST_PERIOD = 0.025  # seconds
 
@@ -105,15 +104,23 @@ def centres(settings: Settings) -> Floats:
 
 
 def levels(power: Floats, f0: Floats, settings: Settings) -> Floats:
-    """The mean power in each band, in dB. No band is narrower than the pitch, so harmonics leave no ripple."""
-    spacing, bins = settings.transform.spacing, power.shape[1]
-    middles = centres(settings) / spacing + 0.5
-    halves = np.maximum(
-        0.75 * np.gradient(middles), np.where(f0 > 0, f0, UNVOICED_WIDTH_HZ)[:, None] * WIDE / (2 * spacing)
-    )
-    low, high = np.maximum(middles - halves, 0), np.minimum(middles + halves, bins)
-    sums = np.zeros((len(power), bins + 1))
-    np.cumsum(power, axis=1, out=sums[:, 1:], dtype=np.float64)
-    means = ((between(sums, high) - between(sums, low)) / (high - low)).astype(np.float32)
-    decibels: Floats = 10 * np.log10(np.maximum(means, np.float32(1e-20)))
+    """The mean power in each band, in dB. Bands widen with the pitch, so harmonics leave little ripple."""
+    widths = np.rint(WIDTHS_PER_OCTAVE * np.log2(np.where(f0 > 0, f0, UNVOICED_HZ))).astype(np.intp)
+    means = np.empty((len(power), BANDS), np.float32)
+    for width in np.flatnonzero(np.bincount(widths)).tolist():
+        own = np.flatnonzero(widths == width)
+        means[own] = power.take(own, axis=0) @ _bank(settings, width)
+    decibels: Floats = 10 * np.log10(means + np.float32(1e-20))
     return decibels
+
+
+@cache
+def _bank(settings: Settings, width: int) -> Floats:
+    """Rectangles of shape (bins, BANDS)."""
+    middles, spacing = centres(settings), settings.transform.spacing
+    halves = np.maximum(0.75 * np.gradient(middles), WIDTH * 2 ** (width / WIDTHS_PER_OCTAVE) / 2)
+    shares = np.clip(
+        (halves - np.abs(settings.transform.frequencies[:, None] - middles)) / spacing + 0.5, 0, 1
+    )
+    bank: Floats = (shares / shares.sum(axis=0)).astype(np.float32)
+    return bank

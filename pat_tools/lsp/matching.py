@@ -17,7 +17,7 @@ CONTEXT_CEPSTRA, CONTEXT_WEIGHT = 8, 0.6
 FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
 NEIGHBOURS = 4
 OTHER_PHONE, NEAR_PHONE, BOUNDARY = 16.0, 4.0, 2  # what a frame of another phone costs, and within two frames
-SCORES_AT_ONCE = 2**20
+SCORES_AT_ONCE = 2**17
 UNHEARD_DB = 75  # under the strongest band
 
 
@@ -66,8 +66,8 @@ def _keys(rows: Floats) -> Floats:
 class Bank:
     """A voice's frames, in shapes (NEIGHBOURS, columns, ...).
 
-    Each HMM state fills some columns. Its frames are dealt out in order of time, so that the nearest frame in
-    each row comes from another part of the training speech.
+    Each HMM state fills some columns. Each row is from another part of the training speech, so that the
+    nearest frames in the rows are not those of one token.
     """
 
     features: Floats
@@ -98,7 +98,7 @@ class Bank:
         return self.mean(self._cepstra, found)
 
     def to_cepstra(self, heard: int) -> Floats:
-        """From levels. The bands that a source lacks are predicted from the rest, as they go in this voice."""
+        """From levels. Bands that a source lacks are predicted from the rest, as they go in this voice."""
         matrix = cosines(self.heard) / np.float32(self.heard)
         if heard < self.heard:
             known, missing = self._covariance[:heard, :heard], self._covariance[:heard, heard:]

@@ -14,64 +14,65 @@ from pat_tools.lsp.matching import Bank
 from pat_tools.lsp.settings import Settings
 
 GAP_HZ = 30
-MOST_GAIN_DB = 24
-# Where the voice has no frame quite like the source's, this much of the difference is kept, for the words' sake.
+MOST_GAIN_DB = 30
+# Where the voice has no frame quite like the source's, this much of the difference is kept, for the words.
 KEPT = 0.3
-BLUR, BLUR2, LSPW, VAR = 0.2, 0.2, 1.0, 0.25
+CONTRAST = 0.25  # averaging flattens a spectrum, so its difference from the voice's mean is raised by this
+BLUR = 0.2  # the share of each neighbouring frame in all that changes with time
+NEPERS = float(np.log(10) / 10)  # of power, in a dB
 
 
 def speak(
     speech: Speech, bank: Bank, adaptation: Adaptation, phones: Indices, ratio: float
 ) -> Iterator[Floats]:
     """The speech in the voice, at `ratio` times its pitch, in the units of `speech.stream`."""
-    settings, plan = speech.settings, speech.plan(ratio)
-    transform, loud = settings.transform, np.float32(10 * np.log10(speech.loud))
+    transform, plan, loud = (
+        speech.settings.transform,
+        speech.plan(ratio),
+        np.float32(10 * np.log10(speech.loud)),
+    )
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
         own = speech.levels[span]
         levels, lsps = _wanted(bank, adaptation(own), bank.costs(phones[span]))
-        levels = own + _smoothed(levels - own, BLUR) + loud
-
+        levels = own + _smoothed(levels - own) + loud
         moved = piece if ratio == 1 else piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece)))
         spectra = transform.analyse(moved)
-        power = analysis.power_of(spectra)
-        predictors = [
-            analysis.prediction(power, settings)[0],
-            lpc.from_lsp(lpc.spaced(_smoothed(lsps, BLUR), 2 * np.pi * GAP_HZ / settings.rate)),
-        ]
-        before, after = (
-            analysis.power_of(lpc.response(each.astype(np.float32), transform.window)) for each in predictors
-        )
-        gains = _smoothed(np.log((before + 1e-12) / (after + 1e-12)), BLUR) * np.float32(LSPW)
-        # The filter sets the formants. What it leaves wrong in each band, level included, is then put right.
-        power *= np.exp(gains)
-        errors = levels - analysis.levels(power, speech.f0(piece) * ratio, settings)
-        gains += _smoothed(errors, BLUR2) @ _to_bins(settings)
-        spectra *= np.exp(0.5 * np.minimum(gains, MOST_GAIN_DB * np.log(10) / 10, dtype=np.float32))
+        spectra *= _gains(analysis.power_of(spectra), speech.f0(piece) * ratio, levels, lsps, speech.settings)
         yield transform.synthesize(spectra, piece).own_samples
 
 
 def _wanted(bank: Bank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
     """Each frame's band levels and LSPs."""
-    found = bank.nearest(matching.features(cepstra, np.arange(len(cepstra))), costs, len(bank.features))
-    missed = (cepstra - bank.cepstra(found)) * bank.spread
-    levels = bank.mean(bank.levels, found) + KEPT * missed @ matching.cosines(bank.heard).T
-    if VAR:
-        shape = levels - bank.centre @ matching.cosines(bank.heard).T
-        shape = shape @ matching.cosines(bank.heard)[:, 1:] @ matching.cosines(bank.heard)[:, 1:].T / 48
-        levels = levels + VAR * shape
-    return levels, bank.mean(bank.lsps, found)
+    found = bank.nearest(matching.features(cepstra, np.arange(len(cepstra))), costs, matching.NEIGHBOURS)
+    nearest = bank.cepstra(found)
+    extra = KEPT * (cepstra - nearest)
+    extra[:, 1:] += CONTRAST * (nearest + extra)[:, 1:]
+    levels = bank.mean(bank.levels, found) + (extra * bank.spread) @ matching.cosines(bank.heard).T
+    return levels, _smoothed(bank.mean(bank.lsps, found))
 
 
-def _smoothed(rows: Floats, side: float) -> Floats:
-    """With a `side` share from each neighbouring frame."""
+def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: Settings) -> Floats:
+    """A_source / A_new sets the formants. What that leaves wrong in each band is then put right."""
+    new = lpc.from_lsp(lpc.spaced(lsps, 2 * np.pi * GAP_HZ / settings.rate))
+    predictors = np.concatenate([analysis.prediction(power, settings)[0], new], dtype=np.float32)
+    responses = np.log(np.abs(lpc.response(predictors, settings.transform.window)) + np.float32(1e-6))
+    gains = _smoothed(2 * (responses[: len(new)] - responses[len(new) :]))
+    power *= np.exp(gains)
+    gains += _smoothed(levels - analysis.levels(power, f0, settings)) @ _to_bins(settings)
+    np.minimum(gains, MOST_GAIN_DB * NEPERS, out=gains)
+    gains /= 2
+    return np.exp(gains, out=gains)
+
+
+def _smoothed(rows: Floats) -> Floats:
     padded = extend(rows, 1)
-    result: Floats = side * (padded[:-2] + padded[2:]) + (1 - 2 * side) * rows
+    result: Floats = BLUR * (padded[:-2] + padded[2:]) + (1 - 2 * BLUR) * rows
     return result
 
 
 @cache
 def _to_bins(settings: Settings) -> Floats:
-    """From dB in the bands to nepers of power in the bins."""
+    """From dB in the bands to nepers in the bins."""
     hertz, centres = settings.transform.frequencies, analysis.centres(settings)
-    return np.array([np.interp(hertz, centres, own) for own in np.eye(BANDS) * np.log(10) / 10], np.float32)
+    return np.array([np.interp(hertz, centres, own) for own in np.eye(BANDS) * NEPERS], np.float32)

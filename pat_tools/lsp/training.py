@@ -47,12 +47,14 @@ def excerpts(speech: Speech, tokens: Indices, names: Sequence[str], *, labelled:
     for first, count in zip(*chains.runs(time[edges[:-1]] // EXCERPT_SECONDS), strict=True):
         own = edges[first : first + count + 1]
         if speech.active[span := slice(own[0], own[-1])].any():
-            rows = (each[span].copy() for each in (speech.lsps, speech.levels, voiced, speech.active))
+            lsps, levels = speech.lsps[span].copy(), speech.levels[span].copy()
             some = slice(*np.searchsorted(found.frames, own[[0, -1]])) if found else None
             waveforms = found and Waveforms(*(each[some].copy() for each in vars(found).values()))
-            yield Excerpt(
-                labelled, [names[token] for token in tokens[own[:-1]]], np.diff(own), heard, *rows, waveforms
+            spellings, masks = (
+                [names[token] for token in tokens[own[:-1]]],
+                (voiced[span].copy(), speech.active[span].copy()),
             )
+            yield Excerpt(labelled, spellings, np.diff(own), heard, lsps, levels, *masks, waveforms)
 
 
 def _joined(parts: Sequence[Waveforms]) -> Waveforms:

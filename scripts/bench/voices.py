@@ -12,6 +12,7 @@ import soundfile
 import soxr
 from pesq import pesq
 
+import pat_tools
 from pat_tools.formats import table
 from scripts.bench import converters, judges
 from scripts.bench.common import RATE, run, show
@@ -163,7 +164,7 @@ def across(corpora: Path) -> None:
 
 
 def fidelity(corpora: Path) -> None:
-    """What is lost when nothing needs to change, and how near the pitch comes to the voice's."""
+    """What is lost when nothing needs to change."""
     names = readers(corpora, "M")
     chosen = [Pair(path, name) for name in names for path in files(corpora, "test", name)]
     systems = {
@@ -188,28 +189,46 @@ def fidelity(corpora: Path) -> None:
     ]
     show(f"Each man into his own voice, {len(chosen)} utterances", ["System", "PESQ, narrowband"], rows)
 
-    def median(speech: Sequence[Signal]) -> float:
-        f0 = np.concatenate([praat_pitch(x, RATE) for x in speech])
-        return float(12 * np.log2(np.median(f0[f0 > 0])))
 
-    everyone, rows = names + readers(corpora, "F"), []
-    wanted, chosen = (
-        {name: median(own) for name, own in _training(corpora, everyone).items()},
-        pairs(corpora, everyone, everyone),
-    )
-    for preset in "default", "paper":
-        outputs = ours(corpora, training=f"--preset {preset}")(chosen)
-        errors = np.abs([median([y]) - wanted[pair.target] for y, pair in zip(outputs, chosen, strict=True)])
-        rows.append([preset, np.median(errors), round(100 * np.mean(errors <= 0.25))])
-    show(
-        "The output's median pitch against the voice's, by Praat",
-        ["Preset", "Median error (semitones)", "Within 0.25 (%)"],
-        rows,
-    )
+def pitch(corpora: Path) -> None:
+    """How near the output's median comes to the voice's, by two trackers that differ on creak."""
+    everyone = readers(corpora, "M") + readers(corpora, "F")
+    chosen, speech, rows = pairs(corpora, everyone, everyone), _training(corpora, everyone), []
+    trackers: list[Callable[[Signal], Signal]] = [
+        lambda x: pat_tools.pitch(x, RATE).f0,
+        lambda x: praat_pitch(x, RATE),
+    ]
+
+    def medians(signals: Sequence[Signal]) -> Signal:
+        tracks = (np.concatenate(list(map(track, signals))) for track in trackers)
+        return np.array([12 * np.log2(np.median(f0[f0 > 0])) for f0 in tracks])
+
+    wanted = {name: medians(own) for name, own in speech.items()}
+    systems = {
+        "WORLD": peer(corpora, "WORLD"),
+        "lsp-normalize": ours(corpora),
+        "--preset paper": ours(corpora, training="--preset paper"),
+    }
+    for name, system in systems.items():
+        errors = np.array(
+            [medians([y]) - wanted[pair.target] for y, pair in zip(system(chosen), chosen, strict=True)]
+        ).T
+        rows.append(
+            [
+                name,
+                *(
+                    cell
+                    for own in np.abs(errors)
+                    for cell in (np.median(own), round(100 * np.mean(own <= 0.25)))
+                ),
+            ]
+        )
+    header = ["System", "Median error by pat-pitch", "Within 0.25 (%)", "By Praat", "Within 0.25 (%)"]
+    show(f"Median pitch in semitones, {len(chosen)} pairs", header, rows)
 
 
-def _our_scores(*arguments: object) -> tuple[list[str], Signal, Signal]:
-    """For each file, its name, and the ratio and the rank of each model in the order of their names."""
+def _our_scores(*arguments: object) -> tuple[Signal, Signal]:
+    """For each file, the ratio and the rank of each model in the order of their names."""
     run(
         "gmm-score",
         *arguments,
@@ -220,10 +239,10 @@ def _our_scores(*arguments: object) -> tuple[list[str], Signal, Signal]:
         path := f"{_WORK.name}/scores.csv",
     )
     found = table.read(path, "model")
-    count = len(set(found.texts("model")))
-    return found.texts("file")[::count], *(
-        found.numbers(column).reshape(-1, count) for column in ("llr", "rank")
+    ratios, ranks = (
+        found.numbers(name).reshape(-1, len(set(found.texts("model")))) for name in ("llr", "rank")
     )
+    return ratios, ranks
 
 
 def paper(corpora: Path) -> None:
@@ -252,7 +271,7 @@ def paper(corpora: Path) -> None:
                     "--out-dir",
                     Path(name, target, folder.name),
                 )
-            (_, before, _), (_, after, ranks) = (
+            (before, _), (after, ranks) = (
                 _our_scores(*inputs, "-m", models) for inputs in (others, [Path(name, target)])
             )
             rows.append(
@@ -300,7 +319,7 @@ def identification(corpora: Path) -> None:
             rows.append(
                 [
                     " ".join(["gmm-train", *flags]).replace(f"{name}/", ""),
-                    *(100 * np.mean(ratios.max(axis=1) == 0) for _, ratios, _ in scores),
+                    *(100 * np.mean(ratios.max(axis=1) == 0) for ratios, _ in scores),
                 ]
             )
     show(

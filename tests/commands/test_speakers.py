@@ -1,0 +1,120 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import pat_tools
+
+
+@pytest.fixture(scope="module")
+def people(example, tmp_path_factory):
+    """`train` and `test` have a folder with part of each synthetic voice, and `models` its model."""
+    root = tmp_path_factory.mktemp("people")
+    for path in example.parent.glob("*.flac"):
+        samples, name = soundfile.read(path)[0], path.stem.removeprefix("synthetic-")
+        for part, own in zip(("train", "test"), np.split(samples, [len(samples) * 2 // 3]), strict=True):
+            (root / part / name).mkdir(parents=True)
+            soundfile.write(root / part / name / f"{name}.wav", own, 16000, "FLOAT")
+    pat_tools.train_speakers(root / "train", "folders", root / "models", settings={"components": 4}, jobs=1)
+    return root
+
+
+def test_each_speaker_ranks_first_and_the_ratio_is_a_difference(run, people):
+    done = run(
+        "gmm-score", people / "test", "-m", people / "models", "--against-own", "--speakers", "folders"
+    )
+    assert list(done.rows[0]) == ["file", "model", "frames", "log_likelihood", "llr", "rank"]
+    assert [(row["model"], row["rank"]) for row in done.rows] == [
+        ("john", "1"),
+        ("ljspeech", "2"),
+        ("john", "2"),
+        ("ljspeech", "1"),
+    ]
+    scores = done.column("log_likelihood").reshape(2, 2)
+    assert done.column("llr") == pytest.approx((scores - scores.diagonal()[:, None]).ravel(), abs=2e-4)
+    john, other = sorted((people / "models").glob("*.h5"))
+    assert run("gmm-score", people / "test", "-m", john, "--against", other).column("llr") == pytest.approx(
+        scores[:, 0] - scores[:, 1], abs=2e-4
+    )
+    assert {row["llr"] for row in run("gmm-score", people / "test", "-m", john, "-m", other).rows} == {""}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "john john\nljspeech ljspeech\n",
+        "\ufeffWho speaks here\r\nfile;speaker\r\njohn.wav;john;\r\n;;\r\nljspeech.wav;ljspeech;\r\n",
+        '"john/john.wav", "john"\nljspeech\tljspeech',
+    ],
+)
+def test_utt2spk_as_people_save_it(run, people, text):
+    Path("utt2spk").write_text(text)
+    flags = people / "test", "-m", people / "models", "--against-own", "--speakers"
+    assert run("gmm-score", *flags, "utt2spk").out == run("gmm-score", *flags, "folders").out
+
+
+def test_a_recording_without_a_speaker_or_model_is_named_and_the_rest_finish(run, people):
+    flags = people / "test", "-m", people / "models", "--against-own", "--speakers", "utt2spk"
+    for text, cause in {
+        "john john": "gives it no speaker",
+        "john john\nljspeech zoe": "its speaker, zoe",
+    }.items():
+        Path("utt2spk").write_text(text)
+        done = run("gmm-score", *flags, status=1)
+        assert cause in done.err and "ljspeech.wav" in done.err and len(done.rows) == 2
+
+
+def test_level_offset_and_pauses_do_not_move_a_score_and_a_lower_rate_keeps_the_ranks(people):
+    scorer, samples = pat_tools.Scorer(people / "models"), soundfile.read(people / "test/john/john.wav")[0]
+    samples = samples * np.minimum(np.hanning(len(samples)) * 50, 1)
+    expected = [each.log_likelihood for each in scorer(samples, 16000)]
+    for other in samples / 100 + 0.2, np.pad(samples, 640_000):
+        assert [each.log_likelihood for each in scorer(other, 16000)] == pytest.approx(expected, abs=0.15)
+    assert [each.rank for each in scorer(soxr.resample(samples, 16000, 8000), 8000)] == [1, 2]
+
+
+def test_audio_without_speech_gets_no_score(run, people):
+    time, noise = np.arange(32000) / 16000, np.random.default_rng(0).normal(0, 0.1, 32000)
+    sounds = {
+        "silence": 0 * time,
+        "noise": noise * (time > 1),
+        "rumble": noise.cumsum() / 100,
+        "beep": np.sin(1400 * time) * (time > 1),
+        "click": noise[:5],
+    }
+    for name, samples in sounds.items():
+        soundfile.write(f"{name}.wav", samples / 2, 16000, "FLOAT")
+    done = run("gmm-score", ".", "-m", people / "models/john.h5", says="found no speech")
+    assert [list(row.values())[2:] for row in done.rows] == [["0", "", "", ""]] * len(sounds)
+    assert "no speech" in run("gmm-train", ".", "-o", "none.h5", status=1).err
+    assert not Path("none.h5").exists()
+
+
+def test_models_of_other_features_or_kinds_are_refused(run, people, speech):
+    soundfile.write("phone.wav", soxr.resample(speech, 16000, 8000), 8000)
+    john = people / "train/john"
+    for flags, cause in [
+        ([john, "--cms"], "cms=true"),
+        ([john, "--preset", "paper"], "rate=8000"),
+        (["phone.wav"], "high_hz=3800"),
+    ]:
+        run("gmm-train", *flags, "--components", 2, "-o", "odd.h5")
+        assert cause in run("gmm-score", john, "-m", people / "models", "--against", "odd.h5", status=2).err
+    assert "cms=true" in run("gmm-train", john, "--init", "odd.h5", "--cms", status=2).err
+    assert "kind 'gmm'" in run("pat-pitch", john, "-m", "odd.h5", status=1).err
+
+
+def test_adaptation_needs_less_speech_and_models_pass_through_pipes(run, people):
+    samples = soundfile.read(people / "train/john/john.wav")[0]
+    soundfile.write("word.wav", samples[:12000], 16000)
+    assert "need at least 1.60 s" in run("gmm-train", "word.wav", status=1).err
+    background = run("gmm-train", people / "train", "--components", 8, "-j", 2).out
+    assert background == run("gmm-train", people / "train", "--components", 8, "-j", 1).out
+    Path("ubm.h5").write_bytes(background)
+    adapted = run("gmm-train", "word.wav", "--init", "-", stdin=background).out
+    assert json.load(io.BytesIO(run("pat-info", "-", "--json", stdin=adapted).out))["training"]["adapted"]
+    assert run("gmm-score", "word.wav", "-m", "-", "--against", "ubm.h5", stdin=adapted).column("llr") > 0.5

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy import interpolate, signal, spatial
+
+from pat_tools.dsp import hmm, lpc
+from pat_tools.dsp.stream import from_array
+from pat_tools.lsp import analysis, matching, prototypes
+from pat_tools.lsp.settings import PAPER, Settings
+from scripts import synthetic
+
+
+def test_figure_1_puts_the_means_evenly_on_a_spline_in_voiced_phones_only():
+    means = np.random.default_rng(0).uniform(0, 3, (2, 5, 10))
+    phones, positions = np.repeat([1, 0, 1], [10, 50, 10]), np.arange(0, 69, 0.5)
+    models = hmm.Models(means, means, means[..., 0])
+    course = prototypes._course(
+        positions, np.repeat([0, 1, 2], [10, 50, 10]), phones, np.array([True, False]), models
+    )
+    assert np.array_equal(course.replaced, (positions >= 9.5) & (positions < 59.5))
+    knots = 14.5 + 10 * np.arange(5)
+    inner = (positions >= knots[0]) & (positions <= knots[-1])
+    assert course.lsps[inner] == pytest.approx(
+        interpolate.make_interp_spline(knots, means[0], bc_type="natural")(positions[inner]), abs=1e-5
+    )
+    assert (course.states[:, 0] + course.shares)[inner] == pytest.approx((positions[inner] - 14.5) / 10)
+
+
+def test_a_residual_through_its_own_filter_is_the_waveform():
+    samples, f0 = synthetic.vowel(125)
+    speech = analysis.analyse(from_array(samples, 16000), f0, PAPER)
+    found = next(prototypes.waveforms(speech))
+    middle = len(found.frames) // 2
+    rebuilt = signal.lfilter([1], lpc.from_lsp(found.lsps)[middle], found.residuals[middle])
+    mark = round(speech.marks[np.abs(speech.marks - 40 * found.frames[middle]).argmin()])
+    original = next(speech.stream.blocks())[mark - 64 : mark + 65] * np.hanning(129)
+    assert abs(np.corrcoef(rebuilt[len(rebuilt) // 2 - 64 :][:129], original)[0, 1]) > 0.97
+
+
+def test_the_search_matches_scipy_and_keeps_to_a_given_phone():
+    rng, shape = np.random.default_rng(0), (matching.NEIGHBOURS, 300, matching.FEATURES)
+    features, rows = (
+        rng.normal(0, 0.1, shape).astype(np.float32),
+        rng.normal(0, 0.1, (500, shape[2])).astype(np.float32),
+    )
+    bank = matching.Bank(features, features, features, np.arange(300) // 20, 3, 48, rows[0], rows[0])
+    expected = [spatial.KDTree(own).query(rows)[1] + 300 * n for n, own in enumerate(features)]
+    assert np.array_equal(bank.nearest(rows, None, len(features)).T, expected)
+    phones = np.repeat([4, 0, -1, 2, 1], 100)
+    found = bank.nearest(rows, bank.costs(phones), len(features))
+    assert (found % 300 // 60 == phones[:, None])[phones >= 0].all()
+    assert np.array_equal(found[phones < 0].T, np.array(expected)[:, phones < 0])
+
+
+def test_band_levels_do_not_follow_the_harmonics():
+    settings, time = Settings(), np.arange(16000) / 16000
+    for f0 in 90, 210, 330:
+        flat = np.cos(
+            2 * np.pi * f0 * time[:, None] * np.arange(1, 7999 // f0 + 1) + np.arange(7999 // f0) ** 2
+        ).sum(axis=1)
+        levels = (
+            analysis.analyse(from_array(flat, 16000), np.full(101, f0), settings).levels[20:80].mean(axis=0)
+        )
+        assert np.ptp(levels[analysis.centres(settings) > f0][:-1]) < 3.5

@@ -1,7 +1,7 @@
 """Pitch marks: one instant in each period of voiced speech, on the peak that the glottis's closure makes.
 
-The pitch track says how many cycles have passed by any time. The waveform, folded by that count and pooled over
-a few cycles, says where in the cycle the peak lies.
+The pitch track says how many cycles have passed by any time. The waveform, folded by that count and pooled
+over a few cycles, says where in the cycle the peak lies.
 """
 
 from dataclasses import dataclass

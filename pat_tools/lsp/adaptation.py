@@ -1,4 +1,4 @@
-"""A linear map from a source speaker's band levels to the cepstra that the voice would have in their place."""
+"""A linear map from a source speaker's band levels to the cepstra that the voice would have instead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
 PASSES, NEIGHBOURS, STRIDE = 2, 2, 2
 RIDGE = 50.0  # frames' worth of pull toward leaving the cepstra alone
 PAUSE_WEIGHT = 0.3
-# A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's count for
-# as much as this many of the source's sounds.
+# A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's count
+# for as much as this many of the source's sounds.
 MEAN_SOUNDS, SPREAD_SOUNDS = 1.0, 3.0
 SOUND_FRAMES = 6
 
@@ -54,7 +54,7 @@ def excerpts(speech: Speech, phones: Indices) -> list[Excerpt]:
 
 @cache
 def _warped(settings: Settings, heard: int) -> Floats:
-    """Shape (WARPS, BANDS, BANDS): each reads the first `heard` bands at multiples of every band's frequency."""
+    """Shape (WARPS, BANDS, BANDS): each reads the `heard` bands at a multiple of every band's frequency."""
     hertz = analysis.centres(settings)
     rows = [[np.interp(hertz * warp, hertz[:heard], own[:heard]) for own in np.eye(BANDS)] for warp in WARPS]
     return np.array(rows, np.float32)

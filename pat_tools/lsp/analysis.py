@@ -17,6 +17,7 @@ from pat_tools.lsp.settings import Settings
 PIECE = 2000  # frames
 BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
 WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than WIDTH x the pitch
+REACH = 0.45  # of its centre, at most, so that the lowest bands tell what lies under the fundamental
 FLOOR_DB = -110  # of a band, under a loud frame's whole power
 ACTIVE_DB = -35
 LONGEST_PERIOD = 0.025  # seconds
@@ -118,7 +119,9 @@ def levels(power: Floats, f0: Floats, settings: Settings) -> Floats:
 def _bank(settings: Settings, width: int) -> Floats:
     """Rectangles of shape (bins, BANDS)."""
     middles, spacing = centres(settings), settings.transform.spacing
-    halves = np.maximum(0.75 * np.gradient(middles), WIDTH * 2 ** (width / WIDTHS_PER_OCTAVE) / 2)
+    halves = np.maximum(
+        0.75 * np.gradient(middles), np.minimum(WIDTH * 2 ** (width / WIDTHS_PER_OCTAVE) / 2, REACH * middles)
+    )
     shares = np.clip(
         (halves - np.abs(settings.transform.frequencies[:, None] - middles)) / spacing + 0.5, 0, 1
     )

@@ -62,7 +62,7 @@ def _joined(parts: Sequence[Waveforms]) -> Waveforms:
 
 
 def of_one_bandwidth(sample: Sequence[Excerpt]) -> list[Excerpt]:
-    """Without those far narrower than most. Their empty bands would be averaged with the others' full ones."""
+    """Without those far narrower than most. Their empty bands would be averaged with full ones."""
     usual = np.median([each.heard for each in sample]) if sample else 0
     return [each for each in sample if each.heard >= usual - NARROWER]
 
@@ -71,7 +71,7 @@ def train(settings: Settings, sample: Sequence[Excerpt], phones: Mapping[str, st
     """`phones` has each name's phone. If any excerpts are labelled, their HMMs label the rest."""
     if (seconds := sum(each.voiced.sum() for each in sample) * settings.hop_ms / 1000) < LEAST_VOICED:
         raise InputError(
-            f"found {seconds:.2f} s of voiced speech; a voice needs {LEAST_VOICED} s, and is good from about 30 s"
+            f"found {seconds:.2f} s of voiced speech; a voice needs {LEAST_VOICED} s, and better 30 s"
         )
     labelled = any(each.labelled for each in sample)
     taught, rest = (

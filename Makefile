@@ -18,7 +18,11 @@ demo: $(VENV)/.installed
 	$(BIN)/pat-cluster docs/examples -m $(DEMO)/pat.h5 --format textgrid --out-dir $(DEMO)/clusters --force
 	$(BIN)/pat-synth docs/examples --pitch-shift 4 --out-dir $(DEMO)/higher --force
 	$(BIN)/pat-cluster docs/examples | $(BIN)/pat-synth --params - --out-dir $(DEMO)/coded --force
-	@echo "The tracks, the model, the TextGrids and the audio are in $(DEMO)."
+	$(BIN)/lsp-train docs/examples/synthetic-ljspeech.flac -o $(DEMO)/voice.h5
+	$(BIN)/lsp-normalize docs/examples/synthetic-john.flac -m $(DEMO)/voice.h5 -o $(DEMO)/john-as-ljspeech.wav
+	for who in john ljspeech; do $(BIN)/gmm-train docs/examples/synthetic-$$who.flac --components 8 -o $(DEMO)/$$who.h5; done
+	$(BIN)/gmm-score docs/examples/synthetic-john.flac $(DEMO)/john-as-ljspeech.wav -m $(DEMO)/john.h5 -m $(DEMO)/ljspeech.h5
+	@echo "The tracks, the models, the TextGrids and the audio are in $(DEMO)."
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest

@@ -61,8 +61,6 @@ class Aligner:
     ) -> None:
         """Write TextGrids to a `batch.Destination`. `transcripts` is a file or a folder, as for --text."""
         inputs, to = Inputs.of(inputs), batch.Destination(**destination)
-        if [*inputs.paths, *inputs.lists, *self._files, transcripts].count(STANDARD) > 1:
-            raise UsageError("standard input can be read only once")
         with to.sources(inputs) as sources:
             texts = Transcripts(transcripts)
             alone = inputs.is_one_file or len(sources) == 1

@@ -112,10 +112,20 @@ def notes(parent: Storable | None, note: str | None) -> dict[str, list[str]]:
     return {"notes": [*earlier, *([note] if note else [])]}
 
 
+def _kind(name: str) -> type[Storable]:
+    from pat_tools.gmm.speaker import Speaker
+    from pat_tools.lsp.voice import Voice
+
+    kinds: dict[str, type[Storable]] = {Model.KIND: Model, Voice.KIND: Voice, Speaker.KIND: Speaker}
+    if name not in kinds:
+        raise InputError(f"it is a model of the unknown kind {name!r:.40}")
+    return kinds[name]
+
+
 def model_info(path: Name | None = None, *, plot: Name | None = None) -> dict[str, Any]:
     """The kind, settings and training summary of any model; by default, of the built-in one.
 
-    `plot` is a file for a picture of its clusters' envelopes.
+    `plot` is a file for a picture of its envelopes.
     """
     path = BUILT_IN if path is None else path
     if plot is not None:
@@ -124,8 +134,8 @@ def model_info(path: Name | None = None, *, plot: Name | None = None) -> dict[st
     with naming(path):
         stored = store.read(os.fspath(path))
         facts = {"kind": stored.kind, "format_version": stored.format_version}
-        if stored.kind == Model.KIND or plot is not None:
-            model = _decode(Model, stored)
+        model = _decode(_kind(stored.kind), stored)
+        if isinstance(model, Model):
             facts["pitch_range_hz"] = [round(limit, 1) for limit in model.settings.pitch_range]
             facts["fingerprint"] = model.fingerprint
             facts["calibrated"] = model.calibration is not None

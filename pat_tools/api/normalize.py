@@ -51,8 +51,8 @@ def _chunks(_name: str, result: _Result) -> Iterator[bytes]:
 class Normalizer:
     """Puts speech into a voice: one from `train_voice`, or its file.
 
-    Phone labels are those beside each input or in `labels`, if there are any and unless `no_labels`. The voice
-    decides the method, and a `preset` of the other one is refused.
+    Phone labels are those beside each input or in `labels`, if there are any and unless `no_labels`. The
+    voice decides the method, and a `preset` of the other one is refused.
     """
 
     def __init__(
@@ -139,8 +139,8 @@ class Normalizer:
         wav.data_size(like := heard.speech.stream)
         habits = source.known or Habits.of(self.voice, [heard.evidence])
         result = spooled(normalization.speak(self.voice, heard, habits, keep_pitch=self.keep_pitch), like)
-        # The paper matches each period's energy. Selected frames bring their own, which only keeps the contour.
-        return _Result(replace(result, level=like.level) if self.voice.bank else result, remarks)
+        # The paper matches each period's energy. Selected frames bring their own.
+        return _Result(heard.speech.as_loud(result) if self.voice.bank else result, remarks)
 
 
 def _in_phones_of(voice: Voice, segments: Segments) -> Labelling | None:

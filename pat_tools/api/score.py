@@ -14,7 +14,7 @@ from pat_tools.corpus import speakers as who
 from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, files_under, opened_alone
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream
-from pat_tools.errors import InputError, UsageError
+from pat_tools.errors import InputError, UsageError, notify
 from pat_tools.formats import table
 from pat_tools.formats.files import STANDARD
 from pat_tools.gmm.speaker import Panel, Speaker
@@ -22,7 +22,7 @@ from pat_tools.gmm.speaker import Panel, Speaker
 HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"])
 ENDING = ".scores.csv"
 MODEL_ENDINGS = ".h5", ".hdf5"
-Models = Name | Iterable[Name] | Mapping[str, Speaker | Name]
+Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Scorer:
     """
 
     def __init__(self, speaker_models: Models, *, against: Speaker | Name | None = None) -> None:
-        named = dict(speaker_models) if isinstance(speaker_models, Mapping) else _by_stem(speaker_models)
+        named = _named(speaker_models)
         if not named:
             raise UsageError("name some speaker models with -m")
         self.names = list(named)
@@ -62,6 +62,13 @@ class Scorer:
                     "Train them with the same --preset, --cms and --set."
                 )
         self._panel, self._files = Panel(loaded), models.files(each for _, each in listed)
+        narrowest, widest = (
+            pick(range(len(loaded)), key=lambda n: loaded[n].settings.high_hz) for pick in (min, max)
+        )
+        if self._panel.high_hz < loaded[widest].settings.high_hz:
+            notify(
+                f"{listed[narrowest][0]} ends at {self._panel.high_hz:g} Hz, so all are compared below that"
+            )
 
     def __call__(self, audio: Name | Floats, rate: int | None = None) -> list[Score]:
         """A score by each model for a file, or an array of shape (samples,) or (samples, channels)."""
@@ -110,9 +117,16 @@ class Scorer:
         return list(map(Score, self.names, [frames] * len(own), own.tolist(), ratios, ranks.tolist()))
 
 
-def _by_stem(paths: Name | Iterable[Name]) -> dict[str, Speaker | Name]:
+def _named(given: Models) -> dict[str, Speaker | Name]:
+    """Files by their stems, and models by their places."""
+    if isinstance(given, Mapping):
+        return dict(given)
     named: dict[str, Speaker | Name] = {}
-    for path in (os.fspath(each) for each in Inputs.of(paths).paths):
+    for place, each in enumerate([given] if isinstance(given, str | os.PathLike | Speaker) else given):
+        if isinstance(each, Speaker):
+            named[str(place)] = each
+            continue
+        path = os.fspath(each)
         files = [path]
         if os.path.isdir(path) and not (
             files := [os.path.join(path, name) for name in files_under(path, MODEL_ENDINGS)]

@@ -11,7 +11,7 @@ from pat_tools.cli.running import Command
 @click.option("-m", "--model", "flagged", type=options.FILE, help="The same as MODEL.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 @click.option(
-    "--plot", type=click.Path(dir_okay=False), help="Draw the clusters' envelopes, as .png, .pdf or .svg."
+    "--plot", type=click.Path(dir_okay=False), help="Draw the model's envelopes, as .png, .pdf or .svg."
 )
 def command(model: str | None, flagged: str | None, as_json: bool, plot: str | None) -> None:
     """Show a model's kind, settings and training summary.

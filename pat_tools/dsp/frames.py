@@ -15,7 +15,6 @@ HOP = 1 / FRAME_RATE
 # How far a piece's samples reach past its first and last frame's centre, in frames.
 OVERHANG = 8
 SILENCE_DB = -120.0
-CLICK_FRAMES, PAUSE = 10, 10**-3.5  # a pause is this far under the loudest sound that lasts so long
 # The share of a frame's mean square in the positive half of its Hann-windowed spectrum.
 HALF_SPECTRUM = 3 / 16
 
@@ -113,13 +112,6 @@ def power(stream: Stream) -> Floats:
     sums = np.concatenate([*cells, np.zeros(3, np.float32)])
     window = np.array([0.5, 1, 1, 0.5], np.float32) / (3 * HOP * stream.rate)
     return np.convolve(sums, window, "valid")[: frame_count(stream.duration)]
-
-
-def loud_power(powers: Floats) -> float:
-    """The 95th percentile of the frames that hold a sound, so that pauses and clicks do not move it."""
-    ranked = np.sort(powers)
-    sounds = len(ranked) - np.searchsorted(ranked, ranked[-CLICK_FRAMES:][0] * PAUSE)
-    return float(ranked[-1 - sounds // 20])
 
 
 def decibels(powers: Floats, level: float) -> Floats:

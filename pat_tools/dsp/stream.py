@@ -14,7 +14,6 @@ Blocks = Callable[[], Iterator[Floats]]
 
 LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
 BLOCK_SAMPLES = 2**20
-USABLE = 0.95  # of a band; resamplers cut the rest
 
 
 def block_length(rate: int, channels: int) -> int:
@@ -37,10 +36,6 @@ class Stream:
     @property
     def duration(self) -> float:
         return self.length / self.rate
-
-    def reach(self, rate: int) -> float:
-        """The highest frequency, in Hz, that it has when it is resampled to `rate`."""
-        return rate / 2 if self.rate >= rate else USABLE * self.rate / 2
 
     def resampled(self, rate: int) -> Iterator[Floats]:
         if rate == self.rate:

@@ -8,14 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from pat_tools.errors import InputError
+from pat_tools.errors import InputError, UsageError
 
 STANDARD = "-"  # the name of standard input and output
 DESCRIPTORS = "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
+_standard_is_read = False
 
 
 def opened(path: str | Path) -> BinaryIO:
     """A file or standard input, for reading."""
+    global _standard_is_read
+    if path == STANDARD and _standard_is_read:
+        raise UsageError("standard input can be read only once")
+    _standard_is_read |= path == STANDARD
     return open(0 if path == STANDARD else path, "rb", closefd=path != STANDARD)
 
 

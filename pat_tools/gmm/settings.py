@@ -13,7 +13,6 @@ class Features(Checked):
     rate: int = within(16000, 4000, 48000)
     bands: int = within(40, 8, 80)
     cepstra: int = within(20, 2, 60)
-    high_hz: float = within(8000.0, 900, 24000)
     cms: bool = False
     silence_db: float = within(30.0, 6, 120)
 
@@ -33,6 +32,7 @@ class Features(Checked):
 
 @dataclass(frozen=True)
 class Settings(Features):
+    high_hz: float = within(24000.0, 900, 24000)  # training lowers it to what the speech has
     components: int = within(32, 1, 4096)  # M
     iterations: int = within(10, 1, 1000)
     variance_floor: float = within(0.01, 1e-6, 1)
@@ -40,4 +40,4 @@ class Settings(Features):
     frames: int = within(1_000_000, 1000, 100_000_000)
 
 
-PRESETS = {"default": Settings(), "paper": Settings(rate=8000, bands=26, high_hz=4000)}
+PRESETS = {"default": Settings(), "paper": Settings(rate=8000, bands=26)}

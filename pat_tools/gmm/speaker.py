@@ -78,11 +78,12 @@ class Panel:
 
     def __init__(self, speakers: Sequence[Speaker]) -> None:
         self.speakers, self.settings = speakers, speakers[0].settings
+        self.high_hz = min(each.settings.high_hz for each in speakers)
         self._stacks: dict[float, Floats] = {}
 
     def scores(self, spectra: Spectra) -> Floats:
-        """Each model's log likelihood per frame, on the band that it shares with the recording."""
-        if (top := min(spectra.high_hz, self.settings.high_hz)) not in self._stacks:
+        """Each model's log likelihood per frame, on the band that all share with the recording."""
+        if (top := min(spectra.high_hz, self.high_hz)) not in self._stacks:
             self._stacks[top] = mixture.stacked([each.within(top) for each in self.speakers])
         return mixture.log_likelihoods(
             self._stacks[top], spectra.levels @ features.to_cepstra(self.settings, top)

@@ -1,12 +1,12 @@
 """A recording's pitch marks, and each frame's linear prediction and band levels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import frames, lpc, marks
+from pat_tools.dsp import activity, frames, lpc, marks
 from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.drift import without_drift
 from pat_tools.dsp.frames import Piece
@@ -19,7 +19,7 @@ BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
 WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than WIDTH x the pitch
 REACH = 0.45  # of its centre, at most, so that the lowest bands tell what lies under the fundamental
 FLOOR_DB = -110  # of a band, under a loud frame's whole power
-ACTIVE_DB = -35
+ACTIVE_DB = 35
 LONGEST_PERIOD = 0.025  # seconds
 
 
@@ -32,7 +32,7 @@ class Speech:
     cycles: marks.Cycles
     marks: Floats  # in samples
     loud: float  # the power of a loud frame
-    active: Mask  # the frames that are not far under that
+    active: Mask  # the frames that may be speech
     levels: Floats  # of each frame's bands, in dB under `loud`; none unless the voice selects frames
     lsps: Floats  # of each frame; none unless they were asked for
 
@@ -43,6 +43,14 @@ class Speech:
         if also_voiced is not None:
             voiced |= also_voiced.take(np.rint(self.marks / step).astype(np.intp), mode="clip")
         return Plan.of(self.marks, voiced, ratio, round(LONGEST_PERIOD * rate))
+
+    def as_loud(self, other: Stream) -> Stream:
+        """Another stream of its rate and length, at its level in the active frames."""
+        own, theirs = (
+            np.sum(frames.power(each), where=self.active | ~self.active.any(), dtype=np.float64)
+            for each in (self.stream, other)
+        )
+        return replace(other, level=self.stream.level * float(np.sqrt(own / max(theirs, 1e-30))))
 
     def pieces(self) -> Iterator[Piece]:
         return _pieces(self.stream, self.settings)
@@ -64,16 +72,17 @@ def analyse(stream: Stream, f0: Floats, settings: Settings, *, with_lsps: bool =
     for piece in _pieces(steady, settings):
         power = power_of(transform.analyse(piece)[piece.core])
         pulses.append(marks.find(piece, settings.rate, cycles))
-        total[piece.span] = power @ np.ones(power.shape[1], np.float32)
+        total[piece.span] = activity.powers(power)
         if settings.selection:
             bands[piece.span] = levels(power, f0[transform.nearest(piece, len(f0))[piece.core]], settings)
         if with_lsps:
             lines[piece.span] = lsps(power, settings)
-    loud = max(frames.loud_power(total), 1e-12)
-    bands -= np.float32(10 * np.log10(loud))
-    np.maximum(bands, FLOOR_DB, out=bands)
-    active = total > loud * 10 ** (ACTIVE_DB / 10)
-    return Speech(settings, steady, cycles, np.concatenate(pulses), loud, active, bands, lines)
+    found = activity.Activity.of(total)
+    bands -= np.float32(10 * np.log10(found.loud))
+    np.clip(bands, FLOOR_DB, -FLOOR_DB, out=bands)
+    return Speech(
+        settings, steady, cycles, np.concatenate(pulses), found.loud, found.within(ACTIVE_DB), bands, lines
+    )
 
 
 def power_of(spectra: Floats) -> Floats:

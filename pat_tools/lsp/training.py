@@ -7,7 +7,7 @@ import numpy as np
 
 from pat_tools.dsp import chains, hmm
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.errors import InputError
+from pat_tools.errors import InputError, notify
 from pat_tools.lsp import matching, prototypes
 from pat_tools.lsp.analysis import BANDS, Speech
 from pat_tools.lsp.matching import FEATURES, NEIGHBOURS, Bank
@@ -82,6 +82,8 @@ def train(settings: Settings, sample: Sequence[Excerpt], phones: Mapping[str, st
         raise InputError(
             f"the labels hold {len(names)} phones, over the limit of {MOST_PHONES}; are they words?"
         )
+    if labelled and len(names) > 60 and np.mean(np.bincount(units) == 1) > 0.5:
+        notify(f"most of the {len(names)} labels occur only once, as words would; --tier chooses the phones")
     lsps, levels, voiced, active = (
         np.concatenate([getattr(each, name) for each in (*taught, *rest)])
         for name in ("lsps", "levels", "voiced", "active")

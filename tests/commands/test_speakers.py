@@ -74,7 +74,23 @@ def test_level_offset_and_pauses_do_not_move_a_score_and_a_lower_rate_keeps_the_
     expected = [each.log_likelihood for each in scorer(samples, 16000)]
     for other in samples / 100 + 0.2, np.pad(samples, 640_000):
         assert [each.log_likelihood for each in scorer(other, 16000)] == pytest.approx(expected, abs=0.15)
-    assert [each.rank for each in scorer(soxr.resample(samples, 16000, 8000), 8000)] == [1, 2]
+    narrow = scorer(low := soxr.resample(samples, 16000, 8000), 8000)
+    assert [each.rank for each in narrow] == [1, 2]
+    assert scorer(soxr.resample(low, 8000, 16000), 16000)[0].log_likelihood == pytest.approx(
+        narrow[0].log_likelihood, abs=0.1
+    )
+
+
+def test_noisy_pauses_beeps_and_bangs_are_not_speech(people):
+    scorer, samples = pat_tools.Scorer(people / "models"), soundfile.read(people / "train/john/john.wav")[0]
+    noise = np.random.default_rng(0).normal(0, samples.std() / 10, len(samples) + 320_000)
+    noisy, pause = samples + noise[: len(samples)], noise[len(samples) :]
+    expected = scorer(noisy, 16000)[0]
+    for other in pause, np.sin(np.arange(32000) / 2) / 2, pause[:4000] * 1000:
+        found = scorer(np.concatenate([other, noisy]), 16000)[0]
+        assert (found.frames, found.log_likelihood) == pytest.approx(
+            (expected.frames, expected.log_likelihood), rel=0.05
+        )
 
 
 def test_audio_without_speech_gets_no_score(run, people):
@@ -97,14 +113,12 @@ def test_audio_without_speech_gets_no_score(run, people):
 def test_models_of_other_features_or_kinds_are_refused(run, people, speech):
     soundfile.write("phone.wav", soxr.resample(speech, 16000, 8000), 8000)
     john = people / "train/john"
-    for flags, cause in [
-        ([john, "--cms"], "cms=true"),
-        ([john, "--preset", "paper"], "rate=8000"),
-        (["phone.wav"], "high_hz=3800"),
-    ]:
+    for flags, cause in [([john, "--cms"], "cms=true"), ([john, "--preset", "paper"], "rate=8000")]:
         run("gmm-train", *flags, "--components", 2, "-o", "odd.h5")
         assert cause in run("gmm-score", john, "-m", people / "models", "--against", "odd.h5", status=2).err
     assert "cms=true" in run("gmm-train", john, "--init", "odd.h5", "--cms", status=2).err
+    run("gmm-train", "phone.wav", "--components", 2, "-o", "phone.h5")
+    run("gmm-score", john, "-m", people / "models", "-m", "phone.h5", says="phone ends at 3")
     assert "kind 'gmm'" in run("pat-pitch", john, "-m", "odd.h5", status=1).err
 
 

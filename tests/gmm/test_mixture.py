@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import fft, signal
 from sklearn.mixture import GaussianMixture
 
+from pat_tools.dsp.activity import Activity
 from pat_tools.dsp.stream import from_array
 from pat_tools.gmm import features, mixture
 from pat_tools.gmm.settings import Settings
@@ -54,13 +55,14 @@ def test_map_follows_reynolds():
     assert mixture.adapt(background, mixture.expect(background, own)[0], 16).means == pytest.approx(expected)
 
 
-def test_cepstra_follow_the_textbook(speech):
+def test_cepstra_follow_the_textbook(speech, monkeypatch):
     speech = speech + np.random.default_rng(0).normal(0, 1e-2, len(speech))
     speech -= speech.mean()
     hertz, _, spectra = signal.stft(speech, 16000, "hann", 400, 240, 512, padded=False)
     edges = 700 * (10 ** (np.linspace(0, np.log10(1 + 8000 / 700), 42)) - 1)
     bank = np.array([np.interp(hertz, edges[n : n + 3], [0, 1, 0]) for n in range(40)])
     expected = fft.dct(np.log(bank @ np.abs(spectra) ** 2).T, norm="ortho")[:, 1:21]
-    settings = Settings(silence_db=120)
+    settings = Settings()
+    monkeypatch.setattr(Activity, "within", lambda self, _: self.powers >= 0)
     found = features.measure(from_array(speech, 16000), settings).levels @ features.to_cepstra(settings, 8000)
     assert found == pytest.approx(expected, abs=0.03)

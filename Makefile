@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
 DEMO = build/demo
 
-.PHONY: demo test lint bench-pitch bench-synth bench-cluster bench-voice model examples
+.PHONY: demo test lint bench-pitch bench-synth bench-cluster bench-voice bench-scale model examples
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.installed
@@ -32,10 +32,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench-pitch bench-synth bench-cluster bench-voice: bench-%: $(VENV)/.installed-bench
+bench-pitch bench-synth bench-cluster bench-voice bench-scale: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
 bench-voice: $(VENV)/.installed-judges
+bench-scale: $(VENV)/.installed-align
 
 # Resemblyzer's own requirements include a backport that hides the standard library's typing.
 $(VENV)/.installed-judges: $(VENV)/.installed-bench

@@ -1,5 +1,6 @@
 """The failures that users are told about in one line."""
 
+import errno
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,4 +43,6 @@ def naming(name: object, *kinds: type[Exception]) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except caught as error:
-        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+        # A full disk would fail every later file too, after all the work on it.
+        kind = PatError if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) else InputError
+        raise kind(f"{name}: {getattr(error, 'strerror', None) or error}") from error

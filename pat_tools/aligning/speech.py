@@ -10,7 +10,7 @@ from pat_tools.errors import InputError
 
 RATE, HOP = 16_000, 160
 FRAME_RATE = RATE // HOP
-LONGEST_MINUTES = 60  # it is held in memory
+LONGEST_MINUTES = 240  # it is held in memory, at 2 MB a minute
 LOUD = 4000.0  # the RMS that the loudest syllables are given, which leaves 18 dB for their peaks
 DITHER = 2.0  # the model has never heard digital silence, or a band with nothing in it
 DEPTH_DB = 45.0  # below the loudest syllables, there is no speech
@@ -28,10 +28,10 @@ class Speech:
 def prepare(stream: Stream) -> Speech:
     """Long pauses go because they would take over the cepstral mean, and words would be found in them."""
     if stream.duration > 60 * LONGEST_MINUTES:
-        raise InputError(f"it is longer than the limit of {LONGEST_MINUTES} minutes; cut it into parts")
+        raise InputError(f"it is longer than the limit of {LONGEST_MINUTES} minutes; give --segments")
     if not stream.level:
         raise InputError("it is silent")
-    samples, done = np.zeros((int(stream.duration * FRAME_RATE) + 2, HOP), np.float32), 0
+    samples, done = np.zeros((int(stream.duration * FRAME_RATE) + 2, HOP), np.float16), 0
     for block in stream.resampled(RATE):
         samples.reshape(-1)[done : done + len(block)] = block
         done += len(block)
@@ -46,8 +46,8 @@ def prepare(stream: Stream) -> Speech:
         raise InputError("it has no speech, only a steady sound")
     loudness = (level - floor) / max(top - floor, LEAST_RANGE_DB)
     frames = np.flatnonzero(running(np.maximum, loudness, MARGIN) >= min(0.25, loudness.max()))
-    kept, rng = np.empty((len(frames), HOP), np.int16), np.random.default_rng(0)
+    kept, rng = samples.view(np.int16)[: len(frames)], np.random.default_rng(0)
     for at in range(0, len(frames), 2**12):
-        block = samples[frames[at : at + 2**12]] * (LOUD / 10 ** (top / 20))
+        block = samples[frames[at : at + 2**12]].astype(np.float32) * (LOUD / 10 ** (top / 20))
         kept[at : at + 2**12] = np.clip(np.rint(block + rng.normal(0, DITHER, block.shape)), -32767, 32767)
     return Speech(kept, frames, loudness[frames])

@@ -8,8 +8,11 @@ from typing import Any
 from pat_tools.aligning import decoder, lexicon, words
 from pat_tools.aligning.fitting import Alignment, fit
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, opened_alone
+from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
+from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.transcribing import Transcripts
+from dataclasses import replace
+from pat_tools.corpus.outputs import Layout
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream, from_array
 from pat_tools.errors import UsageError, naming
@@ -19,7 +22,7 @@ from pat_tools.formats.files import STANDARD
 NAMED_DOUBTS = 5
 
 
-def _as_textgrid(_name: str, alignment: Alignment) -> list[bytes]:
+def _as_textgrid(_source: Source, alignment: Alignment) -> list[bytes]:
     return [textgrid.encode({"words": alignment.words, "phones": alignment.phones}, alignment.duration)]
 
 
@@ -29,7 +32,7 @@ def _remarks(alignment: Alignment) -> list[str]:
     return [f"the transcript fits poorly near {times} s{more}; check the words there"] if times else []
 
 
-LAYOUT = batch.Layout(".TextGrid", _as_textgrid)
+LAYOUT = Layout(".TextGrid", _as_textgrid)
 
 
 class Aligner:
@@ -61,21 +64,18 @@ class Aligner:
     ) -> None:
         """Write TextGrids to a `batch.Destination`. `transcripts` is a file or a folder, as for --text."""
         inputs, to = Inputs.of(inputs), batch.Destination(**destination)
-        with to.sources(inputs) as sources:
-            texts = Transcripts(transcripts)
-            alone = inputs.is_one_file or len(sources) == 1
-            read = [*self._files, *texts.files_for(sources)]
-            analysis = batch.Analysis(partial(self._from_source, texts, alone), LAYOUT, read, _remarks)
-            batch.run(analysis, sources, to, inputs.lists)
+        texts = Transcripts(transcripts)
+        analyse = partial(self._from_source, texts, inputs.is_one_file)
+        batch.write(batch.Analysis(analyse, LAYOUT, self._files, texts.files_for), inputs, to)
 
-    def _from_source(
-        self, texts: Transcripts, alone: bool, source: Source, _draw: bool
-    ) -> tuple[Alignment, None]:
+    def _from_source(self, texts: Transcripts, alone: bool, source: Source, _draw: bool) -> batch.Outcome[Alignment]:
         with source.open() as stream:
-            return self._fit(stream, texts.find(source, alone=alone)), None
+            found = self._fit(stream, texts.find(source, alone=alone))
+        return batch.Outcome(found, None, _remarks(found))
 
     def _fit(self, stream: Stream, text: str) -> Alignment:
-        return fit(stream, words.split(text, lexicon.bundled(), self._own), self._own)
+        found, start = fit(stream, words.split(text, lexicon.bundled(), self._own), self._own), stream.start
+        return Alignment(found.words.later(start), found.phones.later(start), stream.total, [start + each for each in found.doubts])
 
 
 def align(

@@ -1,17 +1,22 @@
 """What the commands that decode recordings share: the choice of model, and the way through the inputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from pat_tools.api import models
 from pat_tools.api.choices import check_fit
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, opened_alone
+from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
+from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.references import References
+from pat_tools.corpus.source import Name, Source
+from pat_tools.dsp import contour, frames
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
@@ -23,6 +28,7 @@ from pat_tools.pat.settings import PRESETS
 from pat_tools.pat.take import Take, measure_background
 
 Result = TypeVar("Result")
+Limits = tuple[float, float]  # of the pitch, in Hz
 
 
 class Analyser(ABC, Generic[Result]):
@@ -32,6 +38,7 @@ class Analyser(ABC, Generic[Result]):
     """
 
     usual_range = tracking.USUAL_RANGE
+    in_context = True  # segments are decoded among their surroundings, and cut out afterwards
 
     def __init__(
         self,
@@ -69,10 +76,10 @@ class Analyser(ABC, Generic[Result]):
 
     def _use_tracks(self, tracks: References) -> None:
         """Give `_analyse` each recording's track from these."""
-        self._tracks, self._files = tracks, [*self._files, *tracks.files]
+        self._tracks, self._files = tracks, [*self._files, tracks.path]
 
     @abstractmethod
-    def _analyse(self, take: Take, given: Contour | None) -> Result: ...
+    def _analyse(self, take: Take, given: Contour | None, limits: Limits) -> Result: ...
 
     @abstractmethod
     def _draw(self, name: str, stream: Stream, result: Result) -> Picture: ...
@@ -88,18 +95,41 @@ class Analyser(ABC, Generic[Result]):
         with opened_alone(audio, rate) as (source, stream):
             return self._from_stream(True, source, stream)
 
-    def _write(self, inputs: AnyInputs, layout: batch.Layout[Result], to: batch.Destination) -> None:
+    def _write(
+        self, inputs: AnyInputs, layout: Layout[Result], to: batch.Destination, **options: Any
+    ) -> None:
         inputs = Inputs.of(inputs)
-        analysis = batch.Analysis(partial(self._from_source, inputs.is_one_file), layout, self._files)
-        with to.sources(inputs) as sources:
-            batch.run(analysis, sources, to, inputs.lists)
+        analyse, survey = partial(self._from_source, inputs.is_one_file), (self._pitches, self._range)
+        batch.write(
+            batch.Analysis(analyse, layout, self._files, self._reads, survey, self.in_context, **options),
+            inputs,
+            to,
+        )
 
-    def _from_source(self, alone: bool, source: Source, draw: bool) -> tuple[Result, Picture | None]:
+    def _reads(self, source: Source) -> list[str]:
+        return self._tracks.files_for(*_names(source)) if self._tracks else []
+
+    def _pitches(self, source: Source) -> Floats:
+        with source.open() as stream:
+            take = Take(stream, background=self._background)
+            f0 = tracking.read(self._model_for(take), take, self.limits).f0
+        time = stream.start + np.arange(len(f0)) * frames.HOP
+        return contour.histogram(f0[source.parts.at(time) >= 0] if source.parts else f0)
+
+    def _range(self, pitches: Iterable[Floats]) -> Limits:
+        return tracking.speaker_range(sum(pitches, contour.histogram(np.empty(0))), self.limits)
+
+    def _from_source(self, alone: bool, source: Source, draw: bool) -> batch.Outcome[Result]:
         with source.open() as stream:
             result = self._from_stream(alone, source, stream)
-            return result, self._draw(source.name, stream, result) if draw else None
+            return batch.Outcome(result, self._draw(source.name, stream, result) if draw else None)
 
     def _from_stream(self, alone: bool, source: Source | None, stream: Stream) -> Result:
-        names = (source.name, source.target) if source else ()
-        given = self._tracks.find(*names, alone=alone) if self._tracks else None
-        return self._analyse(Take(stream, background=self._background), given)
+        given = self._tracks.find(*_names(source), alone=alone) if self._tracks else None
+        return self._analyse(
+            Take(stream, background=self._background), given, (source and source.known) or self.limits
+        )
+
+
+def _names(source: Source | None) -> list[str]:
+    return [source.name, (source.whole or source).name, source.target] if source else []

@@ -10,6 +10,8 @@ from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
 from pat_tools.pat.settings import Settings
 
+CONTEXT_SLACK = 3.25  # seconds: a segment may be read with context, for which a track need have no rows
+
 
 def check_fit(model: Model, settings: Settings) -> None:
     for name, own in vars(model.settings.analysis).items():
@@ -19,5 +21,9 @@ def check_fit(model: Model, settings: Settings) -> None:
 
 def on_frames(contour: Contour, stream: Stream) -> Floats:
     """A given track at the recording's frames, if the two can belong together."""
-    time = np.arange(frames.frame_count(stream.duration)) * frames.HOP
-    return contour.covering(time, "the audio")
+    time = stream.start + np.arange(frames.frame_count(stream.duration)) * frames.HOP
+    if not stream.place:
+        return contour.covering(time, "the audio")
+    near = (contour.time > time[0] - frames.HOP) & (contour.time < time[-1] + frames.HOP)
+    excerpt = Contour(contour.time[near], contour.f0[near]) if near.any() else contour
+    return excerpt.covering(time, "the segment", CONTEXT_SLACK)

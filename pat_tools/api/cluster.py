@@ -1,11 +1,14 @@
 """`pat-cluster`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pat_tools.api import plots
-from pat_tools.api.analyser import Analyser
+from pat_tools.api.analyser import Analyser, Limits
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import AnyInputs, Name
+from pat_tools.corpus.inputs import AnyInputs
+from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
@@ -16,9 +19,18 @@ from pat_tools.pat import coding, tracking
 from pat_tools.pat.coding import ClusterTrack
 from pat_tools.pat.take import Take
 
+
+def _rows(source: Source, track: ClusterTrack) -> Iterator[bytes]:
+    return cluster_tracks.rows(source.name, track, source.parts)
+
+
+def _textgrid(source: Source, track: ClusterTrack) -> Iterator[bytes]:
+    return cluster_tracks.as_textgrid(track, source.parts)
+
+
 LAYOUTS = {
-    "csv": batch.Layout(cluster_tracks.CSV_ENDING, cluster_tracks.rows, cluster_tracks.HEADER),
-    "textgrid": batch.Layout(cluster_tracks.TEXTGRID_ENDING, cluster_tracks.as_textgrid),
+    "csv": Layout(cluster_tracks.CSV_ENDING, _rows, cluster_tracks.HEADER),
+    "textgrid": Layout(cluster_tracks.TEXTGRID_ENDING, _textgrid),
 }
 
 
@@ -40,9 +52,9 @@ class Clusterer(Analyser[ClusterTrack]):
             raise UsageError(f"there is no format {format!r}; the formats are {', '.join(LAYOUTS)}")
         self._write(inputs, LAYOUTS[format], to)
 
-    def _analyse(self, take: Take, given: Contour | None) -> ClusterTrack:
+    def _analyse(self, take: Take, given: Contour | None, limits: Limits) -> ClusterTrack:
         model = self._model_for(take)
-        return coding.encode(model, take, tracking.read(model, take, self.limits))[0]
+        return coding.encode(model, take, tracking.read(model, take, limits))[0]
 
     def _draw(self, name: str, stream: Stream, result: ClusterTrack) -> Picture:
         return plots.clusters(name, stream, result)

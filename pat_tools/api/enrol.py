@@ -1,7 +1,7 @@
 """`gmm-train`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,31 +10,35 @@ import numpy as np
 
 from pat_tools.api import models, speech
 from pat_tools.checked import choose_preset
-from pat_tools.corpus import batch
-from pat_tools.corpus import speakers as who
-from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source
+from pat_tools.corpus import batch, course, speakers
+from pat_tools.corpus.course import Course, Harvest
+from pat_tools.corpus.inputs import AnyInputs, Inputs
+from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.remarks import Remarks
-from pat_tools.corpus.workers import Progress, Workers, workers
-from pat_tools.dsp import reservoir
+from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.workers import Machines, Progress
 from pat_tools.dsp.arrays import Floats
-from pat_tools.errors import InputError, InputsFailed, UsageError, naming
+from pat_tools.errors import InputError, InputsFailed, Notice, UsageError, naming, notify
 from pat_tools.gmm import speaker
-from pat_tools.gmm.features import Spectra
 from pat_tools.gmm.settings import PRESETS, Settings
 from pat_tools.gmm.speaker import Speaker
 
 EXCERPT = 200  # frames that are kept or left together, once there are too many
 ENDING = ".h5"
+REACH_STEP = 100  # Hz
+NO_SPEECH = "found no speech, so it is left out"
+NARROW = "it is narrowband, unlike the rest, so the model covers only its band"
 
 
 @dataclass(frozen=True)
-class _Course:
+class _Method:
     """How each model is trained."""
 
     settings: Settings
     background: Speaker | None
     seed: int
     note: str | None
+    skip_bad: bool
 
     @staticmethod
     def of(
@@ -44,7 +48,8 @@ class _Course:
         init: Speaker | Name | None = None,
         seed: int = 0,
         note: str | None = None,
-    ) -> "_Course":
+        skip_bad: bool = False,
+    ) -> "_Method":
         background = None if init is None else models.load(Speaker, init)
         base = background.settings if background and preset is None else choose_preset(PRESETS, preset)
         chosen = base.changed(settings or {})
@@ -53,30 +58,31 @@ class _Course:
             same = background.settings.components == chosen.components
             if clash := background.settings.difference(chosen) or (not same and counts):
                 raise UsageError(f"an adapted model must be like its --init model, and these have {clash}")
-        return _Course(chosen, background, seed, note)
+        return _Method(chosen, background, seed, note, skip_bad)
 
-    def learn(self, sources: Sequence[Source], pool: Workers, remarks: Remarks) -> Speaker:
-        reaches: list[float] = []
-
-        def excerpts() -> Iterator[list[Floats]]:
-            for name, found in pool.map(partial(_measure, self.settings), sources, "files"):
-                remarks.add(name, [] if len(found.levels) else ["found no speech, so it is left out"])
-                reaches.extend([found.high_hz] * bool(len(found.levels)))
-                yield [found.levels[at : at + EXCERPT].copy() for at in range(0, len(found.levels), EXCERPT)]
-
-        if not (sample := reservoir.choose(excerpts(), len, self.settings.frames, self.seed)):
+    def learn(self, begun: Course) -> Speaker:
+        ready = begun.checked(None, skip_bad=self.skip_bad)
+        sample, reaches = ready.sample(self._measure, len, self.settings.frames, self.seed)
+        if not sample:
             raise InputError("found no speech to train on")
-        settings = replace(self.settings, high_hz=min(self.settings.high_hz, *reaches))
-        model = speaker.train(settings, np.concatenate(sample), self.background, self.seed)
-        return replace(
-            model,
-            summary={"recordings": len(reaches)} | model.summary | models.notes(self.background, self.note),
+        high_hz = min(self.settings.high_hz, float(np.flatnonzero(reaches)[0] * REACH_STEP))
+        levels = np.concatenate(sample)
+        sample.clear()
+        model = speaker.train(
+            replace(self.settings, high_hz=high_hz), levels, self.background, self.seed, ready.checkpoint
         )
+        summary = {"recordings": ready.recordings} | model.summary | models.notes(self.background, self.note)
+        return replace(model, summary=summary)
 
-
-def _measure(settings: Settings, source: Source) -> tuple[str, Spectra]:
-    with naming(source.name), source.open() as stream:
-        return source.name, speech.spectra(stream, settings)
+    def _measure(self, source: Source) -> Harvest[Floats]:
+        """Its tally counts the recordings by how far up they reach."""
+        with naming(source.name), source.open() as stream:
+            found = speech.spectra(stream, self.settings)
+        excerpts = [found.levels[at : at + EXCERPT].copy() for at in range(0, len(found.levels), EXCERPT)]
+        tally = np.zeros(self.settings.rate // 2 // REACH_STEP + 1)
+        tally[round(found.high_hz / REACH_STEP)] = bool(excerpts)
+        narrow = found.high_hz < min(self.settings.high_hz, self.settings.rate / 2)
+        return Harvest(excerpts, tally, [NARROW] * narrow if excerpts else [NO_SPEECH])
 
 
 def train_speaker(
@@ -84,60 +90,80 @@ def train_speaker(
     *,
     output: Name | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Speaker:
     """Train one model on all the inputs, and save it to `output` if that is given.
 
-    `settings` override those of `init`, a background model to adapt, or else of `preset`. The other options
-    are `seed`, and `note`, which is kept in the model.
+    `settings` override those of `init`, a background model to adapt, or else of `preset`. `note` is kept in
+    the model, and `skip_bad` leaves out recordings that cannot be used. There is also a `seed`.
     """
-    course, inputs = _Course.of(**options), Inputs.of(inputs)
-    with inputs.sources() as sources, ExitStack() as stack:
-        save = stack.enter_context(models.saving(output, sources, [*inputs.lists, options.get("init")]))
-        pool = stack.enter_context(workers(jobs, len(sources), progress))
-        return save(course.learn(sources, pool, stack.enter_context(Remarks())))
+    method, read = _Method.of(**options), models.files([options.get("init")])
+    machines = Machines(jobs, scheduler, progress)
+    with course.begin(
+        Inputs.of(inputs), method, output, machines, also_reads=read, usual_remarks=[NARROW]
+    ) as begun:
+        return models.written(method.learn(begun), begun.file)
+
+
+def train_speakers(
+    inputs: Inputs,
+    out_dir: Name,
+    *,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> None:
+    """As `train_speaker` for each speaker in the `Inputs`, into SPEAKER.h5."""
+    if Inputs.of(inputs).speakers is None:
+        raise UsageError("a model for each speaker needs --speakers")
+    method, read = _Method.of(**options), models.files([options.get("init")])
+    analysis = batch.Analysis(
+        partial(_of_group, method),
+        Layout(ENDING, _chunks, binary=True),
+        read,
+        regroup=partial(_groups, method),
+    )
+    batch.write(analysis, inputs, batch.Destination(jobs, scheduler, progress, out_dir=out_dir, force=force))
 
 
 @dataclass(frozen=True)
 class _Group(Source):
     members: Sequence[Source] = ()
 
+    @property
+    def files(self) -> list[str]:
+        return [file for each in self.members for file in each.files]
 
-def train_speakers(
-    inputs: AnyInputs,
-    speakers: Name,
-    out_dir: Name,
-    *,
-    force: bool = False,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> None:
-    """As `train_speaker` for each of the `speakers` (an utt2spk file, or "folders"), into SPEAKER.h5."""
-    course, inputs = _Course.of(**options), Inputs.of(inputs)
-    to = batch.Destination(out_dir=out_dir, force=force, jobs=jobs, progress=progress)
-    with inputs.sources() as sources:
-        sources = who.assign(sources, speakers)
-        if faults := [f"{each.name}: {each.fault}" for each in sources if each.fault]:
-            raise InputsFailed(faults)  # any model might lack that recording
-        groups = [_Group(name, name, "", members=own) for name, own in who.groups(sources)]
-        read = [*(each.target for each in sources), speakers, *models.files([options.get("init")])]
-        layout = batch.Layout(ENDING, _chunks, binary=True)
-        batch.run(
-            batch.Analysis(partial(_of_group, course), layout, read, _remarks), groups, to, inputs.lists
+    def version(self) -> object:
+        versions = [each.version() for each in self.members]
+        return versions if all(versions) else None
+
+
+def _groups(method: _Method, sources: Sequence[Source]) -> list[_Group]:
+    faults = [f"{each.name}: {each.fault}" for each in sources if each.speaker is None]
+    if faults and not method.skip_bad:
+        raise InputsFailed(faults)  # any model might lack that recording
+    for fault in faults:
+        notify(f"{fault}; it is left out")
+    groups = [_Group(name, name, "", members=own) for name, own in speakers.groups(sources) if name]
+    if odd := [each.name for each in groups if "/" in each.name or each.name.startswith(".")]:
+        raise UsageError(
+            f"the speaker {odd[0]} cannot be a model's name, because of its / or its leading dot"
         )
+    return groups
 
 
-def _of_group(course: _Course, group: Source, _draw: bool) -> tuple[tuple[Speaker, int], None]:
+def _of_group(method: _Method, group: Source, _draw: bool) -> batch.Outcome[Speaker]:
     assert isinstance(group, _Group)
-    model = course.learn(group.members, Workers(), Remarks())
-    return (model, len(group.members) - model.summary["recordings"]), None
+    begun = Course(group.members, remarks=Remarks([NARROW]))
+    with warnings.catch_warnings(record=True, action="always", category=Notice) as notices:
+        model = method.learn(begun)
+    return batch.Outcome(model, None, [*(str(each.message) for each in notices), *begun.remarks.lines])
 
 
-def _remarks(result: tuple[Speaker, int]) -> list[str]:
-    return [f"found no speech in {result[1]} of the recordings"] * bool(result[1])
-
-
-def _chunks(_name: str, result: tuple[Speaker, int]) -> Iterable[bytes]:
-    return [models.encode(result[0])]
+def _chunks(_group: Source, model: Speaker) -> Iterable[bytes]:
+    return [models.encode(model)]

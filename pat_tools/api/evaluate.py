@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pat_tools.corpus import outputs, references
-from pat_tools.corpus.inputs import Name
+from pat_tools.corpus.source import Name
 from pat_tools.dsp import metrics
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour

@@ -1,16 +1,15 @@
 """Loading, saving and describing models."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, BinaryIO, ClassVar, Protocol, TypeVar
 
 from pat_tools.checked import damaged
 from pat_tools.corpus import outputs
-from pat_tools.corpus.inputs import Name, Source
+from pat_tools.corpus.source import Name
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import pictures, store
@@ -83,22 +82,10 @@ def save_model(model: Storable, path: Name) -> None:
     outputs.save(path, encode(model))
 
 
-@contextmanager
-def saving(
-    output: Name | None, sources: Iterable[Source | None], also_read: Iterable[object]
-) -> Iterator[Callable[[Kind], Kind]]:
-    """A function that writes the model, if there is an `output`. That fails now, not after the training."""
-    if output is None:
-        yield lambda model: model
-        return
-    outputs.refuse_overwriting([output], [*(each.target for each in sources if each), *files(also_read)])
-    with outputs.single(output, binary=True) as file:
-
-        def save(model: Kind) -> Kind:
-            file.write(encode(model))
-            return model
-
-        yield save
+def written(model: Kind, file: BinaryIO | None) -> Kind:
+    if file:
+        file.write(encode(model))
+    return model
 
 
 def files(given: Iterable[object]) -> list[Name]:

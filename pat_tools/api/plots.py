@@ -1,7 +1,7 @@
 """What `--plot` draws. Each function measures now, and returns a picture that needs the audio no more."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +30,7 @@ PITCH_COLOUR = "tab:red"
 @dataclass(frozen=True)
 class _Spectrogram:
     levels: Floats  # (columns, bins), in dBFS
-    duration: float
+    span: tuple[float, float]  # seconds
     top_hz: float
 
     @staticmethod
@@ -43,11 +43,13 @@ class _Spectrogram:
             power = np.square(np.abs(transform.analyse(piece)[:, :bins]))
             columns.append(np.add.reduceat(power, np.arange(0, piece.count, pooled)) / pooled)
         levels = 10 * np.log10(np.concatenate(columns) * np.float64(stream.level**2) + 1e-20)
-        return _Spectrogram(levels, stream.duration, float(transform.frequencies[bins - 1]))
+        return _Spectrogram(
+            levels, (stream.start, stream.start + stream.duration), float(transform.frequencies[bins - 1])
+        )
 
     def draw(self, axes: Any, title: str, peak_db: float | None = None) -> None:
         peak_db = max(self.levels.max(), frames.SILENCE_DB) if peak_db is None else peak_db
-        extent = 0, self.duration, 0, self.top_hz
+        extent = *self.span, 0, self.top_hz
         axes.imshow(
             self.levels.T,
             "Greys",
@@ -77,7 +79,7 @@ def pitch(name: str, stream: Stream, track: PitchTrack) -> Picture:
         upper.plot(track.time, _gapped(track.f0), ".-", color=PITCH_COLOUR, markersize=3, label="f0")
         upper.legend(loc="upper right")
         lower.plot(track.time, track.voicing, linewidth=1)
-        lower.set(xlabel="Time (s)", ylabel="Voicing", ylim=(-0.05, 1.05), xlim=(0, spectrogram.duration))
+        lower.set(xlabel="Time (s)", ylabel="Voicing", ylim=(-0.05, 1.05), xlim=spectrogram.span)
 
     return picture
 
@@ -95,7 +97,7 @@ def clusters(name: str, stream: Stream, track: ClusterTrack) -> Picture:
         lower.set_yticks(
             range(len(used)), [_cluster_name(track.phones, number) for number in used], fontsize=6
         )
-        lower.set(xlabel="Time (s)", ylabel="Cluster (voiced frames in red)", xlim=(0, spectrogram.duration))
+        lower.set(xlabel="Time (s)", ylabel="Cluster (voiced frames in red)", xlim=spectrogram.span)
         lower.grid(axis="y", alpha=0.2)
         if len(segments.labels) <= MOST_LABELS:
             upper.vlines(segments.starts[1:], 0, spectrogram.top_hz, "tab:blue", linewidth=0.6)
@@ -115,7 +117,10 @@ def clusters(name: str, stream: Stream, track: ClusterTrack) -> Picture:
 
 def speech(name: str, before: Stream | None, after: Stream) -> Picture:
     streams = ({f"{name}: before": before} if before else {}) | {f"{name}: after": after}
-    spectrograms = {title: _Spectrogram.of(stream, after.rate / 2, 6) for title, stream in streams.items()}
+    spectrograms = {
+        title: _Spectrogram.of(replace(stream, place=(before or after).place), after.rate / 2, 6)
+        for title, stream in streams.items()
+    }
     peak_db = max(frames.SILENCE_DB, *(each.levels.max() for each in spectrograms.values()))
 
     def picture(figure: Any) -> None:

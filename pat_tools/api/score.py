@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from pat_tools.api import models, speech
 from pat_tools.corpus import batch
-from pat_tools.corpus import speakers as who
-from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source, files_under, opened_alone
+from pat_tools.corpus.inputs import AnyInputs, Inputs, files_under, opened_alone
+from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, UsageError, notify
@@ -75,36 +77,27 @@ class Scorer:
         with opened_alone(audio, rate) as (_, stream):
             return self._scores(stream, self._against)
 
-    def write(
-        self,
-        inputs: AnyInputs,
-        *,
-        speakers: Name | None = None,
-        against_own: bool = False,
-        **destination: Any,
-    ) -> None:
+    def write(self, inputs: AnyInputs, *, against_own: bool = False, **destination: Any) -> None:
         """Write CSV to a `batch.Destination`.
 
-        With `against_own`, each ratio is against the model that is named as the recording's speaker, by
-        `speakers`: an utt2spk file, or "folders".
+        With `against_own`, each ratio is against the model that is named as the speaker in the `Inputs`.
         """
+        inputs, layout = Inputs.of(inputs), Layout(ENDING, _rows, HEADER)
         if against_own and self._against is not None:
             raise UsageError("--against and --against-own exclude each other")
-        if against_own and speakers is None:
+        if against_own and inputs.speakers is None:
             raise UsageError("--against-own needs --speakers")
-        inputs, to = Inputs.of(inputs), batch.Destination(**destination)
-        layout, read = batch.Layout(ENDING, _rows, HEADER), [*self._files, *models.files([speakers])]
-        with to.sources(inputs) as sources:
-            sources = who.assign(sources, speakers if against_own else None)
-            batch.run(batch.Analysis(self._from_source, layout, read, _remarks), sources, to, inputs.lists)
+        analysis = batch.Analysis(partial(self._from_source, against_own), layout, self._files)
+        batch.write(analysis, inputs, batch.Destination(**destination))
 
-    def _from_source(self, source: Source, _draw: bool) -> tuple[list[Score], None]:
-        if source.speaker is not None and source.speaker not in self._places:
-            raise InputError(f"no model is named as its speaker, {source.speaker}")
+    def _from_source(self, against_own: bool, source: Source, _draw: bool) -> batch.Outcome[list[Score]]:
         with source.open() as stream:
-            return self._scores(
-                stream, self._against if source.speaker is None else self._places[source.speaker]
-            ), None
+            if against_own and source.speaker not in self._places:
+                raise InputError(f"no model is named as its speaker, {source.speaker}")
+            scores = self._scores(
+                stream, self._places[source.speaker or ""] if against_own else self._against
+            )
+        return batch.Outcome(scores, None, [] if scores[0].frames else ["found no speech, and so no score"])
 
     def _scores(self, stream: Stream, against: int | None) -> list[Score]:
         spectra = speech.spectra(stream, self._panel.settings)
@@ -139,12 +132,8 @@ def _named(given: Models) -> dict[str, Speaker | Name]:
     return named
 
 
-def _remarks(scores: list[Score]) -> list[str]:
-    return [] if scores[0].frames else ["found no speech, and so no score"]
-
-
-def _rows(name: str, scores: list[Score]) -> Iterator[bytes]:
-    file = table.text_cell(name)
+def _rows(source: Source, scores: list[Score]) -> Iterator[bytes]:
+    file = table.text_cell(source.name)
     for each in scores:
         values = ("" if value is None else f"{value:z.4f}" for value in (each.log_likelihood, each.llr))
         yield table.line([file, table.text_cell(each.model), str(each.frames), *values, str(each.rank or "")])

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pat_tools.corpus import batch
+from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.source import Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.limiter import limited
 from pat_tools.dsp.stream import Stream
@@ -30,8 +32,8 @@ def for_wav(destination: dict[str, Any]) -> batch.Destination:
     return to
 
 
-def _chunks(_name: str, stream: Stream) -> Iterator[bytes]:
+def _chunks(_source: Source, stream: Stream) -> Iterator[bytes]:
     return wav.encode(stream)
 
 
-WAV = batch.Layout(wav.ENDING, _chunks, binary=True)
+WAV = Layout(wav.ENDING, _chunks, binary=True)

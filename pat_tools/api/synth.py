@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 from pat_tools.api import models, plots
-from pat_tools.api.analyser import Analyser
+from pat_tools.api.analyser import Analyser, Limits
 from pat_tools.api.choices import on_frames
 from pat_tools.api.sound import WAV, Audio, for_wav, whole
 from pat_tools.corpus import batch, references
-from pat_tools.corpus.inputs import AnyInputs, Name, Source
+from pat_tools.corpus.inputs import AnyInputs
+from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.spool import spooled
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
@@ -29,6 +30,9 @@ WIDEST_SHIFT = 36  # semitones
 class _Coded(Source):
     track: ClusterTrack = field(kw_only=True)
 
+    def version(self) -> object:
+        return self.name, self.track
+
 
 class Synthesizer(Analyser[Stream]):
     """Rebuilds, edits or cleans speech.
@@ -38,6 +42,7 @@ class Synthesizer(Analyser[Stream]):
     """
 
     usual_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
+    in_context = False
 
     def __init__(
         self,
@@ -101,10 +106,10 @@ class Synthesizer(Analyser[Stream]):
             )
         return self.model
 
-    def _from_params(self, source: Source, draw: bool) -> tuple[Stream, Picture | None]:
+    def _from_params(self, source: Source, draw: bool) -> batch.Outcome[Stream]:
         assert isinstance(source, _Coded)
         result = self._spoken(source.track)
-        return result, plots.speech(source.name, None, result) if draw else None
+        return batch.Outcome(result, plots.speech(source.name, None, result) if draw else None)
 
     def _spoken(self, track: ClusterTrack) -> Stream:
         like, blocks = synthesis.speak(self._speaker(), track, self.ratio)
@@ -114,7 +119,7 @@ class Synthesizer(Analyser[Stream]):
         self._floor = enhancement.measure_floor(stream)
         return super()._measure_noise(stream)
 
-    def _analyse(self, take: Take, given: Contour | None) -> Stream:
+    def _analyse(self, take: Take, given: Contour | None, limits: Limits) -> Stream:
         stream, mode = take.stream, self.mode or "z"
         wav.data_size(stream)
         f0 = None if given is None else on_frames(given, stream)
@@ -122,7 +127,7 @@ class Synthesizer(Analyser[Stream]):
             tracks.check_speakable(f0)
         voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
         model = self._model_for(take)
-        reading = tracking.read(model, take, self.limits)
+        reading = tracking.read(model, take, limits)
         stream = coding.audible(model, take)
         if mode == "enhance" and model.settings.whiten:
             network = model.enhancer or models.load_model().enhancer

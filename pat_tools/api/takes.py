@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,10 +11,13 @@ import numpy as np
 
 from pat_tools.api.choices import on_frames
 from pat_tools.corpus import references
-from pat_tools.corpus.inputs import Source
 from pat_tools.corpus.labelling import Labels
+from pat_tools.corpus.source import Source
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import tracks
+from pat_tools.formats.files import atomic
 from pat_tools.pat.model import Model
 from pat_tools.pat.supervision import Inventory
 from pat_tools.pat.take import Take
@@ -29,8 +32,9 @@ class Lesson:
 
     source: Source
     kept: Path  # for its first track, which is made once
-    reference: str | None = None  # its pitch
-    clean: Source | None = None
+
+    def __str__(self) -> str:
+        return self.source.name
 
 
 @dataclass(frozen=True)
@@ -38,30 +42,51 @@ class Reader:
     guide: Model
     labels: Labels | None
     alone: bool
+    reference_pitch: bool
+    cleans: references.Counterparts | None
     inventory: Inventory | None = None
+
+    def files_for(self, source: Source) -> list[str]:
+        """That it reads, besides the audio."""
+        files = self.labels.files_for(source) if self.labels else []
+        files += (
+            [each.target for each in self.cleans.closest(source, alone=self.alone)] if self.cleans else []
+        )
+        return [*files, reference_of(source)] if self.reference_pitch else files
+
+    def check(self, source: Source, stream: Stream) -> None:
+        with ExitStack() as stack:
+            self._take(source, stream, stack, None)
 
     def apply(self, function: Callable[[Take], Result], lesson: Lesson) -> Result:
         with naming(lesson.source.name), ExitStack() as stack:
-            take = Take(stream := stack.enter_context(lesson.source.open()))
-            if self.labels:
-                found = self.labels.find(lesson.source, stream.duration, stream.rate, alone=self.alone)
-                if found is None:
-                    raise InputError("found no phone labels with times for it; see --labels")
-                take = replace(take, labels=found)
-            if self.inventory:
-                take = replace(take, clusters=self.inventory.on_frames(take))
-            if lesson.clean:
-                with naming(lesson.clean.name):
-                    take = replace(take, clean=(clean := stack.enter_context(lesson.clean.open())))
-                    if (clean.rate, clean.length) != (stream.rate, stream.length):
-                        raise InputError("a clean recording must have its noisy one's rate and length")
-            if lesson.kept.exists():
-                return function(replace(take, f0=np.load(lesson.kept)))
-            if lesson.reference:
-                take = replace(take, f0=on_frames(references.read_one(lesson.reference), stream))
-            take = with_first_track(self.guide, take)
-            np.save(lesson.kept, np.asarray(take.f0))
+            f0 = None
+            with suppress(OSError, ValueError, EOFError):
+                f0 = np.load(lesson.kept)
+            take = self._take(lesson.source, stack.enter_context(lesson.source.open()), stack, f0)
+            if f0 is None:
+                take = with_first_track(self.guide, take)
+                # A run that overlaps this one may have finished, and removed the folder.
+                with suppress(FileNotFoundError), atomic(lesson.kept) as file:
+                    np.save(file, np.asarray(take.f0))
             return function(take)
+
+    def _take(self, source: Source, stream: Stream, stack: ExitStack, f0: Floats | None) -> Take:
+        if f0 is None and self.reference_pitch:
+            f0 = on_frames(references.read_one(reference_of(source)), stream)
+        take = Take(stream, f0)
+        if self.labels:
+            if (found := self.labels.of(source, stream, alone=self.alone)) is None:
+                raise InputError("found no phone labels with times for it; see --labels")
+            take = replace(take, labels=found)
+        if self.inventory:
+            take = replace(take, clusters=self.inventory.on_frames(take))
+        if self.cleans:
+            with naming((other := self.cleans.find(source, alone=self.alone)).name):
+                take = replace(take, clean=(clean := stack.enter_context(other.open())))
+                if (clean.rate, clean.length) != (stream.rate, stream.length):
+                    raise InputError("a clean recording must have its noisy one's rate and length")
+        return take
 
 
 def reference_of(source: Source) -> str:

@@ -1,21 +1,19 @@
 """`pat-train`."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pat_tools.api import models, training
 from pat_tools.api.choices import check_fit
-from pat_tools.api.takes import Lesson, Reader, reference_of
+from pat_tools.api.takes import Lesson, Reader
 from pat_tools.checked import choose_preset
-from pat_tools.corpus import references
-from pat_tools.corpus.inputs import AnyInputs, Inputs, Name
+from pat_tools.corpus import course, references
+from pat_tools.corpus.inputs import AnyInputs, Inputs
 from pat_tools.corpus.labelling import Labels
-from pat_tools.corpus.workers import Progress, workers
+from pat_tools.corpus.source import Name
+from pat_tools.corpus.workers import Machines
 from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
 from pat_tools.pat.settings import DEFAULT, PRESETS
@@ -40,8 +38,8 @@ def train(
     clean: Name | None = None,
     seed: int = 0,
     note: str | None = None,
-    jobs: int | None = None,
-    progress: Progress | None = None,
+    skip_bad: bool = False,
+    **machines: Any,
 ) -> Model:
     """Train a PAT model, and save it to `output` if that is given.
 
@@ -49,7 +47,8 @@ def train(
     tube and calibrations start from it, unless `from_scratch`; with `keep_tube` they stay as they are.
     `reference_pitch` takes pitch and voicing from the `.f0.csv` beside each input. `supervised` gives each
     phone a cluster, by the labels beside each input or in `labels`. `clean` has each input without its
-    noise, for the enhancer to learn from. `note` is kept in the model, for credits.
+    noise, for the enhancer to learn from. `note` is kept in the model, for credits. `skip_bad` leaves out
+    recordings that cannot be used. The other options are those of `Machines`.
     """
     if init is not None and from_scratch:
         raise UsageError("--init and --from-scratch exclude each other")
@@ -79,40 +78,59 @@ def train(
         )
     inputs, phone_labels = Inputs.of(inputs), Labels(labels, tier) if supervised else None
 
-    with ExitStack() as stack:
-        sources = stack.enter_context(inputs.sources())
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pat-")))
-        cleans = references.counterparts(sources, clean) if clean is not None else [None] * len(sources)
+    cleans = None if clean is None else references.Counterparts(clean)
+    reader = Reader(training.guide(chosen, parent), phone_labels, inputs.is_one_file, reference_pitch, cleans)
+    recipe = (
+        "pat",
+        chosen,
+        settings,
+        parent,
+        bool(continued),
+        keep_tube,
+        seed,
+        skip_bad,
+        replace(reader, cleans=None),
+        bool(cleans),
+    )
+    with course.begin(
+        inputs, recipe, output, Machines(**machines), reads=reader.files_for, also_reads=models.files([init])
+    ) as begun:
+        found = begun.checked(reader.check, skip_bad=skip_bad)
+        assert found.checkpoint.folder
         lessons = [
-            Lesson(source, folder / f"{number}.npy", reference_of(source) if reference_pitch else None, own)
-            for number, (source, own) in enumerate(zip(sources, cleans, strict=True))
+            Lesson(source, found.checkpoint.folder / f"{number}.npy")
+            for number, source in enumerate(found.sources)
         ]
-        read = [*inputs.lists, init, *(each.reference for each in lessons)]
-        read += phone_labels.files_for(sources) if phone_labels else []
-        save = stack.enter_context(models.saving(output, [*sources, *cleans], read))
-        pool = stack.enter_context(workers(jobs, len(sources), progress))
-        reader = Reader(training.guide(chosen, parent), phone_labels, inputs.is_one_file)
 
         def gather(function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
-            return pool.map(partial(reader.apply, function), lessons, stage)
+            return found.pool.map(partial(reader.apply, function), lessons, stage)
 
         if supervised:
             chosen, inventory = training.take_stock(
                 gather, chosen, settings or {}, continued.phones if continued else ()
             )
             reader = replace(reader, inventory=inventory)
-        else:
-            training.require_speech(gather, chosen)
-        if continued:
-            model = replace(continued, settings=chosen)
-        else:
-            model = training.begin(gather, chosen, parent, seed, inventory.phones if supervised else ())
+
+        def first() -> Model:
+            if not supervised:
+                training.require_speech(gather, chosen)
+            if continued:
+                return replace(continued, settings=chosen)
+            return training.begin(gather, chosen, parent, seed, inventory.phones if supervised else ())
+
         model = training.iterate(
-            gather, model, keep_tube=keep_tube, own_pitch=reference_pitch, supervised=supervised
+            gather,
+            chosen,
+            first,
+            found.checkpoint,
+            keep_tube=keep_tube,
+            own_pitch=reference_pitch,
+            supervised=supervised,
         )
         if chosen.whiten and chosen.calibration_epochs and (reference_pitch or not model.calibration):
             model = training.with_calibration(gather, model, seed)
         if clean is not None:
             model = training.with_enhancer(gather, model, seed)
         facts = {"started_from": origin, "reference_pitch": reference_pitch, "seed": seed}
-        return save(replace(model, summary=model.summary | facts | models.notes(parent, note)))
+        summary = {"recordings": found.recordings} | model.summary | facts | models.notes(parent, note)
+        return models.written(replace(model, summary=summary), found.file)

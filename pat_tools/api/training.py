@@ -3,11 +3,13 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial, reduce
 from typing import Any, Protocol, TypeVar
 
-from pat_tools.dsp import frames, reservoir
+import numpy as np
+
+from pat_tools.dsp import frames, iteration, reservoir
 from pat_tools.errors import InputError
 from pat_tools.formats import phones as phone_names
 from pat_tools.pat import calibrate, calibrated, clusters, em, enhancer_fit, grouping, start, supervision
@@ -101,7 +103,6 @@ def begin(
 
 @dataclass(frozen=True)
 class _Totals:
-    recordings: int
     frames: int
     tube: em.Statistics | None
     clusters: clusters.Statistics | None
@@ -119,26 +120,28 @@ def _expect(model: Model, keep_tube: bool, own_pitch: bool, take: Take) -> _Tota
     found = (
         model.clusters.expect(take.description, take.clusters, skip_unvoiced=skip) if model.clusters else None
     )
-    return _Totals(1, frames.frame_count(take.stream.duration), tube, found)
+    return _Totals(frames.frame_count(take.stream.duration), tube, found)
 
 
 def iterate(
     gather: Gather,
-    model: Model,
+    settings: Settings,
+    first: Callable[[], Model],
+    keeper: iteration.Keeper | None = None,
     *,
     keep_tube: bool = False,
     own_pitch: bool = False,
     supervised: bool = False,
 ) -> Model:
-    """Run EM. The objective of each iteration is that of the model which it started from.
+    """Run EM from the `first` model. An iteration's objective is that of the model which it started from.
 
     With `own_pitch`, the takes' pitch is a reference, and not only a first track. If `supervised`,
     they come with their clusters.
     """
-    objectives = []
-    for iteration in range(1, model.settings.iterations + 1):
+
+    def step(model: Model, number: int) -> tuple[Model, float]:
         expect = partial(_expect, model, keep_tube, own_pitch)
-        total, objective = reduce(operator.add, gather(expect, f"iteration {iteration}")), 0.0
+        total, objective = reduce(operator.add, gather(expect, f"iteration {number}")), 0.0
         if total.tube:
             objective += total.tube.objective
             shares = total.tube.states.sum(axis=1) / total.tube.states.sum()
@@ -147,14 +150,21 @@ def iterate(
             objective += total.clusters.objective + model.clusters.log_prior
             updated = model.clusters.updated(total.clusters, learn_voicing=supervised)
             model, shares = replace(model, clusters=updated), updated.shares
-        objectives.append(round(objective / total.frames, 5))
-    summary = {
-        "recordings": total.recordings,
-        "seconds": round(total.frames * frames.HOP, 2),
-        "objective_per_frame": objectives,
-        "cluster_shares": shares.round(4).tolist(),
-    }
-    return replace(model, summary=summary)
+        summary = {"seconds": round(total.frames * frames.HOP, 2), "cluster_shares": shares.round(4).tolist()}
+        # As it would be read from a checkpoint: the order of an array in memory sways the last digits.
+        return form.unpack(*form.pack(replace(model, summary=summary))), round(
+            float(objective / total.frames), 5
+        )
+
+    form = iteration.Form[Model](
+        lambda model: (
+            {name: np.ascontiguousarray(each) for name, each in model.arrays().items()},
+            model.stored_summary | {"phones": list(model.phones)},
+        ),
+        partial(Model.from_parts, asdict(settings)),
+    )
+    model, objectives = iteration.repeat(step, first, settings.iterations, form, keeper)
+    return replace(model, summary=model.summary | {"objective_per_frame": objectives})
 
 
 def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
@@ -192,6 +202,5 @@ def self_trained(take: Take, settings: Settings, parent: Model | None) -> Model:
     """Section 3.1: a model of one recording, from nothing or from `parent`."""
     if settings.whiten or not parent:
         take = with_first_track(guide(settings, parent), take)
-    return iterate(
-        only(take), replace(parent, settings=settings) if parent else begin(only(take), settings, None, 0)
-    )
+    first = replace(parent, settings=settings) if parent else begin(only(take), settings, None, 0)
+    return iterate(only(take), settings, lambda: first)

@@ -1,21 +1,21 @@
 """`lsp-train`."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pat_tools.api import models
 from pat_tools.checked import choose_preset
-from pat_tools.corpus.inputs import AnyInputs, Inputs, Name, Source
+from pat_tools.corpus import course
+from pat_tools.corpus.inputs import AnyInputs, Inputs
 from pat_tools.corpus.labelling import Labels
-from pat_tools.corpus.remarks import Remarks
-from pat_tools.corpus.workers import Progress, workers
-from pat_tools.dsp import contour, reservoir
-from pat_tools.dsp.arrays import Floats
+from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.workers import Machines
+from pat_tools.dsp import contour
+from pat_tools.dsp.segments import Segments
+from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, naming, notify
 from pat_tools.formats import phones
 from pat_tools.lsp import analysis, training
@@ -26,15 +26,6 @@ from pat_tools.pat import coding, tracking
 from pat_tools.pat.take import Take
 
 UNLABELLED = "found no phone labels with times, so the labelled recordings' HMMs stand in for them"
-
-
-@dataclass(frozen=True)
-class _Heard:
-    name: str
-    duration: float
-    labelled: bool
-    pitches: Floats  # a histogram
-    excerpts: list[Excerpt]
 
 
 def train_voice(
@@ -48,65 +39,67 @@ def train_voice(
     no_labels: bool = False,
     seed: int = 0,
     note: str | None = None,
-    jobs: int | None = None,
-    progress: Progress | None = None,
+    skip_bad: bool = False,
+    **machines: Any,
 ) -> Voice:
     """Train a voice on one speaker's recordings, and save it to `output` if that is given.
 
     Phone labels are those beside each input or in `labels`, if there are any and unless `no_labels`. `seed`
-    chooses the sample of a long corpus. `note` is kept in the model, for credits.
+    chooses the sample of a long corpus. `note` is kept in the model, for credits. `skip_bad` leaves out
+    recordings that cannot be used. The other options are those of `Machines`.
     """
     chosen, inputs = choose_preset(PRESETS, preset).changed(settings or {}), Inputs.of(inputs)
     found = Labels.unless(no_labels, labels, tier)
-    with inputs.sources() as sources, ExitStack() as stack:
-        read = [*inputs.lists, *(found.files_for(sources) if found else ())]
-        save = stack.enter_context(models.saving(output, sources, read))
-        pool, remarks = stack.enter_context(workers(jobs, len(sources), progress)), Remarks([UNLABELLED])
-        pitches, durations = contour.histogram(np.empty(0)), {True: 0.0, False: 0.0}
-
-        def excerpts() -> Iterator[list[Excerpt]]:
-            for each in pool.map(partial(_hear, chosen, found, inputs.is_one_file), sources, "files"):
-                remarks.add(each.name, [] if each.labelled else [UNLABELLED])
-                durations[each.labelled] += each.duration
-                np.add(pitches, each.pitches, out=pitches)
-                yield each.excerpts
-
-        room = round(1000 * chosen.seconds / chosen.hop_ms)
-        sample = reservoir.choose(
-            excerpts(), lambda each: len(each.lsps), room, seed, first=lambda each: each.labelled
+    teacher, reads = _Teacher(chosen, found, inputs.is_one_file), found.files_for if found else None
+    recipe = "voice", teacher, seed, skip_bad
+    with course.begin(
+        inputs, recipe, output, Machines(**machines), reads=reads, usual_remarks=[UNLABELLED]
+    ) as begun:
+        if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
+            notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")
+        ready, room = (
+            begun.checked(teacher.labels_of, skip_bad=skip_bad),
+            round(1000 * chosen.seconds / chosen.hop_ms),
         )
-        if (labels is not None or tier is not None) and not durations[True]:
+        sample, tally = ready.sample(
+            teacher.hear, lambda each: len(each.lsps), room, seed, lambda each: each.labelled
+        )
+        (seconds, labelled), pitch = tally[:2].round(2).tolist(), contour.quantile(tally[2:])
+        if (labels is not None or tier is not None) and not labelled:
             raise InputError("found no phone labels with times for any recording; see --labels and --tier")
         if len(kept := training.of_one_bandwidth(sample)) < len(sample):
-            notify(
-                f"{1 - len(kept) / len(sample):.0%} of the speech has a narrower band than the rest, and is left out"
-            )
+            notify(f"{1 - len(kept) / len(sample):.0%} of the speech is narrowband, and is left out")
         names = phones.unify({name for each in kept if each.labelled for name in each.names})
-        voice = training.train(
-            chosen,
-            kept,
-            names or {name: name for each in kept for name in each.names},
-            contour.quantile(pitches),
-        )
+        names = names or {name: name for each in kept for name in each.names}
+        voice = training.train(chosen, kept, names, pitch, ready.checkpoint)
         facts = {
-            "recordings": len(sources),
-            "seconds": round(sum(durations.values()), 2),
-            "labelled_seconds": round(durations[True], 2),
+            "recordings": ready.recordings,
+            "seconds": seconds,
+            "labelled_seconds": labelled,
             "seed": seed,
         }
-        with remarks:
-            return save(replace(voice, summary=facts | voice.summary | models.notes(None, note)))
-
-
-def _hear(settings: Settings, labels: Labels | None, alone: bool, source: Source) -> _Heard:
-    with naming(source.name), source.open() as stream:
-        model, take = models.load_model(), Take(stream)
-        segments = labels.find(source, stream.duration, stream.rate, alone=alone) if labels else None
-        reading = tracking.read(model, take, tracking.USUAL_RANGE)
-        speech = analysis.analyse(stream, reading.f0, settings, with_lsps=True)
-        units = segments or coding.encode(model, take, reading)[0].segments
-        tokens = units.at(settings.transform.times(speech.stream))
-        found = training.excerpts(speech, tokens, [*units.labels, ""], labelled=bool(segments))
-        return _Heard(
-            source.name, stream.duration, bool(segments), contour.histogram(reading.f0), list(found)
+        return models.written(
+            replace(voice, summary=facts | voice.summary | models.notes(None, note)), ready.file
         )
+
+
+@dataclass(frozen=True)
+class _Teacher:
+    settings: Settings
+    labels: Labels | None
+    alone: bool
+
+    def labels_of(self, source: Source, stream: Stream) -> Segments | None:
+        return self.labels.of(source, stream, alone=self.alone) if self.labels else None
+
+    def hear(self, source: Source) -> course.Harvest[Excerpt]:
+        """Its tally is the seconds, those with labels, and a histogram of pitch."""
+        with naming(source.name), source.open() as stream:
+            model, take, segments = models.load_model(), Take(stream), self.labels_of(source, stream)
+            reading = tracking.read(model, take, tracking.USUAL_RANGE)
+            speech = analysis.analyse(stream, reading.f0, self.settings, with_lsps=True)
+            units = segments or replace(coding.encode(model, take, reading)[0], place=None).segments
+            tokens = units.at(self.settings.transform.times(speech.stream))
+            found = list(training.excerpts(speech, tokens, [*units.labels, ""], labelled=bool(segments)))
+        tally = np.append([stream.duration, stream.duration * bool(segments)], contour.histogram(reading.f0))
+        return course.Harvest(found, tally, [] if segments else [UNLABELLED])

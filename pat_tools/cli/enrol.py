@@ -8,19 +8,12 @@ from pat_tools.cli.running import Command
 
 @click.command("gmm-train", cls=Command)
 @options.audio_inputs
-@options.plain_destination
-@options.speakers
 @click.option("--components", type=int, metavar="N", help="Gaussians, from 1 to 4096.  [default: 32]")
 @click.option("--iterations", type=int, metavar="N", help="Of EM, from 1 to 1000.  [default: 10]")
 @click.option("--init", type=options.FILE, metavar="UBM", help="Adapt this background model's means (MAP).")
 @click.option("--cms", is_flag=True, default=None, help="Subtract each recording's mean cepstrum.")
-@options.note
-@options.preset
-@options.settings
-@options.seed
-def command(
-    inputs: Any, to: dict[str, Any], speakers: str | None, settings: dict[str, Any], **choices: Any
-) -> None:
+@options.training_many
+def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices: Any) -> None:
     """Train a Gaussian mixture model of a speaker.
 
     AUDIO is files, folders, or - for standard input. The result is an HDF5 model for gmm-score. With
@@ -36,9 +29,9 @@ def command(
 
     choices["settings"] = options.with_flags(settings, choices, "components", "iterations", "cms")
     output, out_dir, force = to.pop("output"), to.pop("out_dir"), to.pop("force")
-    if speakers is None and out_dir is None:
+    if out_dir is None and inputs.speakers is None:
         train_speaker(inputs, output=output or "-", **to, **choices)
-    elif speakers is None or out_dir is None or output is not None:
+    elif out_dir is None or output is not None:
         raise click.UsageError("a model for each speaker needs both --speakers and --out-dir, and no -o")
     else:
-        train_speakers(inputs, speakers, out_dir, force=force, **to, **choices)
+        train_speakers(inputs, out_dir, force=force, **to, **choices)

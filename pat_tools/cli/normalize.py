@@ -7,7 +7,7 @@ from pat_tools.cli.running import Command
 
 
 @click.command("lsp-normalize", cls=Command)
-@options.audio_inputs
+@options.labelled_inputs
 @options.destination
 @click.option(
     "-m", "--model", type=options.FILE, required=True, metavar="VOICE", help="A voice from lsp-train."
@@ -16,9 +16,8 @@ from pat_tools.cli.running import Command
 @options.tier
 @options.no_labels
 @click.option("--keep-pitch", is_flag=True, help="Leave the pitch as it is.  [default: the voice's median]")
-@options.speakers
 @click.option("--preset", type=click.Choice(["default", "paper"]), help="Refuse a voice of the other method.")
-def command(inputs: Any, to: dict[str, Any], speakers: str | None, **choices: Any) -> None:
+def command(inputs: Any, to: dict[str, Any], **choices: Any) -> None:
     """Put speech into another speaker's voice.
 
     AUDIO is files, folders, or - for standard input. The result is a mono WAV of the same length, at the
@@ -31,4 +30,4 @@ def command(inputs: Any, to: dict[str, Any], speakers: str | None, **choices: An
     """
     from pat_tools.api.normalize import Normalizer
 
-    Normalizer(**choices).write(inputs, speakers=speakers, **to)
+    Normalizer(**choices).write(inputs, **to)

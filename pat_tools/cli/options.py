@@ -32,33 +32,16 @@ def _settings(_context: click.Context, _option: click.Parameter, pairs: tuple[st
     return changes
 
 
-def audio_inputs(function: Function) -> Function:
-    """The arguments and options that name audio. The command gets them as one `inputs`."""
+def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int]:
+    part, _, parts = (text or "1/1").partition("/")
+    if not (part.isdecimal() and parts.isdecimal()):
+        raise click.BadParameter("give K/N, with K from 1 to N")
+    return int(part), int(parts)
 
-    @click.argument("paths", nargs=-1, metavar="AUDIO...", type=click.Path(readable=False, allow_dash=True))
-    @click.option(
-        "--list",
-        "lists",
-        multiple=True,
-        type=click.Path(readable=False),
-        help="Also read the paths in this file, or a Kaldi wav.scp.",
-    )
-    @click.option("--allow-commands", is_flag=True, help="Run the piped commands in a wav.scp.")
-    @click.option(
-        "--channel",
-        metavar="N|each",
-        callback=_channel,
-        help="Use one channel (from 1), or each by itself.  [default: mix them]",
-    )
-    @wraps(function)
-    def command(
-        paths: list[str], lists: list[str], allow_commands: bool, channel: Any, **options: Any
-    ) -> None:
-        from pat_tools.corpus.inputs import Inputs
 
-        function(Inputs(paths, lists=lists, channel=channel, allow_commands=allow_commands), **options)
-
-    return command
+def _no_shard(_context: click.Context, _option: click.Parameter, text: str | None) -> None:
+    if text is not None:
+        raise click.UsageError("--shard would train on a part of the data; use --scheduler")
 
 
 FILE = click.Path(readable=False, allow_dash=True)
@@ -70,7 +53,7 @@ out_dir = click.option(
     "--out-dir", type=click.Path(file_okay=False), help="Write a file for each input into this folder."
 )
 force = click.option(
-    "--force", is_flag=True, help="With --out-dir, also replace files that were edited or are not ours."
+    "--force", is_flag=True, help="With --out-dir, redo every file, even one that was edited or is not ours."
 )
 jobs = click.option(
     "-j",
@@ -109,17 +92,69 @@ labels = click.option(
 )
 tier = click.option("--tier", metavar="NAME", help="The TextGrid tier that holds the phones, or its number.")
 no_labels = click.option("--no-labels", is_flag=True, help="Use the audio alone, even where it has labels.")
-speakers = click.option(
-    "--speakers",
-    type=FILE,
-    metavar="FILE|folders",
-    help="Who speaks: a Kaldi utt2spk, or the name of each file's folder.",
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers, over a shared file system."
+)
+shard = click.option(
+    "--shard", metavar="K/N", callback=_shard, help="Do only the Kth of N parts of the inputs, from 1."
 )
 note = click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
 
 
 def _together(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
     return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
+    """The arguments and options that name audio. The command gets them as one `inputs`."""
+    names = "lists", "allow_commands", "channel", "segments", "segment_tier", "speakers"
+    declared = _together(
+        click.argument("paths", nargs=-1, metavar="AUDIO...", type=FILE),
+        click.option(
+            "--list",
+            "lists",
+            multiple=True,
+            type=click.Path(readable=False),
+            help="Also read the paths in this file, or a Kaldi wav.scp.",
+        ),
+        click.option("--allow-commands", is_flag=True, help="Run the piped commands in a wav.scp."),
+        click.option(
+            "--channel",
+            metavar="N|each",
+            callback=_channel,
+            help="Use one channel (from 1), or each by itself.  [default: mix them]",
+        ),
+        click.option(
+            "--segments",
+            type=FILE,
+            help="Use only these parts: Kaldi's file, or the intervals of a TextGrid or a folder of them.",
+        ),
+        click.option(
+            *tier_flags, "segment_tier", metavar="NAME", help="The tier of those intervals, or its number."
+        ),
+        click.option(
+            "--speakers",
+            type=FILE,
+            metavar="FILE|folders",
+            help="Who speaks: a Kaldi utt2spk, or the name of each file's folder.",
+        ),
+    )
+
+    def decorate(function: Function) -> Function:
+        @declared
+        @wraps(function)
+        def command(paths: list[str], **options: Any) -> None:
+            from pat_tools.corpus.inputs import Inputs
+
+            function(Inputs(paths, **{name: options.pop(name) for name in names}), **options)
+
+        return command
+
+    return decorate
+
+
+audio_inputs = _inputs("--segment-tier", "--tier")
+labelled_inputs = _inputs("--segment-tier")  # --tier is that of the phones
 
 
 def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], Function]:
@@ -138,8 +173,19 @@ def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], 
     return decorate
 
 
-destination = _gathered(output=output, out_dir=out_dir, plot=plot, force=force, jobs=jobs)
-plain_destination = _gathered(output=output, out_dir=out_dir, force=force, jobs=jobs)
+_running = {"force": force, "jobs": jobs, "scheduler": scheduler}
+destination = _gathered(output=output, out_dir=out_dir, plot=plot, **_running, shard=shard)
+plain_destination = _gathered(output=output, out_dir=out_dir, **_running, shard=shard)
+_training = _together(
+    note,
+    click.option("--skip-bad", is_flag=True, help="Train on the rest if some recordings cannot be used."),
+    click.option("--shard", hidden=True, expose_value=False, callback=_no_shard),
+    preset,
+    settings,
+    seed,
+)
+training = _together(_gathered(output=output, jobs=jobs, scheduler=scheduler), _training)
+training_many = _together(_gathered(output=output, out_dir=out_dir, **_running), _training)
 
 
 def with_flags(settings: dict[str, Any], choices: dict[str, Any], *names: str) -> dict[str, Any]:

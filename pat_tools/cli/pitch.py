@@ -27,10 +27,11 @@ from pat_tools.cli.running import Command
 @click.option(
     "--format",
     "file_format",
-    type=click.Choice(["csv"]),
-    default="csv",
-    expose_value=False,
-    help="The output's format.",
+    type=click.Choice(["csv", "pitchtier", "ark"], case_sensitive=False),
+    help="CSV, Praat's PitchTier, or a Kaldi archive with its .scp.  [default: csv, or by -o's ending]",
+)
+@click.option(
+    "--summary", is_flag=True, help="A row for each file or segment: median, quartiles and voiced share."
 )
 @click.option(
     "--voicing",
@@ -38,7 +39,9 @@ from pat_tools.cli.running import Command
     help="Take voicing from this CSV (time, and voiced or f0), or from a folder of them.",
 )
 @options.decoding
-def command(inputs: Any, to: dict[str, Any], unvoiced: str, **choices: Any) -> None:
+def command(
+    inputs: Any, to: dict[str, Any], file_format: str | None, summary: bool, unvoiced: str, **choices: Any
+) -> None:
     """Track the pitch of speech.
 
     AUDIO is files, folders, or - for standard input. The result is CSV with the columns file, time (s),
@@ -48,8 +51,9 @@ def command(inputs: Any, to: dict[str, Any], unvoiced: str, **choices: Any) -> N
     Examples:
       pat-pitch talk.wav > talk.f0.csv
       pat-pitch corpus/ --out-dir pitch/
+      pat-pitch talk.wav --segments talk.TextGrid --tier words --summary
       sox call.flac -t wav - | pat-pitch - --unvoiced NA --plot call.png
     """
     from pat_tools.api.pitch import Tracker
 
-    Tracker(**choices).write(inputs, unvoiced=unvoiced, **to)
+    Tracker(**choices).write(inputs, format=file_format, summary=summary, unvoiced=unvoiced, **to)

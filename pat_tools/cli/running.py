@@ -25,7 +25,9 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, _leave)
+            for number in signal.SIGTERM, signal.SIGHUP:
+                if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                    signal.signal(number, _leave)
         # Imports make many objects and no garbage, and collecting takes a tenth of a short run.
         gc.set_threshold(200_000)
 

@@ -22,7 +22,6 @@ from pat_tools.cli.running import Command
     "--against", type=options.FILE, metavar="MODEL", help="Give each score's ratio to this model's."
 )
 @click.option("--against-own", is_flag=True, help="Give it to the model named as each file's speaker.")
-@options.speakers
 def command(
     inputs: Any, to: dict[str, Any], models: tuple[str, ...], against: str | None, **choices: Any
 ) -> None:

@@ -43,7 +43,7 @@ def command(inputs: Any, to: dict[str, Any], params: str | None, **choices: Any)
     """
     from pat_tools.api.synth import Synthesizer
 
-    if params is not None and (inputs.paths or inputs.lists or inputs.channel):
+    if params is not None and (inputs.paths or inputs.files or inputs.channel):
         raise click.UsageError("--params takes the place of audio; give one or the other")
     if params is None:
         Synthesizer(**choices).write(inputs, **to)

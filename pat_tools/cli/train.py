@@ -3,12 +3,11 @@ from typing import Any
 import click
 
 from pat_tools.cli import options
-from pat_tools.cli.running import Command, ProgressBar
+from pat_tools.cli.running import Command
 
 
 @click.command("train", cls=Command)
-@options.audio_inputs
-@options.output
+@options.labelled_inputs
 @click.option("--voiced-clusters", type=int, metavar="N", help="From 1 to 256.  [default: 20; paper: 15]")
 @click.option("--unvoiced-clusters", type=int, metavar="N", help="From 0 to 256.  [default: 10; paper: 15]")
 @click.option("--iterations", type=int, metavar="N", help="Of EM, from 1 to 1000.  [default: 5; paper: 3]")
@@ -22,12 +21,8 @@ from pat_tools.cli.running import Command, ProgressBar
 @click.option(
     "--clean", type=click.Path(), help="Teach the enhancer from this folder: each input without its noise."
 )
-@options.note
-@options.preset
-@options.settings
-@options.seed
-@options.jobs
-def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices: Any) -> None:
+@options.training
+def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices: Any) -> None:
     """Train a PAT model on speech, with or without labels.
 
     AUDIO is files, folders, or - for standard input. The result is an HDF5 model for -m.
@@ -41,5 +36,4 @@ def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices
     from pat_tools.api.train import train
 
     settings = options.with_flags(settings, choices, "voiced_clusters", "unvoiced_clusters", "iterations")
-    with ProgressBar() as bar:
-        train(inputs, output=output or "-", settings=settings, progress=bar, **choices)
+    train(inputs, output=to.pop("output") or "-", settings=settings, **to, **choices)

@@ -3,22 +3,17 @@ from typing import Any
 import click
 
 from pat_tools.cli import options
-from pat_tools.cli.running import Command, ProgressBar
+from pat_tools.cli.running import Command
 
 
 @click.command("lsp-train", cls=Command)
-@options.audio_inputs
-@options.output
+@options.labelled_inputs
 @options.labels
 @options.tier
 @options.no_labels
 @click.option("--iterations", type=int, metavar="N", help="Of Baum-Welch, from 1 to 100.  [default: 6]")
-@options.note
-@options.preset
-@options.settings
-@options.seed
-@options.jobs
-def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices: Any) -> None:
+@options.training
+def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices: Any) -> None:
     """Train a voice on one speaker's speech, with or without phone labels.
 
     AUDIO is files, folders, or - for standard input. Half a minute will do, and a few minutes are better. The
@@ -32,5 +27,4 @@ def command(inputs: Any, output: str | None, settings: dict[str, Any], **choices
     from pat_tools.api.voice import train_voice
 
     settings = options.with_flags(settings, choices, "iterations")
-    with ProgressBar() as bar:
-        train_voice(inputs, output=output or "-", settings=settings, progress=bar, **choices)
+    train_voice(inputs, output=to.pop("output") or "-", settings=settings, **to, **choices)

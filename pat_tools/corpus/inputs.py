@@ -7,67 +7,14 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO, Literal
+from typing import Literal
 
+from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream, from_array
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import audio, lists
 from pat_tools.formats.files import STANDARD, opened
-
-Name = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Source:
-    """One recording, or one channel of it."""
-
-    name: str  # in messages and in the `file` column
-    stem: str  # of its outputs, relative to the output folder
-    target: str  # the path to read, or the command to run
-    is_command: bool = False
-    channel: int | None = None
-    is_spooled: bool = False  # then `target` is a temporary copy
-    fault: str | None = None  # that is known already, and is raised in its turn
-    speaker: str | None = None
-    known: Any = None  # what a first pass found, such as its speaker's pitch
-
-    @property
-    def is_file(self) -> bool:
-        return not (self.is_command or self.is_spooled)
-
-    @contextmanager
-    def open(self) -> Iterator[Stream]:
-        if self.fault:
-            raise InputError(self.fault)
-        with self._bytes() as file, audio.read(file, self.channel) as stream:
-            yield stream
-
-    def one_channel(self, n: int) -> "Source":
-        return replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
-
-    def each_channel(self) -> list["Source"]:
-        with suppress(InputError, OSError), self._bytes() as file:
-            return [self.one_channel(n) for n in range(1, audio.channel_count(file) + 1)]
-        return [self]  # it fails again in its turn, and is named then
-
-    @contextmanager
-    def _bytes(self) -> Iterator[BinaryIO]:
-        if not self.is_command:
-            with open(self.target, "rb", buffering=0) as file:
-                yield file
-            return
-        import subprocess
-        import tempfile
-
-        with tempfile.TemporaryFile(buffering=0) as output:
-            run = subprocess.run(
-                self.target, shell=True, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE
-            )
-            if run.returncode:
-                complaint = "".join(run.stderr.decode(errors="replace").strip().splitlines()[-1:])
-                raise InputError(f"its command exited with {run.returncode} {complaint}".strip())
-            yield output
 
 
 @dataclass(frozen=True)
@@ -75,13 +22,22 @@ class Inputs:
     """What to read: files, folders, `-` for standard input, and lists.
 
     `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
-    with `allow_commands`.
+    with `allow_commands`. `segments` is Kaldi's file, a TextGrid or a folder of them, with a `segment_tier`.
+    `speakers` is an utt2spk file, or "folders".
     """
 
     paths: Sequence[Name] = ()
     lists: Sequence[Name] = field(default=(), kw_only=True)
     channel: int | Literal["each"] | None = field(default=None, kw_only=True)
     allow_commands: bool = field(default=False, kw_only=True)
+    segments: Name | None = field(default=None, kw_only=True)
+    segment_tier: str | None = field(default=None, kw_only=True)
+    speakers: Name | None = field(default=None, kw_only=True)
+
+    @property
+    def files(self) -> list[Name]:
+        """That it reads, besides audio."""
+        return [*self.lists, *filter(None, [self.segments, self.speakers])]
 
     @staticmethod
     def of(inputs: "Inputs | Name | Iterable[Name]") -> "Inputs":
@@ -94,8 +50,8 @@ class Inputs:
         return len(self.paths) == 1 and not self.lists and not os.path.isdir(self.paths[0])
 
     @contextmanager
-    def sources(self, skip: Container[str] = ()) -> Iterator[list[Source]]:
-        """The recordings in order, but for those in folders whose absolute path is in `skip`.
+    def recordings(self, skip: Container[str] = ()) -> Iterator[list[Source]]:
+        """The recordings in order, but for those in folders whose real path is in `skip`.
 
         Pipes are spooled to temporary files that last as long as the context.
         """
@@ -117,13 +73,14 @@ class Inputs:
             entries = list(lists.read(path))
             if not entries:
                 raise InputError("it lists no audio")
+        run = os.urandom(16)
         for entry in entries:
             if entry.is_command and not self.allow_commands:
                 raise UsageError(f"{path}: {entry.key} is a command, which runs only with --allow-commands")
             if entry.key is None:
                 yield from _named(entry.target, skip)
             else:
-                yield Source(entry.key, entry.key, entry.target, entry.is_command)
+                yield Source(entry.key, entry.key, entry.target, run * entry.is_command)
 
 
 AnyInputs = Inputs | Name | Iterable[Name]
@@ -139,7 +96,7 @@ def opened_alone(
             raise UsageError("an array needs its rate, as a whole number of Hz")
         yield None, from_array(audio, int(rate))
         return
-    with Inputs([audio]).sources() as sources:
+    with Inputs([audio]).recordings() as sources:
         if len(sources) > 1:
             raise UsageError(refusal)
         with naming(audio), sources[0].open() as stream:
@@ -172,9 +129,11 @@ def _named(path: str, skip: Container[str]) -> list[Source]:
         return [Source(path, "stdin", path)]
     if not os.path.isdir(path):
         return [Source(path, PurePosixPath(path).stem, path)]
-    members = [(name, os.path.join(path, name)) for name in files_under(path, tuple(audio.ENDINGS))]
+    real, names = os.path.realpath(path), files_under(path, tuple(audio.ENDINGS))
     found = [
-        Source(at, name.rpartition(".")[0], at) for name, at in members if os.path.abspath(at) not in skip
+        Source(at := os.path.join(path, name), name.rpartition(".")[0], at)
+        for name in names
+        if f"{real}/{name}" not in skip
     ]
     if not found:
         raise InputError(f"{path}: found no audio in this folder")

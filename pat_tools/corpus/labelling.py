@@ -1,13 +1,16 @@
 """Pairing recordings with their phone labels."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from pat_tools.corpus.inputs import Name, Source, files_under
-from pat_tools.corpus.references import PathIndex, channel_stems, key, source_keys
+from pat_tools.corpus.inputs import files_under
+from pat_tools.corpus.references import PathIndex, by_name, channel_stems, key, source_keys
+from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.segments import Segments
+from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import labels
 from pat_tools.formats.files import DESCRIPTORS, STANDARD
@@ -46,6 +49,22 @@ class Labels:
             raise UsageError("--no-labels excludes --labels and --tier")
         return None if unwanted else Labels(path, tier)
 
+    @property
+    def recipe(self) -> object:
+        return self.tier, self._piped
+
+    def of(self, source: Source, stream: Stream, *, alone: bool) -> Segments | None:
+        """In the stream's time. A part has labels under its own key, as in Kaldi, or else its recording's."""
+        if not source.whole:
+            return self.find(source, stream.duration, stream.rate, alone=alone)
+        if source.parts and self.path:
+            start, end = source.parts.starts[0], min(source.parts.ends[0], stream.total)
+            if own := self.find(by_name(source), end - start, stream.rate, alone=False):
+                return own.within(stream.start - start, stream.duration)
+        whole = replace(source.whole, channel=source.channel)
+        found = _of_whole(self, whole, stream.total, stream.rate, alone)
+        return found and found.within(stream.start, stream.duration)
+
     def find(self, source: Source, duration: float, rate: int, *, alone: bool) -> Segments | None:
         """The phones as they are spelled, or None if the recording has no timed labels.
 
@@ -64,9 +83,10 @@ class Labels:
                 return found
         return None
 
-    def files_for(self, sources: Iterable[Source]) -> list[str]:
-        """The files that `find` may read."""
-        return list(dict.fromkeys(file for source in sources for file in self._files(source)))
+    def files_for(self, source: Source) -> list[str]:
+        """The files that `of` may read."""
+        own = self._files(by_name(source)) if source.whole else []
+        return own + self._files(source.whole or source)
 
     def _given(self, path: str) -> "_Contents":
         return _contents(path, self._piped, self.tier, self._run)
@@ -113,6 +133,12 @@ def _compete(one: str, other: str) -> bool:
 def _label_files(folder: str, names: Sequence[str]) -> list[str]:
     usable = (name for name in names if labels.ending(name) in labels.ENDINGS)
     return [os.path.join(folder, name) for name in usable if not name.lower().endswith(CLUSTERS)]
+
+
+@lru_cache(maxsize=1)
+def _of_whole(labels: Labels, whole: Source, duration: float, rate: int, alone: bool) -> Segments | None:
+    """A long recording's parts come in a row, and would each read all its labels."""
+    return labels.find(whole, duration, rate, alone=alone)
 
 
 @lru_cache(maxsize=2)

@@ -3,20 +3,30 @@
 import os
 import stat
 import sys
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
-from urllib.parse import quote, unquote
+from typing import Any, BinaryIO, Generic, TypeVar
 
-from pat_tools.corpus.inputs import Name, Source
-from pat_tools.errors import InputError, UsageError, naming
-from pat_tools.formats.files import STANDARD, atomic
+from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.workers import Machines
+from pat_tools.errors import UsageError, naming
+from pat_tools.formats.files import DESCRIPTORS, STANDARD, atomic
 
-LEDGER = ".pat-tools-written"
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Layout(Generic[Result]):
+    """How results are written. Only those with a `header`, if an empty one, can share a file."""
+
+    ending: str
+    chunks: Callable[[Source, Result], Iterable[bytes]]
+    header: bytes | None = None
+    binary: bool = False
+    # The ending of a file beside it, and that file's line for a chunk at an offset in the first.
+    index: tuple[str, Callable[[bytes, str, int], bytes]] | None = None
 
 
 def refuse_overwriting(outputs: Iterable[Name], inputs: Iterable[Name | None]) -> None:
@@ -55,76 +65,50 @@ def save(path: Name, content: bytes) -> None:
         file.write(content)
 
 
-@dataclass(frozen=True)
-class Output:
-    """One file in an output folder."""
+def refuse_pipes(sources: Iterable[Source], machines: Machines) -> None:
+    if machines.scheduler is not None and (pipe := next((each for each in sources if each.is_spooled), None)):
+        raise UsageError(
+            f"{pipe.name} is a pipe, which other machines cannot read; save it, or leave out --scheduler"
+        )
 
-    folder: str
-    name: str
-    replaceable: frozenset[str] | None  # checksums of what we wrote there; None for anything
 
-    @cached_property
-    def path(self) -> Path:
-        return Path(self.folder, self.name)
+def index_of(path: Name | None, layout: Layout[Any]) -> str | None:
+    """The file that goes beside one that many results share."""
+    if layout.index and path is not None and is_replaced(path):
+        return os.path.splitext(path)[0] + "." + layout.index[0].rpartition(".")[2]
+    return None
 
-    def check(self) -> None:
-        if self.replaceable is None:
-            return
-        with naming(self.path), suppress(FileNotFoundError), self.path.open("rb") as file:
-            if _checksum(iter(lambda: file.read(2**20), b"")) not in self.replaceable:
-                cause = "was edited since we wrote it" if self.replaceable else "is not a file that we wrote"
-                raise InputError(f"{cause}, so it is kept; --force replaces it")
 
-    def write(self, chunks: Iterable[bytes]) -> None:
-        path = self.path
+def is_replaced(path: Name) -> bool:
+    """Whether it is an ordinary file, and not a pipe or a device."""
+    name = os.fspath(path)
+    return (
+        name != STANDARD
+        and not name.startswith(DESCRIPTORS)
+        and (os.path.isfile(name) or not os.path.exists(name))
+    )
 
-        def written(file: BinaryIO) -> Iterator[bytes]:
+
+@contextmanager
+def shared(path: Name, layout: Layout[Any]) -> Iterator[Callable[[Iterable[bytes]], None]]:
+    """A function that adds each result to a `single` file."""
+    with ExitStack() as stack:
+        beside = index_of(path, layout)
+        index = stack.enter_context(single(beside)) if beside else None
+        file, header, offset = (
+            stack.enter_context(single(path, binary=layout.binary)),
+            layout.header or b"",
+            0,
+        )
+
+        def add(chunks: Iterable[bytes]) -> None:
+            nonlocal header, offset
+            file.write(header)
+            header = b""
             for chunk in chunks:
-                file.write(chunk)
-                yield chunk
+                if index and layout.index:
+                    index.write(layout.index[1](chunk, os.fspath(path), offset))
+                offset += file.write(chunk)
 
-        with naming(path):
-            if not path.parent.is_dir():
-                path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic(path) as file:
-                entry = f"\n{_checksum(written(file))} {quote(os.fsencode(self.name))}"
-                # Noted before the file appears, so that a kill in between leaves nothing unclaimed.
-                with open(os.path.join(self.folder, LEDGER), "ab", buffering=0) as ledger:
-                    ledger.write(entry.encode())
-
-
-def _checksum(chunks: Iterable[bytes]) -> str:
-    size = crc = 0
-    for chunk in chunks:
-        size, crc = size + len(chunk), zlib.crc32(chunk, crc)
-    return f"{size}:{crc:08x}"
-
-
-class Folder:
-    """An output folder. Its hidden ledger lists the checksum of every file that we wrote into it."""
-
-    def __init__(self, path: Name) -> None:
-        self.path = os.fspath(path)
-        self._written: dict[str, set[str]] = {}
-        with naming(path), suppress(FileNotFoundError):
-            for entry in Path(path, LEDGER).read_text("ascii", "replace").splitlines():
-                checksum, _, name = entry.partition(" ")
-                self._written.setdefault(unquote(name, errors="surrogateescape"), set()).add(checksum)
-
-    def earlier_outputs(self) -> set[str]:
-        return {os.path.abspath(os.path.join(self.path, name)) for name in self._written}
-
-    def plan(self, sources: Sequence[Source], ending: str, *, force: bool) -> list[Output]:
-        """Each source's output. Two that coincide, or one outside the folder, are refused."""
-        owners: dict[str, Source] = {}
-        for source in sources:
-            name = os.path.normpath(source.stem + ending)
-            if name.startswith(("/", "../")):
-                raise UsageError(f"{source.name} would be written outside {self.path}")
-            if name in owners:
-                raise UsageError(f"{owners[name].name} and {source.name} would both be written to {name}")
-            owners[name] = source
-        return [
-            Output(self.path, name, None if force else frozenset(self._written.get(name, ())))
-            for name in owners
-        ]
+        yield add
+        add(())

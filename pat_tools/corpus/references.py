@@ -8,7 +8,8 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Generic, TypeVar
 
-from pat_tools.corpus.inputs import Inputs, Name, Source, files_under
+from pat_tools.corpus.inputs import Inputs, files_under
+from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.contour import Contour
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import audio, tracks
@@ -38,7 +39,13 @@ def source_keys(source: Source) -> list[Key]:
     names = [source.name.removesuffix(f":ch{source.channel}")]
     names += [os.path.splitext(source.target)[0]] if source.is_file else []
     bases = dict.fromkeys("/".join(key(name)) for name in names)
-    return [key(stem) for base in bases for stem in channel_stems(base, source)]
+    own = [key(stem) for base in bases for stem in channel_stems(base, source)]
+    return own + source_keys(source.whole) if source.whole else own
+
+
+def by_name(source: Source) -> Source:
+    """A part of a recording, known by nothing of that recording's."""
+    return Source(source.name, source.stem, "", channel=source.channel, is_spooled=True)
 
 
 def _shared_ending(one: Key, other: Key) -> int:
@@ -109,6 +116,15 @@ class References:
             self._only = next(iter(contours.values())) if len(contours) == 1 else None
             self._index = PathIndex([(key(name or self.path), each) for name, each in contours.items()])
 
+    @property
+    def recipe(self) -> object:
+        """A folder's files count only for the recordings that read them."""
+        return self._columns, os.path.isdir(self.path) or self._index
+
+    def files_for(self, *names: str) -> list[str]:
+        """Those in a folder that `find` may read."""
+        return [each for name in names for each in self._index.closest(key(name)) if isinstance(each, str)]
+
     def find(self, *names: str, alone: bool) -> Contour:
         """The track that is closest to the first of `names` to have one.
 
@@ -153,18 +169,23 @@ def stems(names: Sequence[str]) -> list[str]:
     return ["/".join(part for part in own[shared:] if part not in ("/", "..")) for own in keys]
 
 
-def counterparts(sources: Sequence[Source], path: Name) -> list[Source]:
+class Counterparts:
     """For each source, the recording of the same name in a folder, or else the one file that `path` is."""
-    with naming(path):
-        os.stat(path)
-    with Inputs([path]).sources() as others:
-        if any(other.is_spooled for other in others):
-            raise UsageError(f"{path} is a pipe, where a file or a folder is needed")
-    index, found = PathIndex([(key(other.name), other) for other in others]), []
-    for source in sources:
-        wanted = key(source.name.removesuffix(f":ch{source.channel}"))
-        best = others if len(others) == len(sources) == 1 else index.closest(wanted)
-        if len(best) != 1:
-            raise InputError(f"{source.name}: {len(best)} recordings in {path} match it, where one is needed")
-        found.append(replace(best[0], channel=source.channel))
-    return found
+
+    def __init__(self, path: Name) -> None:
+        with naming(path):
+            os.stat(path)
+        with Inputs([path]).recordings() as others:
+            if any(other.is_spooled for other in others):
+                raise UsageError(f"{path} is a pipe, where a file or a folder is needed")
+        self._path, self._others = path, others
+        self._index = PathIndex([(key(other.name), other) for other in others])
+
+    def closest(self, source: Source, *, alone: bool) -> list[Source]:
+        wanted = key((source.whole or source).name.removesuffix(f":ch{source.channel}"))
+        return self._others if alone and len(self._others) == 1 else self._index.closest(wanted)
+
+    def find(self, source: Source, *, alone: bool) -> Source:
+        if len(best := self.closest(source, alone=alone)) != 1:
+            raise InputError(f"{len(best)} recordings in {self._path} match it, where one is needed")
+        return replace(best[0], channel=source.channel, window=source.window)

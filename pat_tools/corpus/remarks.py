@@ -1,7 +1,6 @@
 """What is worth saying about recordings that did not fail, in a line for each kind of remark."""
 
 from collections.abc import Container, Iterable
-from typing import Self
 
 from pat_tools.errors import notify
 
@@ -9,23 +8,27 @@ NAMED = 3
 
 
 class Remarks:
-    """Says them when its context ends. One that is `usual` goes unsaid if it holds for every recording."""
+    """One that is `usual` goes unsaid if it holds for every recording."""
 
     def __init__(self, usual: Container[str] = ()) -> None:
-        self._usual, self._count = usual, 0
-        self._names: dict[str, list[str]] = {}
+        self._usual, self._all = usual, set[str]()
+        self._names: dict[str, dict[str, None]] = {}
 
     def add(self, name: str, remarks: Iterable[str]) -> None:
-        self._count += 1
+        self._all.add(name)
         for remark in remarks:
-            self._names.setdefault(remark, []).append(name)
+            self._names.setdefault(remark, {})[name] = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_failure: object) -> None:
+    @property
+    def lines(self) -> list[str]:
+        lines = []
         for remark, names in self._names.items():
-            if len(names) < self._count or remark not in self._usual:
+            if len(names) < len(self._all) or remark not in self._usual:
                 others = len(names) - NAMED
-                more = f" and {others} more of the {self._count} recordings" if others > 0 else ""
-                notify(f"{', '.join(names[:NAMED])}{more}: {remark}")
+                more = f" and {others} more of the {len(self._all)} recordings" if others > 0 else ""
+                lines.append(f"{', '.join(list(names)[:NAMED])}{more}: {remark}")
+        return lines
+
+    def say(self) -> None:
+        for line in self.lines:
+            notify(line)

@@ -1,29 +1,35 @@
 """Who speaks in each recording."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any
 
-from pat_tools.corpus.inputs import Name, Source
 from pat_tools.corpus.references import PathIndex, key, source_keys
-from pat_tools.errors import InputError, UsageError, naming
+from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.workers import Workers
+from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import lists
 
 FOLDERS = "folders"
 
 
-def assign(sources: Sequence[Source], speakers: Name | None) -> list[Source]:
+def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
     """The sources with their speakers, from a Kaldi utt2spk, or for `folders` from where each file lies."""
-    if speakers is None:
-        return list(sources)
     if speakers == FOLDERS:
-        return [replace(source, speaker=_folder(source)) for source in sources]
+        folders = [_folder(source) for source in sources]
+        names = list(map(os.path.basename, folders))
+        if len(set(names)) == 1 < len(set(folders)):
+            notify(f"all the folders are named {names[0]}, so they are one speaker; an utt2spk can part them")
+        return [replace(source, speaker=name) for source, name in zip(sources, names, strict=True)]
     with naming(speakers):
         index = PathIndex([(key(name), who) for name, who in lists.speakers(os.fspath(speakers))])
     found = []
     for source in sources:
         named = set(next(filter(None, map(index.closest, source_keys(source))), []))
-        fault = f"{speakers} gives it {'several speakers' if named else 'no speaker'}"
+        fault = source.fault or f"{speakers} gives it {'several speakers' if named else 'no speaker'}"
         found.append(
             replace(source, speaker=named.pop()) if len(named) == 1 else replace(source, fault=fault)
         )
@@ -37,7 +43,7 @@ def assign(sources: Sequence[Source], speakers: Name | None) -> list[Source]:
 def _folder(source: Source) -> str:
     if not source.is_file:
         raise UsageError(f"{source.name} is a pipe, which has no folder; give --speakers an utt2spk file")
-    return os.path.basename(os.path.dirname(os.path.abspath(source.target)))
+    return os.path.dirname(os.path.abspath(source.target))
 
 
 def groups(sources: Sequence[Source]) -> list[tuple[str, list[Source]]]:
@@ -46,3 +52,24 @@ def groups(sources: Sequence[Source]) -> list[tuple[str, list[Source]]]:
     for source in sources:
         found.setdefault(source.speaker or "", []).append(source)
     return list(found.items())
+
+
+def survey(
+    evidence: Callable[[Source], Any],
+    conclude: Callable[[Iterable[Any]], Any],
+    sources: Sequence[Source],
+    wanted: Container[str | None],
+    pool: Workers,
+) -> dict[str | None, Any]:
+    """For each speaker who is `wanted`, what follows from the evidence of all their recordings."""
+    ordered = [each for name, own in groups(sources) if name and name in wanted for each in own]
+    found = zip(ordered, pool.attempt(partial(_named, evidence), ordered, "speakers"), strict=True)
+    return {  # a recording that fails will fail again in its turn, and be named then
+        speaker: conclude(each for _, each in own if not isinstance(each, InputError))
+        for speaker, own in groupby(found, lambda pair: pair[0].speaker)
+    }
+
+
+def _named(evidence: Callable[[Source], Any], source: Source) -> Any:
+    with naming(source.name):
+        return evidence(source)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from pat_tools.corpus.inputs import Name, Source, files_under
+from pat_tools.corpus.inputs import files_under
+from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.labelling import ONCE_ONLY
-from pat_tools.corpus.references import PathIndex, channel_stems, key, source_keys
+from pat_tools.corpus.references import PathIndex, by_name, channel_stems, key, source_keys
 from pat_tools.errors import InputError, naming
 from pat_tools.formats import transcripts
 from pat_tools.formats.files import STANDARD
@@ -33,8 +34,13 @@ class Transcripts:
                 _contents(self.path, self._piped, self._run)
 
     def find(self, source: Source, *, alone: bool) -> str:
-        """A file without keys serves a source that is `alone` in its run, whatever their names."""
-        timed = None
+        """A file without keys serves a source that is `alone` in its run, whatever their names.
+
+        A part of a recording says what its interval's label does, or else has a transcript under its own key.
+        """
+        if source.parts and source.parts.labels[0]:
+            return source.parts.labels[0]
+        source, alone, timed = by_name(source) if source.whole else source, alone and not source.whole, None
         for file in self._files(source):
             try:
                 with naming(file):
@@ -50,9 +56,13 @@ class Transcripts:
             )
         raise timed or InputError(f"{self.path} has no transcript for it")
 
-    def files_for(self, sources: Iterable[Source]) -> list[str]:
+    @property
+    def recipe(self) -> object:
+        return self._piped
+
+    def files_for(self, source: Source) -> list[str]:
         """The files that `find` may read."""
-        return list(dict.fromkeys(file for source in sources for file in self._files(source)))
+        return self._files(by_name(source) if source.whole else source)
 
     def _files(self, source: Source) -> list[str]:
         """In the order in which they are tried."""

@@ -1,103 +1,121 @@
-"""Mapping a function over files on several cores, with results in input order."""
+"""Mapping a function over files, on any pool of processes, with results in input order."""
 
-import math
 import os
-import signal
-import threading
+import pickle
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pat_tools.errors import InputError, InputsFailed, UsageError
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-LARGEST_BATCH = 16
+BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
 
 
 class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int) -> None: ...
 
 
-def available_cores() -> int:
-    """The cores that affinity, the cgroup and Slurm all allow."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    with suppress(KeyError, ValueError):
-        limits.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
-    root, group = Path("/sys/fs/cgroup"), Path()
-    with suppress(OSError):
-        group = Path(Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip())
-    quotas = [[root / level / "cpu.max"] for level in (group, *group.parents)]
-    for files in (*quotas, [root / "cpu/cpu.cfs_quota_us", root / "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):
-            quota, period = map(int, " ".join(file.read_text() for file in files).split())
-            limits.append(math.ceil(quota / period))
-    return min(limit for limit in limits if limit > 0)
+class WorkerDied(Exception):
+    """Raised by a pool, for every batch that this lost."""
 
 
-@dataclass(frozen=True)
-class _Batch(Generic[Item, Result]):
-    function: Callable[[Item], Result]
-    items: Sequence[Item]
+class Pool(Protocol):
+    @property
+    def width(self) -> int:
+        """How many batches can run at once."""
 
-    def run(self) -> list[Result | InputError]:
-        results: list[Result | InputError] = []
-        for item in self.items:
-            try:
-                results.append(self.function(item))
-            except InputError as error:
-                results.append(error)
-        return results
+    def share(self, payload: bytes) -> Any:
+        """What stands for `payload` in `submit`."""
+
+    def submit(self, shared: Any, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
+        """Start `perform`, and return a function that waits for it."""
+
+
+_unpickled: tuple[bytes, Any] = b"", None
+
+
+def perform(payload: bytes, items: Sequence[Any]) -> tuple[list[Any], float]:
+    """In a worker: the results, and the seconds taken. The function is kept, for the tables it builds."""
+    global _unpickled
+    if payload != _unpickled[0]:
+        _unpickled = payload, pickle.loads(payload)
+    started = time.perf_counter()
+    return [_attempt(_unpickled[1], item) for item in items], time.perf_counter() - started
+
+
+def _attempt(function: Callable[[Item], Result], item: Item) -> Result | InputError:
+    try:
+        return function(item)
+    except InputError as error:
+        return error
+    except MemoryError:
+        return InputError(f"{item}: there is not enough memory for it")
 
 
 @dataclass(frozen=True)
 class Workers:
-    pool: "Executor | None" = None
-    jobs: int = 1
+    pool: Pool | None = None
     progress: Progress | None = None
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], stage: str) -> Iterator[Result]:
         """Yield the results in order. If items failed, raise `InputsFailed` once the rest are done."""
         failures = []
-        for done, result in enumerate(self._results(function, items), 1):
+        for result in self.attempt(function, items, stage):
             if isinstance(result, InputError):
                 failures.append(str(result))
             else:
                 yield result
-            if self.progress:
-                self.progress(stage, done, len(items))
         if failures:
             raise InputsFailed(failures)
 
-    def _results(
-        self, function: Callable[[Item], Result], items: Sequence[Item]
+    def attempt(
+        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
     ) -> Iterator[Result | InputError]:
-        if self.pool is None:
-            for item in items:
-                yield from _Batch(function, [item]).run()
-            return
-        from concurrent.futures import BrokenExecutor
+        """Yield each item's result or failure. As text, an item is its name."""
+        results = (
+            _pooled(self.pool, function, items) if self.pool else (_attempt(function, item) for item in items)
+        )
+        for done, result in enumerate(results, 1):
+            if self.progress:
+                self.progress(stage, done, len(items))
+            yield result
 
-        size = max(1, min(LARGEST_BATCH, len(items) // (8 * self.jobs)))
-        pending: deque[Future[list[Result | InputError]]] = deque()
+
+def _pooled(
+    pool: Pool, function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result | InputError]:
+    shared, start, size = pool.share(pickle.dumps(function)), 0, 1
+    pending: deque[tuple[Sequence[Item], Callable[[], tuple[list[Any], float]]]] = deque()
+    while pending or start < len(items):
+        # Enough to keep the others busy past a slow file, and few enough to bound the results that wait.
+        while start < len(items) and len(pending) < 4 * pool.width:
+            batch = items[start : start + max(1, min(size, (len(items) - start) // (4 * pool.width)))]
+            pending.append((batch, pool.submit(shared, batch)))
+            start += len(batch)
+        batch, wait = pending.popleft()
         try:
-            for start in range(0, len(items), size):
-                pending.append(self.pool.submit(_Batch(function, items[start : start + size]).run))
-                if len(pending) > 2 * self.jobs:  # bounds the results that wait for a slow file
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
-        except BrokenExecutor as error:
-            raise InputError("a worker process died, perhaps for lack of memory; try a lower -j") from error
+            results, seconds = wait()
+            size = min(int(BATCH_SECONDS * len(batch) / (seconds + 1e-6)), 2 * len(batch), LARGEST_BATCH)
+        except WorkerDied:
+            results = [_alone(pool, shared, item) for item in batch]
+        yield from results
 
 
-def _one_blas_thread() -> ExitStack:
+def _alone(pool: Pool, shared: Any, item: object) -> Any:
+    """A second try, which shows whether this item is what kills workers."""
+    try:
+        return pool.submit(shared, [item])()[0][0]
+    except WorkerDied:
+        return InputError(f"{item}: its worker process died twice, perhaps for lack of memory")
+
+
+def one_blas_thread() -> ExitStack:
+    """So that results agree, and workers do not crowd each other."""
     stack = ExitStack()
     if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # the commands set this, and save the import
         from threadpoolctl import threadpool_limits
@@ -106,35 +124,30 @@ def _one_blas_thread() -> ExitStack:
     return stack
 
 
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
-    _one_blas_thread()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+@dataclass(frozen=True)
+class Machines:
+    """Where work is done: in `jobs` processes here, or by the workers of a Dask `scheduler`."""
 
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
 
-def _end_with_parent() -> None:
-    """A worker whose parent was killed would wait for work for ever."""
-    import multiprocessing
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise UsageError("jobs must be at least 1")
 
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    @contextmanager
+    def workers(self, count: int, *, here: bool = False) -> Iterator[Workers]:
+        """For `count` items at a time. With `here`, they stay in this process."""
+        with one_blas_thread() as stack:
+            pool: Pool | None = None
+            if self.scheduler is not None and count:
+                from pat_tools.corpus.cluster import Cluster
 
+                pool = stack.enter_context(Cluster(self.scheduler))
+            elif count > 1 and self.jobs != 1:
+                from pat_tools.corpus.processes import Processes, available_cores
 
-@contextmanager
-def workers(jobs: int | None, count: int, progress: Progress | None = None) -> Iterator[Workers]:
-    """Up to `jobs` processes for `count` items, each with one BLAS thread so that results agree."""
-    if jobs is not None and jobs < 1:
-        raise UsageError("jobs must be at least 1")
-    jobs = 1 if count < 2 else min(jobs or available_cores(), count)
-    with _one_blas_thread():
-        if jobs == 1:
-            yield Workers(progress=progress)
-            return
-        from concurrent.futures import ProcessPoolExecutor
-
-        pool = ProcessPoolExecutor(jobs, initializer=_start_worker)
-        try:
-            yield Workers(pool, jobs, progress)
-        finally:
-            pool.shutdown(cancel_futures=True)
+                if (width := min(self.jobs or available_cores(), count)) > 1:
+                    pool = stack.enter_context(Processes(width))
+            yield Workers(None if here else pool, self.progress)

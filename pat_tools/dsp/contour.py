@@ -1,5 +1,6 @@
 """Pitch over time, and how it is read between its frames."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,10 +42,10 @@ class Contour:
             )
         return spacing
 
-    def covering(self, time: Floats, other: str) -> Floats:
+    def covering(self, time: Floats, other: str, slack: float = SLACK) -> Floats:
         """As `at`, but refusing a contour with holes, or that starts or ends far from some `other` thing."""
         spacing = self.refuse_holes()
-        if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > SLACK + min(spacing, 1):
+        if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > slack + min(spacing, 1):
             raise InputError(
                 f"the track runs from {self.time[0]:g} to {self.time[-1]:g} s, and {other} from {time[0]:g} "
                 f"to {time[-1]:g} s; tracks need a row for every frame, with times in seconds"
@@ -54,26 +55,33 @@ class Contour:
 
 @dataclass(frozen=True)
 class PitchTrack:
-    """A value for each frame k, centred at k x `hop` seconds."""
+    """A value for each frame k from `first` on, centred at k x `hop` seconds."""
 
     hop: float
     f0: Floats  # Hz, 0 where unvoiced
     voicing: Floats  # the probability that the frame is voiced
     energy_db: Floats  # dBFS
+    duration: float  # of the recording
+    rate: int
+    first: int = 0
 
     @property
     def time(self) -> Floats:
-        return np.arange(len(self.f0)) * self.hop
+        return np.arange(self.first, self.first + len(self.f0)) * self.hop
 
-    def with_hop(self, hop: float, duration: float) -> "PitchTrack":
+    def at(self, time: Floats) -> tuple[Floats, Floats, Floats]:
+        """Pitch, voicing and energy."""
+        own = self.time
+        f0, voicing = Contour(own, self.f0).at(time), np.interp(time, own, self.voicing)
+        # Between a voiced and an unvoiced frame, stay on the side that `f0` took.
+        return f0, np.where((voicing > 0.5) == (f0 > 0), voicing, 0.5), np.interp(time, own, self.energy_db)
+
+    def with_hop(self, hop: float) -> "PitchTrack":
         if hop == self.hop:
             return self
-        old, new = self.time, np.arange(frame_count(duration, hop)) * hop
-        f0 = Contour(old, self.f0).at(new)
-        voicing = np.interp(new, old, self.voicing)
-        # Between a voiced and an unvoiced frame, stay on the side that `f0` took.
-        voicing = np.where((voicing > 0.5) == (f0 > 0), voicing, 0.5)
-        return PitchTrack(hop, f0, voicing, np.interp(new, old, self.energy_db))
+        first = math.ceil(self.first * self.hop / hop - 1e-7)
+        stop = frame_count(min((self.first + len(self.f0)) * self.hop, self.duration), hop)
+        return PitchTrack(hop, *self.at(np.arange(first, stop) * hop), self.duration, self.rate, first)
 
 
 def histogram(f0: Floats) -> Floats:

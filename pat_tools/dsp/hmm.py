@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import chains, gaussians
+from pat_tools.dsp import chains, gaussians, iteration
 from pat_tools.dsp.arrays import Floats, Indices
 
 VARIANCE_FLOOR = 0.02  # of the variance of all frames
@@ -41,7 +41,9 @@ class Models:
         return chains.best_path(self.scores(rows), self.stays, np.full((units, units), 1 / units))
 
 
-def train(tokens: Tokens, units: int, states: int, iterations: int) -> tuple[Models, Indices, list[float]]:
+def train(
+    tokens: Tokens, units: int, states: int, iterations: int, keeper: iteration.Keeper | None = None
+) -> tuple[Models, Indices, list[float]]:
     """The models, each row's likeliest state, and the log likelihood per frame before each iteration.
 
     Every unit needs a token. One with fewer frames than states is stretched.
@@ -62,16 +64,22 @@ def train(tokens: Tokens, units: int, states: int, iterations: int) -> tuple[Mod
         stays = 1 - np.bincount(tokens.units, minlength=units)[:, None] / counts
         return Models(means, np.maximum(variances, floor), stays.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
 
-    posteriors, objectives = np.eye(states)[(2 * place + 1) * states // (2 * lengths[token])], []
-    models, scores = updated(posteriors), np.empty_like(posteriors)
-    for _ in range(iterations):
+    def expect(models: Models) -> tuple[Floats, float]:
+        scores = np.empty((len(seen), states))
         for each, own in enumerate(members):
             scores[own] = seen[own] @ gaussians.diagonal(models.means[each], models.variances[each]).T
-        posteriors, total = forward_backward(scores, lengths, models.stays[tokens.units])
-        models = updated(posteriors)
-        objectives.append(total / len(scores))
+        return forward_backward(scores, lengths, models.stays[tokens.units])
+
+    def step(models: Models, _number: int) -> tuple[Models, float]:
+        posteriors, total = expect(models)
+        return updated(posteriors), total / len(seen)
+
+    even = np.eye(states)[(2 * place + 1) * states // (2 * lengths[token])]
+    models, objectives = iteration.repeat(
+        step, lambda: updated(even), iterations, iteration.of_arrays(Models), keeper
+    )
     likeliest = np.empty(len(tokens.rows), np.intp)
-    likeliest[original] = unit * states + posteriors.argmax(axis=1)
+    likeliest[original] = unit * states + expect(models)[0].argmax(axis=1)
     return models, likeliest, objectives
 
 

@@ -31,3 +31,21 @@ class Segments:
         """The segment that holds each time, or -1. A boundary belongs to the later of two that touch."""
         index = np.searchsorted(self.starts - ROUNDING, time, side="right") - 1
         return np.where(time <= np.append(self.ends, -np.inf)[index] + ROUNDING, index, -1)
+
+    def within(self, start: float, duration: float) -> "Segments":
+        """Those of a stretch, cut to it and timed from its start."""
+        some = slice(
+            int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(start + duration))
+        )
+        starts, ends = ((each[some] - start).clip(0, duration) for each in (self.starts, self.ends))
+        return Segments(starts, ends, self.labels[some])
+
+    def later(self, seconds: float) -> "Segments":
+        return Segments(self.starts + seconds, self.ends + seconds, self.labels)
+
+    @staticmethod
+    def joined(parts: Sequence["Segments"]) -> "Segments":
+        starts, ends = (
+            np.concatenate([[], *(getattr(each, name) for each in parts)]) for name in ("starts", "ends")
+        )
+        return Segments(starts, ends, [label for each in parts for label in each.labels])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -23,6 +24,13 @@ def block_length(rate: int, channels: int) -> int:
     return rate * max(1, BLOCK_SAMPLES // (rate * channels))
 
 
+class Place(NamedTuple):
+    """Of an excerpt in its recording, in seconds."""
+
+    start: float
+    total: float
+
+
 @dataclass(frozen=True)
 class Stream:
     """Mono float32 audio without DC, scaled to an RMS of 1 so that nothing depends on its level."""
@@ -32,6 +40,16 @@ class Stream:
     level: float  # the RMS that was divided out, relative to full scale
     blocks: Blocks
     precise: bool = False  # it came with more than 16 bits a sample
+    place: Place | None = None
+
+    @property
+    def start(self) -> float:
+        return self.place.start if self.place else 0.0
+
+    @property
+    def total(self) -> float:
+        """The duration of the whole recording."""
+        return self.place.total if self.place else self.duration
 
     @property
     def duration(self) -> float:

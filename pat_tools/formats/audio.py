@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO, NamedTuple
 
+import numpy as np
 import soundfile
 
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.stream import Stream, block_length, survey
+from pat_tools.dsp.stream import Place, Stream, block_length, survey
 from pat_tools.errors import InputError
 from pat_tools.formats import mp3
 
@@ -27,6 +28,7 @@ SHORT_CHUNK = re.compile(
     r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
 PRECISE = frozenset({"PCM_24", "PCM_32", "FLOAT", "DOUBLE"})
+SEEKING = "PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"  # FLAC's subtypes are PCM too
 UNKNOWN_FRAMES = 2**62
 HEADER_BYTES = 2**16
 
@@ -38,29 +40,83 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
-def channel_count(file: BinaryIO) -> int:
-    with _opened(file) as sound:
-        return int(sound.channels)
+class Header(NamedTuple):
+    channels: int
+    duration: float  # 0 if it does not say
+    seeks: bool  # to any sample exactly
+
+
+def header(file: BinaryIO) -> Header:
+    with ExitStack() as stack:
+        sound = _checked(file, stack)[1]
+        known = sound.frames < UNKNOWN_FRAMES
+        return Header(
+            sound.channels,
+            known * sound.frames / sound.samplerate,
+            known and sound.subtype.startswith(SEEKING),
+        )
+
+
+def decode(file: BinaryIO, copy: IO[bytes]) -> None:
+    """Write the audio in a form that `seeks`."""
+    with ExitStack() as stack:
+        sound = _checked(file, stack)[1]
+        with soundfile.SoundFile(
+            os.dup(copy.fileno()), "w", sound.samplerate, sound.channels, "FLOAT", format="RF64"
+        ) as plain:
+            for block in _blocks(sound, sound.frames):
+                plain.write(block / np.float32(2**15) if block.dtype == np.int16 else block)
 
 
 @contextmanager
-def read(file: BinaryIO, channel: int | None = None) -> Iterator[Stream]:
-    """The audio in a seekable, unbuffered file: one `channel` (from 1), or all of them mixed."""
+def read(
+    file: BinaryIO, channel: int | None = None, window: tuple[float, float] | None = None
+) -> Iterator[Stream]:
+    """The audio in a seekable, unbuffered file: one `channel` (from 1), or all of them mixed.
+
+    A `window` in seconds needs audio that `seeks`.
+    """
     with ExitStack() as stack:
-        sound = stack.enter_context(_opened(file))
-        if not sound.frames and (mended := _with_open_length(file, stack)):
-            file, sound = mended, stack.enter_context(_opened(mended))
-        _check_length(sound, file)
+        file, sound = _checked(file, stack)
         if channel is not None and channel > sound.channels:
             raise InputError(f"it has no channel {channel}, only {sound.channels}")
-        columns = slice(None) if channel is None else slice(channel - 1, channel)
+        columns, rate = slice(None) if channel is None else slice(channel - 1, channel), sound.samplerate
+        first, last = (
+            (int(min(edge * rate + 0.5, sound.frames)) for edge in window) if window else (0, sound.frames)
+        )
+        if window and first == sound.frames:
+            raise InputError(f"it starts after the recording's end, at {sound.frames / rate:g} s")
         unread = [sound]
 
         def blocks() -> Iterator[Floats]:
             with unread.pop() if unread else _opened(file) as again:
-                yield from (block[:, columns] for block in _blocks(again))
+                if first:
+                    with _decoding():
+                        again.seek(first)
+                for block in _blocks(again, last - first):
+                    position = file.tell()  # which every pass shares, and another may be under way
+                    yield block[:, columns]
+                    file.seek(position)
 
-        yield replace(survey(blocks, sound.samplerate), precise=sound.subtype in PRECISE)
+        place = Place(first / rate, sound.frames / rate) if window else None
+        yield replace(survey(blocks, rate), precise=sound.subtype in PRECISE, place=place)
+
+
+def _checked(file: BinaryIO, stack: ExitStack) -> tuple[BinaryIO, Any]:
+    sound = stack.enter_context(_opened(file))
+    if not sound.frames and (mended := _with_open_length(file, stack)):
+        file, sound = mended, stack.enter_context(_opened(mended))
+    _check_length(sound, file)
+    block_length(sound.samplerate, sound.channels)  # refuses a wild rate
+    return file, sound
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"it is damaged or truncated ({error.error_string.rstrip('.')})") from error
 
 
 def _opened(file: BinaryIO) -> Any:
@@ -70,10 +126,10 @@ def _opened(file: BinaryIO) -> Any:
         frame = mp3.start(file)
         return _Sequential(os.dup(file.fileno()) if frame is None else mp3.piped(file, frame))
     except soundfile.LibsndfileError as error:
-        header = _header(file)
-        if not header:
+        start = _header(file)
+        if not start:
             raise InputError("it is empty") from error
-        if header.startswith(b"NIST_1A") and b"shorten" in header:
+        if start.startswith(b"NIST_1A") and b"shorten" in start:
             raise InputError("it is shorten-coded SPHERE; convert it with sph2pipe or ffmpeg") from error
         raise InputError(
             f"it is not audio that libsndfile reads ({error.error_string.rstrip('.')})"
@@ -84,23 +140,21 @@ def _header(file: BinaryIO) -> bytes:
     return os.pread(file.fileno(), HEADER_BYTES, 0)
 
 
-def _blocks(sound: Any) -> Iterator[Floats]:
+def _blocks(sound: Any, count: int) -> Iterator[Floats]:
     size = block_length(sound.samplerate, sound.channels)
     # libsndfile's own conversion to float takes three times as long as the read.
     dtype = "int16" if sound.subtype == "PCM_16" else "float32"
     done = 0
-    while done < sound.frames:
-        try:
-            block = sound.read(min(size, sound.frames - done), dtype, always_2d=True)
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"it is damaged or truncated ({error.error_string.rstrip('.')})") from error
+    while done < count:
+        with _decoding():
+            block = sound.read(min(size, count - done), dtype, always_2d=True)
         if not len(block):
             break
         done += len(block)
         yield block
     # The length of MPEG audio inside a WAV is only an estimate.
-    if done < sound.frames < UNKNOWN_FRAMES and (sound.format == "MP3" or "MPEG" not in sound.subtype):
-        raise _truncated(sound.frames, done, "samples")
+    if done < count < UNKNOWN_FRAMES and (sound.format == "MP3" or "MPEG" not in sound.subtype):
+        raise _truncated(count, done, "samples")
 
 
 def _check_length(sound: Any, file: BinaryIO) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pat_tools.dsp import frames
 from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats import table, textgrid, tracks
 from pat_tools.pat.coding import ClusterTrack
@@ -19,7 +20,7 @@ LONGEST_HOP = 0.1  # ten times slower than it was spoken; times in milliseconds 
 LOUDEST_DB = 200.0  # a float file may pass full scale by far, but then all of it does
 
 
-def rows(name: str, track: ClusterTrack) -> Iterator[bytes]:
+def rows(name: str, track: ClusterTrack, parts: Segments | None = None) -> Iterator[bytes]:
     columns = [
         (track.time, 2),
         (track.cluster, 0),
@@ -27,14 +28,22 @@ def rows(name: str, track: ClusterTrack) -> Iterator[bytes]:
         (track.gain_db, 1),
     ]
     texts = [[phone, track.model] for phone in track.phones or [""]]
-    return table.numeric_rows(name, columns, "0", texts, track.cluster * bool(track.phones))
+    kept = parts.at(track.time) >= 0 if parts else slice(None)
+    columns = [(values[kept], decimals) for values, decimals in columns]
+    return table.numeric_rows(name, columns, "0", texts, track.cluster[kept] * bool(track.phones))
 
 
-def as_textgrid(_name: str, track: ClusterTrack) -> Iterator[bytes]:
+def as_textgrid(track: ClusterTrack, parts: Segments | None = None) -> Iterator[bytes]:
     tiers = {"clusters": replace(track, phones=()).segments} | (
         {"phones": track.segments} if track.phones else {}
     )
-    yield textgrid.encode(tiers, track.duration)
+    if parts:
+        spans = list(zip(parts.starts, parts.ends - parts.starts, strict=True))
+        tiers = {
+            name: Segments.joined([own.within(*span).later(span[0]) for span in spans])
+            for name, own in tiers.items()
+        }
+    yield textgrid.encode(tiers, track.place.total if track.place else track.duration)
 
 
 def read(path: str | Path, model: Model) -> dict[str, ClusterTrack]:

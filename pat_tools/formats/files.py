@@ -1,10 +1,13 @@
 """Opening text, and writing files that appear whole or not at all."""
 
+import fcntl
 import json
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +15,7 @@ from pat_tools.errors import InputError, UsageError
 
 STANDARD = "-"  # the name of standard input and output
 DESCRIPTORS = "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
+TEXT_MEGABYTES = 2048  # a list of twenty million recordings, or a hundred hours of pitch
 _standard_is_read = False
 
 
@@ -29,9 +33,9 @@ def read_bytes(path: str | Path, limit: int = -1) -> bytes:
         return file.read(limit)
 
 
-def read_text(path: str | Path, megabytes: int | None = None) -> str:
+def read_text(path: str | Path, megabytes: int = TEXT_MEGABYTES) -> str:
     """UTF-8 or UTF-16, with or without a BOM. Other bytes survive as they do in file names."""
-    content = read_bytes(path) if megabytes is None else _read_within(path, megabytes)
+    content = _read_within(path, megabytes)
     try:
         return content.decode(json.detect_encoding(content), "surrogateescape")
     except UnicodeError:
@@ -42,14 +46,30 @@ def _read_within(path: str | Path, megabytes: int) -> bytes:
     limit = megabytes * 2**20
     with opened(path) as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe, which has to be read to be measured
-        if size <= limit and len(content := file.read(-1 if size else limit + 1)) <= limit:
-            return content
+        blocks = [] if size > limit else list(islice(iter(lambda: file.read(2**20), b""), megabytes + 1))
+    if size <= limit and len(blocks) <= megabytes:
+        return b"".join(blocks)
     raise InputError(f"it is larger than the limit of {megabytes} MB")
 
 
+def stamp(file: str | Path | int) -> str | None:
+    """Text that changes whenever the file does, even if its time is set back; None if there is no file."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return f"{status.st_size}:{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
+
+
+def is_at(descriptor: int, path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    return False
+
+
 @contextmanager
-def atomic(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its place only on success."""
+def atomic(path: Path, land: Callable[[Path, Path], object] = os.replace) -> Iterator[BinaryIO]:
+    """Write a draft beside `path`, and `land` it there only on success."""
     try:
         mode = path.stat().st_mode
     except FileNotFoundError:
@@ -61,13 +81,48 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         return
     if path.is_symlink():
         path = path.resolve()
-    draft = path.with_name(f".pat-{os.urandom(8).hex()}.part")
+    draft, lock = _new_draft(path)
     try:
-        with draft.open("xb") as file:
+        with open(os.dup(lock), "wb") as file:
             yield file
         if mode is not None:
             draft.chmod(stat.S_IMODE(mode))
-        draft.replace(path)
+        land(draft, path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        if is_at(lock, draft):
+            draft.unlink()
         raise
+    finally:
+        os.close(lock)
+
+
+def _usual_draft(path: Path) -> Path:
+    """The same in every run, so the next finds what a killed one left. Locks may not cross machines."""
+    return path.with_name(f".pat-{zlib.crc32(os.fsencode(os.uname().nodename + path.name)):08x}.part")
+
+
+def _new_draft(path: Path) -> tuple[Path, int]:
+    """Its descriptor holds a lock, which shows that the draft is alive."""
+    usual, flags = _usual_draft(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    for _ in range(2):
+        try:
+            descriptor = os.open(usual, flags, 0o666)
+        except FileExistsError:
+            discard_draft(path)
+            continue
+        with suppress(OSError):  # on a disk without locks, nobody can take it for dead either
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if is_at(descriptor, usual):
+            return usual, descriptor
+        os.close(descriptor)
+    other = path.with_name(f".pat-{os.urandom(8).hex()}.part")
+    return other, os.open(other, flags, 0o666)
+
+
+def discard_draft(path: str | Path) -> None:
+    """Remove the draft of `path` that a killed process left."""
+    draft = _usual_draft(Path(path))
+    with suppress(OSError), open(os.open(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if is_at(file.fileno(), draft):
+            draft.unlink()

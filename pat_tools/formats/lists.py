@@ -1,14 +1,18 @@
-"""Lists of recordings: a path per line, Kaldi's wav.scp, and its utt2spk."""
+"""Lists of recordings: a path per line, Kaldi's wav.scp, and its utt2spk and segments."""
 
 import csv
+import math
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pat_tools.errors import InputError
 from pat_tools.formats.audio import ENDINGS
 from pat_tools.formats.files import read_text
+from pat_tools.formats.spans import number
 
 LONGEST_LINE = 10_000
 
@@ -27,18 +31,51 @@ def read(path: str | Path) -> Iterator[Entry]:
 def speakers(path: str | Path) -> Iterator[tuple[str, str]]:
     """Each recording's name and its speaker. A line that is not two cells names no recording, as a title."""
     for line in _lines(path):
-        for separator in "\t;,":
-            cells = [
-                cell.strip()
-                for cell in next(
-                    csv.reader([line[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True)
-                )
-            ]
-            if len(cells := list(filter(None, cells))) == 2:
+        for separator in "\t;, ":
+            if len(cells := _cells(line.rstrip(",;"), separator)) == 2:
                 yield cells[0], cells[1]
                 break
-        if "\t" not in line and len(words := line.rstrip(",;").split()) == 2 and words[0][-1] not in ",;":
-            yield _unquoted(words[0]), _unquoted(words[1])
+
+
+class Segment(NamedTuple):
+    utterance: str
+    recording: str
+    start: float
+    end: float
+    channel: int | None  # from 1
+
+
+def segments(text: str) -> list[Segment]:
+    """Kaldi's `utterance recording start end`, where -1 is the very end. A channel from 0 may follow."""
+    found: dict[str, Segment] = {}
+    for place, line in enumerate(text.split("\n"), 1):
+        if not (line := line.strip()).strip(",;") or line.startswith("#"):
+            continue
+        rows = (_cells(line, separator) for separator in "\t; ,")
+        cells = next((row for row in rows if len(row) in (4, 5) and None not in map(number, row[2:])), None)
+        if cells is None:
+            if not found and not re.search(r"\d[.,]\d", line):
+                continue  # a title or a header
+            raise InputError(
+                f"line {place}: {line!r:.60} is not an utterance, a recording, a start and an end"
+            )
+        start, end, *channel = (number(cell) or 0.0 for cell in cells[2:])
+        if not 0 <= start < (end := math.inf if end == -1 else end) or any(n < 0 or n % 1 for n in channel):
+            raise InputError(
+                f"line {place}: {line!r:.60} must start at 0 or later, before its end, on a channel from 0"
+            )
+        if cells[0] in found:
+            raise InputError(f"line {place}: {cells[0]} occurs twice")
+        found[cells[0]] = Segment(cells[0], cells[1], start, end, int(channel[0]) + 1 if channel else None)
+    if not found:
+        raise InputError("it is neither a TextGrid nor Kaldi's segments: UTTERANCE RECORDING START END")
+    return list(found.values())
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    text = " ".join(line.split()) if separator == " " else line
+    cells = next(csv.reader([text[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells if cell.strip()]
 
 
 def _lines(path: str | Path) -> Iterator[str]:

@@ -48,8 +48,23 @@ def decode(text: str) -> list[Tier]:
 
 def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Segments:
     """The tier of that name or number, or without a `name` the one that holds phones."""
+    likely = _likely(tiers, recording.channel)
+    return _choose(tiers, name, likely, ("the phones", "--tier")).segments(recording.duration)
+
+
+def labelled(tiers: Sequence[Tier], name: str | None, channel: int | None) -> Segments:
+    """The intervals that have a label, in the tier of that name or number, or else in the only one."""
+    spans = _choose(tiers, name, _usable(tiers, channel), ("the segments", "--segment-tier")).spans or []
+    kept = [span._replace(label=span.label.strip()) for span in spans if span.label.strip()]
+    end = max([0, *(span.end for span in kept)])
+    return fit(kept, end, reach=end, complete=True)
+
+
+def _choose(
+    tiers: Sequence[Tier], name: str | None, likely: Sequence[Tier], purpose: tuple[str, str]
+) -> Tier:
     if name is None:
-        chosen, problem = _likely(tiers, recording.channel), "it is not clear which tier has the phones"
+        chosen, problem = likely, f"it is not clear which tier has {purpose[0]}"
     else:
         chosen = (
             [tier for tier in tiers if tier.name == name]
@@ -59,18 +74,22 @@ def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Seg
         problem = f"it has {len(chosen) or 'no'} tiers named {name!r}"
     if len(chosen) == 1:
         if chosen[0].spans is not None:
-            return chosen[0].segments(recording.duration)
+            return chosen[0]
         problem = f"the tier {name!r} has points, not intervals"
     names = ", ".join(f"{place} {tier.name!r:.80}" for place, tier in enumerate(tiers, 1))
-    raise InputError(f"{problem}; use --tier with the name or number of one of: {names}")
+    raise InputError(f"{problem}; use {purpose[1]} with the name or number of one of: {names}")
 
 
-def _likely(tiers: Sequence[Tier], channel: int | None) -> list[Tier]:
-    usable = [
+def _usable(tiers: Sequence[Tier], channel: int | None) -> list[Tier]:
+    return [
         tier
         for tier in tiers
         if tier.spans is not None and (channel is None or _channel(tier.name) in (None, channel))
     ]
+
+
+def _likely(tiers: Sequence[Tier], channel: int | None) -> list[Tier]:
+    usable = _usable(tiers, channel)
     if named := [tier for tier in usable if PHONES.search(tier.name)]:
         return named
     return [tier for tier in usable if not OTHERS.search(tier.name) and not _has_sentences(tier)]

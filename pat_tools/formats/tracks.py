@@ -7,6 +7,7 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.contour import Contour, PitchTrack
+from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats import table
 
@@ -17,11 +18,19 @@ VOICING_COLUMNS = ("voiced", "f0", "voicing")
 SPEAKABLE = 20, 4000  # Hz
 
 
-def rows(name: str, track: PitchTrack, unvoiced: str = "0") -> Iterator[bytes]:
+def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | None = None) -> Iterator[bytes]:
     decimals = next((n for n in range(2, 6) if round(track.hop, n) == track.hop), 6)
-    f0 = np.where(track.f0 > 0, track.f0, np.nan)
-    columns = [(track.time, decimals), (f0, 2), (track.voicing, 3), (track.energy_db, 1)]
-    return table.numeric_rows(name, columns, unvoiced)
+    for start in range(0, len(track.f0), table.ROWS_AT_ONCE):
+        some = np.arange(start, min(start + table.ROWS_AT_ONCE, len(track.f0)))
+        some = some[parts.at((some + track.first) * track.hop) >= 0] if parts else some
+        f0 = np.where(track.f0[some] > 0, track.f0[some], np.nan)
+        columns = [
+            ((some + track.first) * track.hop, decimals),
+            (f0, 2),
+            (track.voicing[some], 3),
+            (track.energy_db[some], 1),
+        ]
+        yield from table.numeric_rows(name, columns, unvoiced)
 
 
 def read(path: str | Path, columns: Sequence[str] = ("f0",)) -> dict[str, Contour]:

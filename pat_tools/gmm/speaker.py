@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pat_tools.checked import Arrays
-from pat_tools.dsp import frames
+from pat_tools.dsp import frames, iteration
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError
 from pat_tools.gmm import features, mixture
@@ -54,9 +54,11 @@ class Speaker:
         return self.mixture.mapped(own.T @ narrow)
 
 
-def train(settings: Settings, levels: Floats, background: Speaker | None, seed: int) -> Speaker:
+def train(
+    settings: Settings, levels: Floats, background: Speaker | None, seed: int, keeper: iteration.Keeper
+) -> Speaker:
     """By EM, or by MAP adaptation of a `background` model's means."""
-    rows, objectives = levels @ features.to_cepstra(settings, settings.high_hz), []
+    rows = levels @ features.to_cepstra(settings, settings.high_hz)
     if len(rows) < (needed := 1 if background else FRAMES_PER_COMPONENT * settings.components):
         raise InputError(
             f"found {len(rows) * frames.HOP:.2f} s of speech, and {settings.components} components need at "
@@ -64,11 +66,19 @@ def train(settings: Settings, levels: Floats, background: Speaker | None, seed: 
         )
     floor = settings.variance_floor * rows.var(axis=0, dtype=np.float64) + 1e-3
     prior = background.within(settings.high_hz) if background else None
-    current = prior or mixture.start(rows, settings.components, floor, seed)
-    for _ in range(settings.iterations):
-        sums, objective = mixture.expect(current, rows)
-        current = mixture.adapt(prior, sums, settings.relevance) if prior else mixture.maximize(sums, floor)
-        objectives.append(round(objective, 5))
+
+    def step(old: Mixture, _number: int) -> tuple[Mixture, float]:
+        sums, objective = mixture.expect(old, rows)
+        new = mixture.adapt(prior, sums, settings.relevance) if prior else mixture.maximize(sums, floor)
+        return new, round(objective, 5)
+
+    current, objectives = iteration.repeat(
+        step,
+        lambda: prior or mixture.start(rows, settings.components, floor, seed),
+        settings.iterations,
+        iteration.of_arrays(Mixture),
+        keeper,
+    )
     summary = {"speech_seconds": round(len(rows) * frames.HOP, 2), "objective_per_frame": objectives}
     return Speaker(settings, current, summary | {"adapted": bool(background), "seed": seed})
 
@@ -80,6 +90,10 @@ class Panel:
         self.speakers, self.settings = speakers, speakers[0].settings
         self.high_hz = min(each.settings.high_hz for each in speakers)
         self._stacks: dict[float, Floats] = {}
+
+    @property
+    def recipe(self) -> object:
+        return self.speakers
 
     def scores(self, spectra: Spectra) -> Floats:
         """Each model's log likelihood per frame, on the band that all share with the recording."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from pat_tools.dsp import chains, hmm
 from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.iteration import Keeper
 from pat_tools.errors import InputError, notify
 from pat_tools.lsp import matching, prototypes
 from pat_tools.lsp.analysis import BANDS, Speech
@@ -67,7 +68,9 @@ def of_one_bandwidth(sample: Sequence[Excerpt]) -> list[Excerpt]:
     return [each for each in sample if each.heard >= usual - NARROWER]
 
 
-def train(settings: Settings, sample: Sequence[Excerpt], phones: Mapping[str, str], pitch: float) -> Voice:
+def train(
+    settings: Settings, sample: Sequence[Excerpt], phones: Mapping[str, str], pitch: float, keeper: Keeper
+) -> Voice:
     """`phones` has each name's phone. If any excerpts are labelled, their HMMs label the rest."""
     if (seconds := sum(each.voiced.sum() for each in sample) * settings.hop_ms / 1000) < LEAST_VOICED:
         raise InputError(
@@ -90,7 +93,7 @@ def train(settings: Settings, sample: Sequence[Excerpt], phones: Mapping[str, st
     )
     lengths = np.concatenate([each.lengths for each in taught])
     tokens = hmm.Tokens(lsps[: lengths.sum()], lengths, units)
-    models, states, objectives = hmm.train(tokens, len(names), settings.states, settings.iterations)
+    models, states, objectives = hmm.train(tokens, len(names), settings.states, settings.iterations, keeper)
     states = np.concatenate([states, *(decode(models, each.lsps)[0] for each in rest)])
     voicing = np.bincount(states // settings.states, voiced) / np.bincount(states // settings.states)
     moments = np.array([lsps[active].mean(axis=0), lsps[active].std(axis=0) + 1e-4])

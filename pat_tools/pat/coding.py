@@ -8,7 +8,7 @@ import numpy as np
 from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.segments import Segments
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.stream import Place, Stream
 from pat_tools.pat import linear
 from pat_tools.pat.clusters import STATES
 from pat_tools.pat.description import Description, describe
@@ -27,16 +27,18 @@ class ClusterTrack:
     duration: float
     phones: Sequence[str] = ()  # each cluster's, if the model was trained with labels
     model: str = ""  # its fingerprint
+    place: Place | None = None  # if it is of an excerpt
 
     @property
     def time(self) -> Floats:
-        return np.arange(len(self.f0)) * frames.HOP
+        return np.arange(len(self.f0)) * frames.HOP + (self.place.start if self.place else 0)
 
     @property
     def segments(self) -> Segments:
         """The runs of one cluster, labelled with its phone or else its number."""
         names = self.phones or [str(number) for number in range(self.cluster.max() + 1)]
-        return Segments.of_frames([names[number] for number in self.cluster.tolist()], self.duration)
+        found = Segments.of_frames([names[number] for number in self.cluster.tolist()], self.duration)
+        return found.later(self.place.start) if self.place else found
 
 
 def audible(model: Model, take: Take) -> Stream:
@@ -54,5 +56,5 @@ def encode(model: Model, take: Take, reading: Reading) -> tuple[ClusterTrack, De
         power = power * (take.power.mean() / (power.mean() + 1e-30))  # a cluster's mean explains only some
     gain_db = frames.decibels(power, audible(model, take).level)
     return ClusterTrack(
-        cluster, reading.f0, gain_db, take.stream.duration, model.phones, model.fingerprint
+        cluster, reading.f0, gain_db, take.stream.duration, model.phones, model.fingerprint, take.stream.place
     ), seen

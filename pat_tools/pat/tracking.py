@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pat_tools.dsp import frames
+from pat_tools.dsp import contour, frames
 from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded
 from pat_tools.dsp.contour import PitchTrack
 from pat_tools.errors import UsageError
@@ -18,6 +18,8 @@ from pat_tools.pat.settings import Settings
 from pat_tools.pat.take import PIECE, Take
 
 USUAL_RANGE = 50.0, 600.0
+SPEAKER_RANGE = (0.1, 0.6), (0.9, 1.7)  # quantiles, and how far beyond them a voice may go
+RANGE_FRAMES = 100
 
 
 def search_range(
@@ -36,6 +38,14 @@ def search_range(
     return low, high
 
 
+def speaker_range(pitches: Floats, limits: tuple[float, float]) -> tuple[float, float]:
+    """What of `limits` a speaker can be expected to use, by a histogram of their pitch."""
+    if pitches.sum() < RANGE_FRAMES:
+        return limits
+    low, high = (contour.quantile(pitches, share) * reach for share, reach in SPEAKER_RANGE)
+    return max(limits[0], low), min(limits[1], high)
+
+
 @lru_cache
 def grid_range(settings: Settings, limits: tuple[float, float]) -> range:
     low, high = excitation.nearest_pitch(settings, np.array(limits)).tolist()
@@ -51,7 +61,16 @@ def with_first_track(guide: Model, take: Take) -> Take:
 
 def track(model: Model, take: Take, limits: tuple[float, float]) -> PitchTrack:
     found = read(model, take, limits, posteriors=True)
-    return PitchTrack(frames.HOP, found.f0, found.chance, frames.decibels(take.power, take.stream.level))
+    stream, energy = take.stream, frames.decibels(take.power, take.stream.level)
+    return PitchTrack(
+        frames.HOP,
+        found.f0,
+        found.chance,
+        energy,
+        stream.total,
+        stream.rate,
+        round(stream.start / frames.HOP),
+    )
 
 
 def read(model: Model, take: Take, limits: tuple[float, float], *, posteriors: bool = False) -> Reading:

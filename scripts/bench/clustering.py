@@ -19,8 +19,8 @@ from pat_tools.formats import table
 from scripts import synthetic
 from scripts.bench import held
 from scripts.bench.common import RATE, installed, pat_pitch, run, save_all, score, show
+from scripts.bench.costs import cost
 from scripts.bench.peers import rapt
-from scripts.bench.speed import cost
 from scripts.signals import HOP, Signal, at_snr, load, praat_pitch, purity, save_labels
 
 CLUSTERS = 30

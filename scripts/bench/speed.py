@@ -1,45 +1,18 @@
 """CPU time on a corpus, start-up, and the cost of training."""
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from scripts.bench.common import RATE, edinburgh, installed, show
+from scripts.bench.costs import ROUNDS, cost
 from scripts.bench.peers import PEERS
 
 COPIES = 28  # of the Edinburgh database make 2.6 hours
-ROUNDS = 3
-# These slow a current OpenBLAS where a machine sets them for the sake of an old one.
-UNSET = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"
-
-
-@dataclass(frozen=True)
-class Cost:
-    wall: float
-    cpu: float
-    peak_mb: float
-    output: str
-
-
-def cost(*command: str | Path, **variables: str) -> Cost:
-    environment = {name: value for name, value in os.environ.items() if name not in UNSET} | variables
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read(100))
 
 
 def speed(corpora: Path) -> None:

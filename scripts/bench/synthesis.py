@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 
 from scripts.bench.common import installed, show, with_noise
+from scripts.bench.costs import ROUNDS, cost
 from scripts.bench.scoring import System, each, on_pitch, ours, quality, sentences
-from scripts.bench.speed import ROUNDS, cost
 from scripts.bench.vocoders import PEERS, world
 
 NOISES, RATIOS_DB = ("white", "city", "coffee-shop", "train"), (0, 5, 10)

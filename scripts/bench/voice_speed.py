@@ -11,7 +11,7 @@ import soundfile
 
 from scripts.bench import judges
 from scripts.bench.common import RATE, installed, run, show
-from scripts.bench.speed import ROUNDS, cost
+from scripts.bench.costs import ROUNDS, cost
 
 
 def _as_wav(source: Path, folder: Path, *, flat: bool) -> float:

@@ -153,9 +153,9 @@ def test_a_long_recording_is_cut_without_drift_and_a_gap_in_its_text_is_noticed(
     assert len(found.doubts) == 1 and starts[-2] - 1 < found.doubts[0] < starts[-1]
 
 
-def test_over_an_hour_is_refused():
-    with pytest.raises(InputError, match="limit of 60 minutes"):
-        align(np.arange(2000 * 3601, dtype=np.float32), 2000, text=JOHN)
+def test_over_four_hours_is_refused():
+    with pytest.raises(InputError, match="limit of 240 minutes"):
+        align(np.arange(2000 * 14401, dtype=np.float32), 2000, text=JOHN)
 
 
 def test_without_the_extra_the_message_gives_the_install_command(example):

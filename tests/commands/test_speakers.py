@@ -19,7 +19,12 @@ def people(example, tmp_path_factory):
         for part, own in zip(("train", "test"), np.split(samples, [len(samples) * 2 // 3]), strict=True):
             (root / part / name).mkdir(parents=True)
             soundfile.write(root / part / name / f"{name}.wav", own, 16000, "FLOAT")
-    pat_tools.train_speakers(root / "train", "folders", root / "models", settings={"components": 4}, jobs=1)
+    pat_tools.train_speakers(
+        pat_tools.Inputs([root / "train"], speakers="folders"),
+        root / "models",
+        settings={"components": 4},
+        jobs=1,
+    )
     return root
 
 

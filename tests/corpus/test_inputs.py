@@ -3,12 +3,12 @@ import os
 import pytest
 
 from pat_tools import Inputs
-from pat_tools.corpus.workers import available_cores
+from pat_tools.corpus.processes import available_cores
 from pat_tools.errors import InputError, UsageError
 
 
 def found(*paths, **options):
-    with Inputs(paths, **options).sources() as sources:
+    with Inputs(paths, **options).recordings() as sources:
         return [(source.name, source.stem) for source in sources]
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from pat_tools.corpus.inputs import Inputs, Source
+from pat_tools.corpus.inputs import Inputs
 from pat_tools.corpus.labelling import Labels
+from pat_tools.corpus.source import Source
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats import labels, textgrid
@@ -49,7 +50,7 @@ def test_labels_beside_the_audio():
         "w.txt",
         *[None] * 4,
     ]
-    assert beside.files_for(map(audio, ["x.wav", "x.flac", "z.wav"])) == ["x.TEXTGRID", "x.lab"]
+    assert [beside.files_for(audio(each)) for each in ("x.flac", "z.wav")] == [["x.TEXTGRID", "x.lab"], []]
     assert phone(beside, Source("key", "key", "d/x.wav")) == "d/x.lab"
     assert phone(beside, Source("-", "stdin", "x.wav", is_spooled=True)) is None
 
@@ -67,8 +68,8 @@ def test_a_folder_is_matched_by_path():
     folder = Labels(Path("labels"))
     names = ["/corpus/anna/1.wav", "ben/1.wav", "cleo/1.wav", "cleo/2.wav"]
     assert [phone(folder, name) for name in names] == ["anna/1.lab", "ben/1.TextGrid", None, "2.lab"]
-    assert phone(folder, Source("key.3", "key.3", "make it", is_command=True)) == "key.3.lab"
-    assert folder.files_for([audio("anna/1.wav")]) == ["labels/anna/1.lab"]
+    assert phone(folder, Source("key.3", "key.3", "make it", run=b"1")) == "key.3.lab"
+    assert folder.files_for(audio("anna/1.wav")) == ["labels/anna/1.lab"]
 
 
 def test_equal_matches_are_refused():
@@ -84,7 +85,7 @@ def test_one_file_serves_a_lone_recording_whatever_its_name():
     save("labels/x.lab")
     one = Labels("labels/x.lab")
     assert [phone(one, "y.wav", alone=True), phone(one, "y.wav"), phone(one, "d/x.wav")] == ["a", None, "a"]
-    assert one.files_for([audio("y.wav")]) == ["labels/x.lab"]
+    assert one.files_for(audio("y.wav")) == ["labels/x.lab"]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_a_useless_path_is_refused_at_once(path, cause):
 
 
 def test_real_labels_fit_their_audio(corpora):
-    with Inputs([corpora / "phones", corpora / "formats/phn"]).sources() as sources:
+    with Inputs([corpora / "phones", corpora / "formats/phn"]).recordings() as sources:
         beside = Labels()
         for source in sources:
             info = soundfile.info(source.target)

@@ -8,6 +8,7 @@ import soxr
 
 from pat_tools import pitch
 from pat_tools.errors import InputError
+from pat_tools.formats import audio
 
 
 @pytest.mark.parametrize(
@@ -99,3 +100,13 @@ def test_an_mp3_without_a_length_header_is_read_to_its_end(speech, tmp_path):
     path.write_bytes(content * 2)
     with pytest.raises(InputError, match="joined"):
         pitch(path)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg"])
+def test_two_passes_at_once_do_not_disturb_each_other(tmp_path, monkeypatch, speech, name):
+    monkeypatch.setattr("pat_tools.dsp.stream.BLOCK_SAMPLES", 16000)
+    soundfile.write(tmp_path / name, speech, 16000)
+    with open(tmp_path / name, "rb", buffering=0) as file, audio.read(file) as stream:
+        expected = np.concatenate(list(stream.blocks()))
+        for own in zip(*zip(stream.blocks(), stream.blocks(), strict=True), strict=True):
+            assert np.array_equal(np.concatenate(own), expected)

@@ -28,7 +28,7 @@ def test_numbers_are_written_as_python_writes_them(wholes, decimals):
 
 @given(st.text(st.sampled_from("=+-@'\",;\t\n\r é日a."), min_size=1, max_size=6))
 def test_any_name_stays_text_and_comes_back(tmp_path_factory, name):
-    track = PitchTrack(0.01, np.array([0, 100.0]), np.array([0, 1.0]), np.array([-80, -20.0]))
+    track = PitchTrack(0.01, np.array([0, 100.0]), np.array([0, 1.0]), np.array([-80, -20.0]), 0.01, 8000)
     content = tracks.HEADER + b"".join(tracks.rows(name, track, "NA"))
     cell = list(csv.reader(io.StringIO(content.decode(), newline="")))[1][0]
     assert cell == "-" or cell[0] not in "=+-@\t\r"

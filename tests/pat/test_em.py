@@ -28,7 +28,9 @@ def test_em_never_lowers_its_objective(speech, settings, viterbi, pitch):
     settings = settings.changed({"viterbi": viterbi, "iterations": 8})
     take = Take(from_array(speech[:32000], 16000))  # it begins with digital silence
     gather = training.only(with_first_track(start.untrained(settings), take))
-    model = training.iterate(gather, training.begin(gather, settings, None, 0), own_pitch=pitch == "given")
+    model = training.iterate(
+        gather, settings, lambda: training.begin(gather, settings, None, 0), own_pitch=pitch == "given"
+    )
     objectives = model.summary["objective_per_frame"]
     assert np.diff(objectives).min() > -1e-3
     assert objectives[-1] > objectives[0] + 0.05
@@ -61,7 +63,7 @@ def test_parameters_are_recovered_from_a_known_model(tied, random_tube, monkeypa
     first = replace(tube, envelope=skewed, envelope_covariance=broad, noise=np.full(121, 0.05))
     first = replace(first, gain_mean=1.2 * tube.gain_mean, noise_scale=1.44 * tube.noise_scale)
     take = Take(from_array(rng.normal(size=80 * (count - 1)), 8000))
-    found = training.iterate(training.only(take), Model(settings, first)).tube
+    found = training.iterate(training.only(take), settings, lambda: Model(settings, first)).tube
 
     np.testing.assert_allclose(np.linalg.norm(found.envelope, axis=1), 1)
     # Only the sum of Phi and the gain's variance along mu can be told from data, and only s Psi.

@@ -1,0 +1,92 @@
+"""Workers on other machines, through dask.distributed. They must see the same files under the same paths."""
+
+import logging
+import os
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, chdir, contextmanager
+from importlib.util import find_spec
+from typing import Any, Self
+
+from pat_tools import __version__
+from pat_tools.corpus import workers
+from pat_tools.errors import PatError, UsageError
+
+CONNECT_SECONDS, COUNT_SECONDS = 20, 5
+# The current folder, BLAS's threads and the aligner's decoder all belong to the process.
+_turn = threading.Lock()
+
+
+class Cluster(ExitStack):
+    """A `workers.Pool`. Dask itself runs again what a dead worker had."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        if not find_spec("distributed"):
+            raise UsageError("--scheduler needs Dask; in a clone of pat-tools, run: pip install '.[cluster]'")
+        self._address, self._counted, self._width = address, -float("inf"), 1
+
+    def __enter__(self) -> Self:
+        import distributed
+
+        self._dask: Any = distributed
+        for name in "distributed", "distributed.client":  # or cron would mail every hiccup
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        with self._translated(), warnings.catch_warnings(action="ignore"):
+            client = self._dask.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
+        self._client = self.enter_context(client)
+        return self
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except self._dask.KilledWorker as error:
+            raise workers.WorkerDied from error
+        except (OSError, ValueError, RuntimeError, CancelledError) as error:
+            raise PatError(f"the Dask scheduler at {self._address} failed: {error}") from error
+
+    @property
+    def width(self) -> int:
+        """Workers come and go."""
+        if time.monotonic() > self._counted + COUNT_SECONDS:
+            with self._translated():
+                self._counted, self._width = time.monotonic(), max(len(self._client.nthreads()), 1)
+        return self._width
+
+    def share(self, payload: bytes) -> Any:
+        """As a task's result, which unlike scattered data outlives the worker that holds it."""
+        with self._translated(), warnings.catch_warnings(action="ignore"):
+            return self._client.submit(bytes, payload, pure=False)
+
+    def submit(self, shared: Any, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
+        with self._translated():
+            future = self._client.submit(
+                _perform, shared, _Opaque(items), os.getcwd(), __version__, pure=False
+            )
+
+        def wait() -> tuple[list[Any], float]:
+            with self._translated():
+                result: tuple[list[Any], float] = future.result()
+            return result
+
+        return wait
+
+
+class _Opaque:
+    """Dask takes lists and dataclasses apart, in search of its own objects."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self.items = items
+
+
+def _perform(payload: bytes, batch: _Opaque, folder: str, version: str) -> tuple[list[Any], float]:
+    if version != __version__:
+        raise PatError(f"a Dask worker has pat-tools {__version__}, and this is {version}")
+    if not os.path.isdir(folder):
+        raise PatError(f"a Dask worker cannot see {folder}; the machines must share it")
+    with _turn, chdir(folder), workers.one_blas_thread():
+        return workers.perform(payload, batch.items)

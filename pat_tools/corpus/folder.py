@@ -1,0 +1,119 @@
+"""An output folder: which of its files are up to date, and which are not ours to replace."""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from pat_tools.corpus import ledger
+from pat_tools.corpus.ledger import Entry
+from pat_tools.corpus.source import Name, Source
+from pat_tools.errors import InputError, UsageError, naming
+from pat_tools.formats.files import atomic, stamp
+
+UNKNOWN = "?"  # the recipe of an output whose input cannot be told to be unchanged
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: str
+    name: str
+    run: bytes
+    force: bool
+    recipe: str = UNKNOWN
+    entries: Sequence[Entry] = ()  # the ledger's, when the run began
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder, self.name)
+
+    def is_plainly_current(self) -> bool:
+        """Without reading it."""
+        known = self.entries[0] if self.entries and not self.force and self.recipe != UNKNOWN else None
+        return known is not None and known.recipe == self.recipe and known.stamp == stamp(self.path)
+
+    def is_current(self) -> bool:
+        """Raises if it may not be replaced."""
+        if self.force or not (now := stamp(self.path)):
+            return False
+        with naming(self.path):
+            if not (own := [each for each in self.entries if each.stamp == now]):
+                own = self._by_content(now)
+            if not own:
+                cause = "was edited since we wrote it" if self.entries else "is not a file that we wrote"
+                raise InputError(f"{cause}, so it is kept; --force replaces it")
+        return self.recipe != UNKNOWN and any(each.recipe == self.recipe for each in own)
+
+    def _by_content(self, now: str) -> list[Entry]:
+        """It was copied or touched, or written by a run that was killed or is still going."""
+        if not os.path.isfile(self.path):
+            return []
+        with ledger.locked(Path(self.folder, ledger.NAME)) as (record, _), open(self.path, "rb") as file:
+            entries = ledger.of(self.folder, self.run).refreshed().entries(self.name)
+            if own := [each for each in entries if each.stamp == stamp(file.fileno())]:
+                return own
+            checksum = _checksum(iter(lambda: file.read(2**20), b"")) if entries else None
+            own = [each._replace(stamp=now) for each in entries if each.checksum == checksum]
+            record.writelines(
+                ledger.line(self.name, each) for each in own[-1:]
+            )  # the next run need not read it
+        return own
+
+    def write(self, chunks: Iterable[bytes]) -> None:
+        path = Path(self.path)
+
+        def written(file: BinaryIO) -> Iterator[bytes]:
+            for chunk in chunks:
+                file.write(chunk)
+                yield chunk
+
+        def land(draft: Path, final: Path) -> None:
+            self.is_current()  # someone may have edited it while we worked
+            with ledger.locked(Path(self.folder, ledger.NAME)) as (record, _):
+                record.write(ledger.line(self.name, entry))
+                record.flush()  # before the file appears, so that a kill in between leaves nothing unclaimed
+                draft.replace(final)
+                record.write(ledger.line(self.name, entry._replace(stamp=stamp(final) or ledger.PENDING)))
+
+        with naming(path, OSError):
+            if not path.parent.is_dir():
+                path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic(path, land) as file:
+                entry = Entry(_checksum(written(file)), self.recipe)
+
+
+def _checksum(chunks: Iterable[bytes]) -> str:
+    size = crc = 0
+    for chunk in chunks:
+        size, crc = size + len(chunk), zlib.crc32(chunk, crc)
+    return f"{size}:{crc:08x}"
+
+
+class Folder:
+    def __init__(self, path: Name) -> None:
+        self.path, self._run = os.fspath(path), os.urandom(16)
+        with naming(path):
+            self.ledger = ledger.of(self.path, self._run).refreshed()
+        self._root = os.path.join(os.path.realpath(path), "")
+
+    def __contains__(self, path: object) -> bool:
+        """Whether we wrote that file, perhaps a moment ago in another run."""
+        name = str(path).removeprefix(self._root)
+        return name != path and bool(self.ledger.entries(name) or self.ledger.refreshed().entries(name))
+
+    def names(self, sources: Sequence[Source], ending: str) -> list[str]:
+        """Of each source's output. Two that coincide, or one outside the folder, are refused."""
+        owners: dict[str, Source] = {}
+        for source in sources:
+            name = os.path.normpath(source.stem + ending)
+            if name.startswith(("/", "../")):
+                raise UsageError(f"{source.name} would be written outside {self.path}")
+            if name in owners:
+                raise UsageError(f"{owners[name].name} and {source.name} would both be written to {name}")
+            owners[name] = source
+        return list(owners)
+
+    def output(self, name: str, recipe: str, *, force: bool) -> Output:
+        return Output(self.path, name, self._run, force, recipe, self.ledger.entries(name))

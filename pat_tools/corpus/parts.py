@@ -1,0 +1,115 @@
+"""`--segments`: the parts of recordings that a Kaldi file or a TextGrid tier names."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from pat_tools.corpus.inputs import files_under
+from pat_tools.corpus.references import PathIndex, key, source_keys
+from pat_tools.corpus.source import Source
+from pat_tools.dsp.segments import Segments
+from pat_tools.errors import InputError, UsageError, naming, notify
+from pat_tools.formats import labels, lists, textgrid
+
+MARGIN = 2  # seconds of context, on each side of an utterance that is tracked
+ENDING, OURS = ".textgrid", ".clusters.textgrid"
+
+
+def select(
+    sources: Sequence[Source], path: str, tier: str | None, *, in_context: bool, listed: bool
+) -> list[Source]:
+    """A source for each part. One that is analysed `in_context` reads more than its `parts`, and then a
+    TextGrid's intervals stay together. If the sources were `listed`, a part of no recording is a failure.
+    """
+    if os.path.isdir(path):
+        files = [
+            os.path.join(path, name)
+            for name in files_under(path, (ENDING,))
+            if not name.lower().endswith(OURS)
+        ]
+        if not files:
+            raise InputError(f"{path}: found no TextGrids in this folder")
+        index, text = (
+            PathIndex(
+                [(key(os.path.splitext(file)[0]), file) for file in files], len(PurePosixPath(path).parts)
+            ),
+            None,
+        )
+    else:
+        with naming(path):
+            text = labels.load(path)
+            if not textgrid.HEADER.match(text) and labels.ending(path) != ENDING:
+                if tier is not None:
+                    raise UsageError(f"{path} is not a TextGrid, and has no tiers")
+                return list(
+                    _utterances(sources, lists.segments(text), path, in_context=in_context, listed=listed)
+                )
+        index = PathIndex([(key(os.path.splitext(path)[0]), path)])
+    found, alone = [], text is not None and len({each.target for each in sources}) == 1
+    for source in sources:
+        own = [path] if alone else next(filter(None, map(index.closest, source_keys(source))), [])
+        try:
+            if len(own) != 1:
+                raise InputError(f"{len(own) or 'no'} TextGrids in {path} match it")
+            with naming(own[0]):
+                parts = textgrid.labelled(textgrid.decode(text or labels.load(own[0])), tier, source.channel)
+        except InputError as error:
+            found.append(replace(source, fault=str(error)))
+        else:
+            found += [replace(source, parts=parts)] if in_context else _intervals(source, parts)
+    if not found:
+        raise InputError(f"{path}: found no labelled intervals")
+    return found
+
+
+def _intervals(source: Source, parts: Segments) -> Iterator[Source]:
+    for number, (start, end, label) in enumerate(
+        zip(parts.starts.tolist(), parts.ends.tolist(), parts.labels, strict=True), 1
+    ):
+        name, stem = f"{source.name}:{start:.3f}-{end:.3f}", f"{source.stem}.{number:04}"
+        yield replace(
+            source, name=name, stem=stem, window=(start, end), whole=source, parts=_one(start, end, label)
+        )
+
+
+def _utterances(
+    sources: Sequence[Source], segments: Sequence[lists.Segment], path: str, *, in_context: bool, listed: bool
+) -> Iterator[Source]:
+    by_key = PathIndex([(key(each.name.removesuffix(f":ch{each.channel}")), each) for each in sources])
+    recordings = {name: by_key.closest(key(name)) for name in {each.recording for each in segments}}
+    if not any(recordings.values()):
+        raise InputError(f"none of its recordings, such as {segments[0].recording}, is among the inputs")
+    if not listed and (absent := sorted(name for name, own in recordings.items() if not own)):
+        notify(f"{path}: {len(absent)} of its recordings, such as {absent[0]}, are not among the inputs")
+    for utterance, recording, start, end, channel in segments:
+        own = recordings[recording]
+        if (count := len({each.target for each in own})) != 1:
+            if count or listed:
+                yield Source(
+                    utterance,
+                    utterance,
+                    "",
+                    fault=f"{count or 'no'} inputs are named as its recording, {recording}",
+                )
+            continue
+        # From a whole second, so that frames fall where the recording's do.
+        window = (max(math.floor(start) - MARGIN, 0), end + MARGIN) if in_context else (start, end)
+        for whole in own[:1] if channel else own:
+            cut = replace(
+                whole, name=utterance, stem=utterance, window=window, whole=whole, parts=_one(start, end, "")
+            )
+            yield (
+                replace(cut, channel=channel)
+                if channel
+                else cut.one_channel(cut.channel)
+                if own[1:] and cut.channel
+                else cut
+            )
+
+
+def _one(start: float, end: float, label: str) -> Segments:
+    return Segments(np.array([start]), np.array([end]), [label])

@@ -1,0 +1,172 @@
+"""A recording, or a part of one, that any process can open."""
+
+import math
+import os
+import signal
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, BinaryIO, cast
+
+from pat_tools.dsp.segments import Segments
+from pat_tools.dsp.stream import Stream
+from pat_tools.errors import InputError
+from pat_tools.formats import audio
+from pat_tools.formats.files import stamp
+
+Name = str | os.PathLike[str]
+# What the commands in a wav.scp convert.
+MEDIA = (
+    *audio.ENDINGS,
+    ".wv1",
+    ".wv2",
+    ".m4a",
+    ".mp4",
+    ".aac",
+    ".webm",
+    ".mkv",
+    ".wma",
+    ".amr",
+    ".raw",
+    ".pcm",
+)
+OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as in Kaldi
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # in messages and in the `file` column
+    stem: str  # of its outputs, relative to the output folder
+    target: str  # the path to read, or the command to run
+    run: bytes = b""  # for a command: no other run shares this
+    channel: int | None = None
+    is_spooled: bool = False  # then `target` is a temporary copy
+    window: tuple[float, float] | None = None  # the seconds that are read
+    whole: "Source | None" = None  # the recording that it is cut from
+    parts: Segments | None = None  # what the user asked for, in the recording's time
+    fault: str | None = None  # that is known already, and is raised in its turn
+    speaker: str | None = None
+    known: Any = None  # what a first pass found, such as its speaker's pitch
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_command(self) -> bool:
+        return bool(self.run)
+
+    @property
+    def is_file(self) -> bool:
+        return not (self.is_command or self.is_spooled)
+
+    @property
+    def files(self) -> list[str]:
+        """That it reads. Of a command, only the words that name audio are known."""
+        if not self.is_command:
+            return [self.target]
+        import shlex
+
+        with suppress(ValueError):
+            return [word for word in shlex.split(self.target) if os.path.isfile(word)]
+        return []
+
+    def version(self) -> object:
+        """What changes whenever its audio does; None if that cannot be known."""
+        content: object = None
+        if self.is_spooled:
+            import hashlib
+
+            with open(self.target, "rb") as file:
+                content = hashlib.file_digest(file, "sha256").digest()
+        elif not self.is_command:
+            content = stamp(self.target)
+        elif any(file.lower().endswith(MEDIA) for file in self.files) and not set(self.target) & set("$`*?"):
+            content = self.target, list(map(stamp, self.files))
+        if self.fault or content is None:
+            return None
+        return self.name, content, self.channel, self.window, self.parts, self.speaker
+
+    @contextmanager
+    def open(self) -> Iterator[Stream]:
+        with self._bytes() as file, audio.read(file, self.channel, self.window) as stream:
+            if (
+                self.parts
+                and (ends := self.parts.ends[self.parts.ends < math.inf]).size
+                and ends.max() > stream.total + OVERSHOOT
+            ):
+                raise InputError(
+                    f"a segment ends at {ends.max():g} s, and the recording at {stream.total:g} s"
+                )
+            yield stream
+
+    def header(self) -> audio.Header:
+        """Quicker than `open`, but blind to faults in the samples."""
+        with self._bytes() as file:
+            return audio.header(file)
+
+    def one_channel(self, n: int) -> "Source":
+        return replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
+
+    def each_channel(self) -> list["Source"]:
+        with suppress(InputError, OSError):
+            return [self.one_channel(n) for n in range(1, self.header().channels + 1)]
+        return [self]  # it fails again in its turn, and is named then
+
+    @contextmanager
+    def _bytes(self) -> Iterator[BinaryIO]:
+        if self.fault:
+            raise InputError(self.fault)
+        with ExitStack() as stack:
+            if self.is_command:
+                file = _output(self.target, self.run).file
+            else:
+                file = stack.enter_context(open(self.target, "rb", buffering=0))
+            if self.window and not audio.header(file).seeks:
+                file = _decoded(_Scratch(file, (self.target, self.run or stamp(file.fileno())))).file
+            yield file
+
+
+@dataclass(frozen=True)
+class _Scratch:
+    """A file that is known by what it holds. The last of each kind is kept, for the next segment."""
+
+    file: BinaryIO = field(compare=False)
+    content: object = None
+
+    @staticmethod
+    def new() -> "_Scratch":
+        import tempfile
+
+        scratch = _Scratch(cast(BinaryIO, tempfile.TemporaryFile(buffering=0)))  # noqa: SIM115
+        weakref.finalize(scratch, scratch.file.close)
+        return scratch
+
+
+@lru_cache(maxsize=1)
+def _decoded(original: _Scratch) -> _Scratch:
+    audio.decode(original.file, (copy := _Scratch.new()).file)
+    return copy
+
+
+@lru_cache(maxsize=1)
+def _output(command: str, _run: bytes) -> _Scratch:
+    import subprocess
+
+    output = _Scratch.new()
+    streams: Any = {"stdin": subprocess.DEVNULL, "stdout": output.file, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, shell=True, process_group=0, **streams) as process:
+        try:
+            said = process.communicate()[1].decode(errors="replace")
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)  # the whole pipeline, and not only its shell
+            raise
+    if process.returncode:
+        complaint = "".join(said.strip().splitlines()[-1:])
+        raise InputError(f"its command exited with {process.returncode} {complaint}".strip())
+    return output
+
+
+for _cache in _decoded, _output:  # two processes would share the file's position
+    os.register_at_fork(after_in_child=_cache.cache_clear)

@@ -1,0 +1,51 @@
+"""The loop of every trainer, which can go on from where a killed run left it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from pat_tools.dsp.arrays import Floats
+
+State = TypeVar("State")
+Saved = tuple[dict[str, Floats], dict[str, Any]]  # arrays, and facts in JSON
+STAGE = "iterations"
+
+
+class Keeper(Protocol):
+    def load(self, stage: str) -> Saved | None: ...
+
+    def save(self, stage: str, arrays: Mapping[str, Floats], facts: dict[str, Any]) -> None: ...
+
+
+class Form(NamedTuple, Generic[State]):
+    pack: Callable[[State], Saved]
+    unpack: Callable[[dict[str, Floats], dict[str, Any]], State]
+
+
+def of_arrays(kind: Any) -> Form[Any]:
+    """For a dataclass that holds nothing else."""
+    return Form(
+        lambda state: ({each.name: getattr(state, each.name) for each in fields(kind)}, {}),
+        lambda arrays, _: kind(**arrays),
+    )
+
+
+def repeat(
+    step: Callable[[State, int], tuple[State, float]],
+    start: Callable[[], State],
+    count: int,
+    form: Form[State],
+    keeper: Keeper | None,
+) -> tuple[State, list[float]]:
+    """The state after `count` steps, which are numbered from 1, and the objective that each began with."""
+    saved = keeper.load(STAGE) if keeper else None
+    state, objectives = (
+        (form.unpack(saved[0], saved[1]["state"]), saved[1]["objectives"]) if saved else (start(), [])
+    )
+    while len(objectives) < count:
+        state, objective = step(state, len(objectives) + 1)
+        objectives.append(objective)
+        if keeper:
+            arrays, facts = form.pack(state)
+            keeper.save(STAGE, arrays, {"state": facts, "objectives": objectives})
+    return state, objectives

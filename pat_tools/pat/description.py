@@ -26,6 +26,7 @@ FEATURES = 2 * CEPSTRA + 1
 # A recording's mean envelope is its speaker's and its microphone's only if it holds many sounds. Half of it
 # is believed once this many frames differ by CHANGE from the one LAG frames before.
 HALF_TRUST, CHANGE, LAG = 40, 5.0, 10
+ROWS_AT_ONCE = 2**15
 DECIBELS = np.float32(10 / np.log(10))
 
 
@@ -129,16 +130,19 @@ def describe(stream: Stream, f0: Floats, *, to_learn: bool = False) -> Descripti
 
     voiced, shapes = f0 > 0, np.divide(bands, power, out=bands)
     gain, relative = DECIBELS * np.log(power[:, 0]), loudness(power[:, 0], voiced)
-    # A frame at the speech level has a mean bin of 1.
-    levels = shapes * (np.exp(relative / DECIBELS)[:, None] * np.float32(len(bins) / frames.HALF_SPECTRUM))
-    heard = levels.max(axis=0) > UNHEARD
-    levels += DEPTH * levels.mean(axis=1, keepdims=True) + RANGE
-    cepstra = DECIBELS * np.log(levels, out=levels) @ to_cepstra()
-    shapes = DECIBELS * np.log(shapes, out=shapes)
+    cepstra, heard = np.empty((count, CEPSTRA), np.float32), np.zeros(BANDS, np.bool_)
+    for span in (slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE)):
+        # A frame at the speech level has a mean bin of 1.
+        scale = np.exp(relative[span] / DECIBELS)[:, None] * np.float32(len(bins) / frames.HALF_SPECTRUM)
+        heard |= (levels := shapes[span] * scale).max(axis=0) > UNHEARD
+        levels += DEPTH * levels.mean(axis=1, keepdims=True) + RANGE
+        cepstra[span] = DECIBELS * np.log(levels, out=levels) @ to_cepstra()
+    for each in shapes, aperiodic:
+        np.multiply(DECIBELS, np.log(each, out=each), out=each)
     weights = (voiced if voiced.any() else ~voiced).astype(np.float32)
     weights /= weights.sum()
     colour = Colour(weights @ cepstra, weights @ shapes, float(weights @ np.log2(np.maximum(f0, 1))), heard)
     sounds = cepstra[voiced, 1:]
     changes = int((np.linalg.norm(sounds[LAG:] - sounds[:-LAG], axis=1) > CHANGE).sum())
     trust = changes / (changes + HALF_TRUST)
-    return Description(f0, gain, relative, cepstra, shapes, DECIBELS * np.log(aperiodic), colour, trust)
+    return Description(f0, gain, relative, cepstra, shapes, aperiodic, colour, trust)

@@ -7,6 +7,8 @@ from typing import Any
 
 from pat_tools.aligning import decoder, lexicon, words
 from pat_tools.aligning.fitting import Alignment, fit
+from pat_tools.corpus.destination import Destination
+from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.corpus import batch
 from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
 from pat_tools.corpus.source import Name, Source
@@ -62,16 +64,16 @@ class Aligner:
     def write(
         self, inputs: AnyInputs, *, transcripts: Name | None = None, **destination: Any
     ) -> None:
-        """Write TextGrids to a `batch.Destination`. `transcripts` is a file or a folder, as for --text."""
-        inputs, to = Inputs.of(inputs), batch.Destination(**destination)
+        """Write TextGrids to a `Destination`. `transcripts` is a file or a folder, as for --text."""
+        inputs, to = Inputs.of(inputs), Destination(**destination)
         texts = Transcripts(transcripts)
         analyse = partial(self._from_source, texts, inputs.is_one_file)
-        batch.write(batch.Analysis(analyse, LAYOUT, self._files, texts.files_for), inputs, to)
+        batch.write(Analysis(analyse, LAYOUT, self._files, texts.files_for), inputs, to)
 
-    def _from_source(self, texts: Transcripts, alone: bool, source: Source, _draw: bool) -> batch.Outcome[Alignment]:
+    def _from_source(self, texts: Transcripts, alone: bool, source: Source, _draw: bool) -> Outcome[Alignment]:
         with source.open() as stream:
             found = self._fit(stream, texts.find(source, alone=alone))
-        return batch.Outcome(found, None, _remarks(found))
+        return Outcome(found, None, _remarks(found))
 
     def _fit(self, stream: Stream, text: str) -> Alignment:
         found, start = fit(stream, words.split(text, lexicon.bundled(), self._own), self._own), stream.start

@@ -12,10 +12,12 @@ from pat_tools.api import models
 from pat_tools.api.choices import check_fit
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.references import References
 from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.dsp import contour, frames
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
@@ -95,13 +97,11 @@ class Analyser(ABC, Generic[Result]):
         with opened_alone(audio, rate) as (source, stream):
             return self._from_stream(True, source, stream)
 
-    def _write(
-        self, inputs: AnyInputs, layout: Layout[Result], to: batch.Destination, **options: Any
-    ) -> None:
+    def _write(self, inputs: AnyInputs, layout: Layout[Result], to: Destination, **options: Any) -> None:
         inputs = Inputs.of(inputs)
         analyse, survey = partial(self._from_source, inputs.is_one_file), (self._pitches, self._range)
         batch.write(
-            batch.Analysis(analyse, layout, self._files, self._reads, survey, self.in_context, **options),
+            Analysis(analyse, layout, self._files, self._reads, survey, self.in_context, **options),
             inputs,
             to,
         )
@@ -119,10 +119,10 @@ class Analyser(ABC, Generic[Result]):
     def _range(self, pitches: Iterable[Floats]) -> Limits:
         return tracking.speaker_range(sum(pitches, contour.histogram(np.empty(0))), self.limits)
 
-    def _from_source(self, alone: bool, source: Source, draw: bool) -> batch.Outcome[Result]:
+    def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Result]:
         with source.open() as stream:
             result = self._from_stream(alone, source, stream)
-            return batch.Outcome(result, self._draw(source.name, stream, result) if draw else None)
+            return Outcome(result, self._draw(source.name, stream, result) if draw else None)
 
     def _from_stream(self, alone: bool, source: Source | None, stream: Stream) -> Result:
         given = self._tracks.find(*_names(source), alone=alone) if self._tracks else None

@@ -5,7 +5,7 @@ from typing import Any
 
 from pat_tools.api import plots
 from pat_tools.api.analyser import Analyser, Limits
-from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.source import Name, Source
@@ -42,11 +42,11 @@ class Clusterer(Analyser[ClusterTrack]):
         return self._one(audio, rate)
 
     def write(self, inputs: AnyInputs, *, format: str | None = None, **destination: Any) -> None:
-        """Write frames as `csv`, or segments as a `textgrid`, to a `batch.Destination`.
+        """Write frames as `csv`, or segments as a `textgrid`, to a `Destination`.
 
         Without a `format`, an `output` that ends in .TextGrid is one.
         """
-        to = batch.Destination(**destination)
+        to = Destination(**destination)
         format = format or ("textgrid" if to.ending == ".textgrid" else "csv")
         if format not in LAYOUTS:
             raise UsageError(f"there is no format {format!r}; the formats are {', '.join(LAYOUTS)}")

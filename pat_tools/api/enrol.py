@@ -12,10 +12,12 @@ from pat_tools.api import models, speech
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch, course, speakers
 from pat_tools.corpus.course import Course, Harvest
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.corpus.workers import Machines, Progress
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError, InputsFailed, Notice, UsageError, naming, notify
@@ -121,13 +123,13 @@ def train_speakers(
     if Inputs.of(inputs).speakers is None:
         raise UsageError("a model for each speaker needs --speakers")
     method, read = _Method.of(**options), models.files([options.get("init")])
-    analysis = batch.Analysis(
+    analysis = Analysis(
         partial(_of_group, method),
         Layout(ENDING, _chunks, binary=True),
         read,
         regroup=partial(_groups, method),
     )
-    batch.write(analysis, inputs, batch.Destination(jobs, scheduler, progress, out_dir=out_dir, force=force))
+    batch.write(analysis, inputs, Destination(jobs, scheduler, progress, out_dir=out_dir, force=force))
 
 
 @dataclass(frozen=True)
@@ -157,12 +159,12 @@ def _groups(method: _Method, sources: Sequence[Source]) -> list[_Group]:
     return groups
 
 
-def _of_group(method: _Method, group: Source, _draw: bool) -> batch.Outcome[Speaker]:
+def _of_group(method: _Method, group: Source, _draw: bool) -> Outcome[Speaker]:
     assert isinstance(group, _Group)
     begun = Course(group.members, remarks=Remarks([NARROW]))
     with warnings.catch_warnings(record=True, action="always", category=Notice) as notices:
         model = method.learn(begun)
-    return batch.Outcome(model, None, [*(str(each.message) for each in notices), *begun.remarks.lines])
+    return Outcome(model, None, [*(str(each.message) for each in notices), *begun.remarks.lines])
 
 
 def _chunks(_group: Source, model: Speaker) -> Iterable[bytes]:

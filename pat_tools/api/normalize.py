@@ -14,6 +14,7 @@ from pat_tools.corpus.labelling import Labels
 from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.spool import spooled
+from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
@@ -69,7 +70,7 @@ class Normalizer:
         return whole(result)
 
     def write(self, inputs: AnyInputs, **destination: Any) -> None:
-        """Write WAV to a `batch.Destination`. Pitch and statistics are those of any speakers in `Inputs`."""
+        """Write WAV to a `Destination`. Pitch and statistics are those of any speakers in `Inputs`."""
         inputs = Inputs.of(inputs)
         analyse, evidence = (
             partial(self._from_source, inputs.is_one_file),
@@ -80,7 +81,7 @@ class Normalizer:
             (evidence, partial(Habits.of, self.voice)),
         )
         batch.write(
-            batch.Analysis(analyse, WAV, self._files, reads, survey, usual_remarks=self._usual),
+            Analysis(analyse, WAV, self._files, reads, survey, usual_remarks=self._usual),
             inputs,
             for_wav(destination),
         )
@@ -99,18 +100,18 @@ class Normalizer:
         with source.open() as stream:
             return self._hear(alone, source, stream)[0].evidence
 
-    def _from_source(self, alone: bool, source: Source, draw: bool) -> batch.Outcome[Stream]:
+    def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Stream]:
         with source.open() as stream:
             found = self._spoken(alone, source, stream)
             return found._replace(picture=plots.speech(source.name, stream, found.result)) if draw else found
 
-    def _spoken(self, alone: bool, source: Source, stream: Stream) -> batch.Outcome[Stream]:
+    def _spoken(self, alone: bool, source: Source, stream: Stream) -> Outcome[Stream]:
         heard, remarks = self._hear(alone, source, stream)
         wav.data_size(like := heard.speech.stream)
         habits = source.known or Habits.of(self.voice, [heard.evidence])
         result = spooled(normalization.speak(self.voice, heard, habits, keep_pitch=self.keep_pitch), like)
         # The paper matches each period's energy. Selected frames bring their own.
-        return batch.Outcome(heard.speech.as_loud(result) if self.voice.bank else result, None, remarks)
+        return Outcome(heard.speech.as_loud(result) if self.voice.bank else result, None, remarks)
 
 
 def _in_phones_of(voice: Voice, segments: Segments) -> Labelling | None:

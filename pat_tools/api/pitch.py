@@ -8,7 +8,7 @@ from typing import Any
 
 from pat_tools.api.analyser import Analyser, Limits
 from pat_tools.api.choices import on_frames
-from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.references import References
@@ -62,13 +62,13 @@ class Tracker(Analyser[PitchTrack]):
         unvoiced: str = "0",
         **destination: Any,
     ) -> None:
-        """Write `csv`, a `pitchtier`, a Kaldi `ark` with its scp, or a `summary`, to a `batch.Destination`.
+        """Write `csv`, a `pitchtier`, a Kaldi `ark` with its scp, or a `summary`, to a `Destination`.
 
         Without a `format`, that of `output`'s ending is taken. `unvoiced` is CSV's text for no pitch.
         """
         if not re.fullmatch(r"[\w.#/-]*", unvoiced):
             raise UsageError(f"--unvoiced takes a word or a number such as NA or 0, not {unvoiced!r}")
-        to = batch.Destination(**destination)
+        to = Destination(**destination)
         layouts = {
             "csv": Layout(tracks.ENDING, partial(self._rows, unvoiced), tracks.HEADER),
             "pitchtier": Layout(".PitchTier", self._pitch_tier),

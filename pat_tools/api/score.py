@@ -11,9 +11,11 @@ import numpy as np
 
 from pat_tools.api import models, speech
 from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs, files_under, opened_alone
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, UsageError, notify
@@ -78,7 +80,7 @@ class Scorer:
             return self._scores(stream, self._against)
 
     def write(self, inputs: AnyInputs, *, against_own: bool = False, **destination: Any) -> None:
-        """Write CSV to a `batch.Destination`.
+        """Write CSV to a `Destination`.
 
         With `against_own`, each ratio is against the model that is named as the speaker in the `Inputs`.
         """
@@ -87,17 +89,17 @@ class Scorer:
             raise UsageError("--against and --against-own exclude each other")
         if against_own and inputs.speakers is None:
             raise UsageError("--against-own needs --speakers")
-        analysis = batch.Analysis(partial(self._from_source, against_own), layout, self._files)
-        batch.write(analysis, inputs, batch.Destination(**destination))
+        analysis = Analysis(partial(self._from_source, against_own), layout, self._files)
+        batch.write(analysis, inputs, Destination(**destination))
 
-    def _from_source(self, against_own: bool, source: Source, _draw: bool) -> batch.Outcome[list[Score]]:
+    def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
         with source.open() as stream:
             if against_own and source.speaker not in self._places:
                 raise InputError(f"no model is named as its speaker, {source.speaker}")
             scores = self._scores(
                 stream, self._places[source.speaker or ""] if against_own else self._against
             )
-        return batch.Outcome(scores, None, [] if scores[0].frames else ["found no speech, and so no score"])
+        return Outcome(scores, None, [] if scores[0].frames else ["found no speech, and so no score"])
 
     def _scores(self, stream: Stream, against: int | None) -> list[Score]:
         spectra = speech.spectra(stream, self._panel.settings)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.source import Source
 from pat_tools.dsp.arrays import Floats
@@ -25,8 +25,8 @@ def whole(stream: Stream) -> Audio:
     return Audio(np.concatenate(list(limited(stream))), stream.rate)
 
 
-def for_wav(destination: dict[str, Any]) -> batch.Destination:
-    to = batch.Destination(**destination)
+def for_wav(destination: dict[str, Any]) -> Destination:
+    to = Destination(**destination)
     if to.ending in ENDINGS - {".wav", ".wave"}:
         raise UsageError(f"the output is WAV, not {to.ending}; name it .wav, or pipe it to sox or ffmpeg")
     return to

@@ -12,6 +12,7 @@ from pat_tools.corpus import batch, references
 from pat_tools.corpus.inputs import AnyInputs
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.spool import spooled
+from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
@@ -73,7 +74,7 @@ class Synthesizer(Analyser[Stream]):
         return whole(self._one(audio, rate))
 
     def write(self, inputs: AnyInputs, **destination: Any) -> None:
-        """Write WAV to a `batch.Destination`."""
+        """Write WAV to a `Destination`."""
         self._write(inputs, WAV, for_wav(destination))
 
     def speak(self, track: ClusterTrack) -> Audio:
@@ -95,7 +96,7 @@ class Synthesizer(Analyser[Stream]):
             _Coded(name or path, stem, path, track=found[name])
             for name, stem in zip(found, stems, strict=True)
         ]
-        batch.run(batch.Analysis(self._from_params, WAV, self._files), sources, to)
+        batch.run(Analysis(self._from_params, WAV, self._files), sources, to)
 
     def _speaker(self) -> Model:
         if self.mode not in (None, "mu") or self.phase == "original":
@@ -106,10 +107,10 @@ class Synthesizer(Analyser[Stream]):
             )
         return self.model
 
-    def _from_params(self, source: Source, draw: bool) -> batch.Outcome[Stream]:
+    def _from_params(self, source: Source, draw: bool) -> Outcome[Stream]:
         assert isinstance(source, _Coded)
         result = self._spoken(source.track)
-        return batch.Outcome(result, plots.speech(source.name, None, result) if draw else None)
+        return Outcome(result, plots.speech(source.name, None, result) if draw else None)
 
     def _spoken(self, track: ClusterTrack) -> Stream:
         like, blocks = synthesis.speak(self._speaker(), track, self.ratio)

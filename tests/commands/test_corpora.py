@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
-from scripts.bench import held, scoring
+from scripts.bench import closures, held, scoring
 from scripts.bench.common import edinburgh, pat_pitch, score, with_noise
+from scripts.signals import load
 
 
 def test_clean_speech(corpora):
@@ -86,3 +87,33 @@ def test_clusters_follow_phones(run, corpora, flags, least):
         for phone in held.phones(Path(path), count)
     ]
     assert normalized_mutual_info_score(truth, [row["cluster"] for row in rows]) > least
+
+
+def test_pitch_marks_fall_on_the_glottal_closures(corpora):
+    paths = sorted((corpora / "arctic").glob("*/*.flac"))[::8]
+    found = [
+        closures.compare(closures.ours(load(path, 16000)), np.loadtxt(path.with_suffix(".gci")))
+        for path in paths
+    ]
+    counts, errors, _ = map(np.hstack, zip(*found, strict=True))
+    assert np.mean(counts == 1) > 0.97
+    assert np.mean(np.abs(errors) <= closures.NEAR) > 0.85
+
+
+@pytest.mark.parametrize(
+    ("preset", "flags", "ratio", "share"),
+    [("default", [], 4, 0.95), ("default", ["--no-labels"], 4, 0.95), ("paper", [], 1, 0.7)],
+)
+def test_speakers_are_identified_and_then_taken_for_the_voice(run, corpora, preset, flags, ratio, share):
+    voices = corpora / "voices"
+    run("gmm-train", voices / "train", "--preset", preset, "--speakers", "folders", "--out-dir", "models")
+    run("lsp-train", voices / "train/1320", "--preset", preset, "-o", "voice.h5")
+    run("lsp-normalize", voices / "test", "-m", "voice.h5", *flags, "--out-dir", "out")
+    before, after = (
+        run("gmm-score", folder, "-m", "models", "--against-own", "--speakers", "folders").rows
+        for folder in (voices / "test", "out")
+    )
+    assert np.mean([float(row["llr"]) == 0 for row in before if row["rank"] == "1"]) >= 0.98
+    own = [row for row in after if row["model"] == "1320" and "/1320/" not in row["file"]]
+    assert np.mean([float(row["llr"]) for row in own]) > ratio
+    assert np.mean([row["rank"] == "1" for row in own]) > share

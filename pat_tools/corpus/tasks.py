@@ -1,0 +1,89 @@
+"""One recording's way through an analysis, into its files or back to the parent process."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, chain, repeat
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pat_tools.corpus import outputs
+from pat_tools.corpus.folder import Output
+from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.source import Name, Source
+from pat_tools.errors import naming
+from pat_tools.formats import pictures
+
+Result = TypeVar("Result")
+
+
+class Outcome(NamedTuple, Generic[Result]):
+    result: Result
+    picture: pictures.Picture | None = None
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    source: Source
+    files: Sequence[Output] = ()  # the result's, and its index
+    picture: Output | Name | None = None
+
+    def __str__(self) -> str:
+        return self.source.name
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [*self.files, *([self.picture] if isinstance(self.picture, Output) else ())]
+
+    @property
+    def may_be_skipped(self) -> bool:
+        return bool(self.files) and (self.picture is None or isinstance(self.picture, Output))
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[Result]):
+    """What a command does to one recording. It must pickle, and whatever it holds is part of the recipe."""
+
+    analyse: Callable[[Source, bool], Outcome[Result]]  # and draws it, if asked
+    layout: Layout[Result]
+    also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
+    reads: Callable[[Source], Sequence[str]] | None = None  # a source's labels or tracks
+    # What a first pass finds `known` of a speaker, from what the first function gives for each source.
+    survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
+    in_context: bool = False  # see `parts.select`
+    regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
+    usual_remarks: Sequence[str] = field(default=())
+
+    def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
+        """The name, any remarks, and the result unless it has been written to a file of its own."""
+        source, layout = task.source, self.layout
+        current = [each.is_current() for each in task.outputs]
+        if task.may_be_skipped and all(current):
+            return source.name, (), ()
+        with naming(source.name):
+            result, picture, remarks = self.analyse(source, task.picture is not None)
+            chunks = layout.chunks(source, result)
+        if picture and isinstance(task.picture, Output):
+            task.picture.write([pictures.encode(picture, task.picture.name)])
+        elif picture and task.picture and not isinstance(task.picture, Output):
+            outputs.save(task.picture, pictures.encode(picture, task.picture))
+        if not task.files:
+            return source.name, remarks, _Sent(chunks)
+        chunks = list(chunks) if layout.index else chunks
+        task.files[0].write(chain([layout.header or b""], chunks))
+        if layout.index:
+            offsets = accumulate(map(len, chunks), initial=0)
+            task.files[1].write(map(layout.index[1], chunks, repeat(task.files[0].path), offsets))
+        return source.name, remarks, ()
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """Chunks that are made one by one in this process, or all at once for another."""
+
+    chunks: Iterable[bytes]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self.chunks)
+
+    def __reduce__(self) -> Any:
+        return list, (list(self.chunks),)

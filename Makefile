@@ -5,24 +5,26 @@ BIN = $(VENV)/bin
 CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
 DEMO = build/demo
 
-.PHONY: demo test lint bench-pitch bench-synth bench-cluster bench-voice bench-scale model examples
+.PHONY: demo test lint docs bench bench-pitch bench-synth bench-cluster bench-voice bench-scale model examples
 .DELETE_ON_ERROR:
 
-demo: $(VENV)/.installed
-	mkdir -p $(DEMO)
-	$(BIN)/pat-pitch docs/examples --out-dir $(DEMO)/pitch --force
+demo: JOHN = docs/examples/synthetic-john.flac
+demo: $(VENV)/.installed-plot $(VENV)/.installed-align
+	rm -rf $(DEMO) && mkdir -p $(DEMO)
+	$(BIN)/pat-pitch docs/examples --out-dir $(DEMO)/pitch --plot $(DEMO)/pitch/
 	sed -n '1p;42,46p' $(DEMO)/pitch/synthetic-john.f0.csv
 	$(BIN)/pat-train docs/examples --voiced-clusters 8 --unvoiced-clusters 4 -o $(DEMO)/pat.h5
-	$(BIN)/pat-info $(DEMO)/pat.h5 | grep -A3 '^training'
+	$(BIN)/pat-info $(DEMO)/pat.h5 --plot $(DEMO)/pat.png | grep -A2 '^training'
 	$(BIN)/pat-pitch docs/examples -m $(DEMO)/pat.h5 | $(BIN)/pat-eval - --reference $(DEMO)/pitch | cut -d, -f1-7
-	$(BIN)/pat-cluster docs/examples -m $(DEMO)/pat.h5 --format textgrid --out-dir $(DEMO)/clusters --force
-	$(BIN)/pat-synth docs/examples --pitch-shift 4 --out-dir $(DEMO)/higher --force
-	$(BIN)/pat-cluster docs/examples | $(BIN)/pat-synth --params - --out-dir $(DEMO)/coded --force
-	$(BIN)/lsp-train docs/examples/synthetic-ljspeech.flac -o $(DEMO)/voice.h5
-	$(BIN)/lsp-normalize docs/examples/synthetic-john.flac -m $(DEMO)/voice.h5 -o $(DEMO)/john-as-ljspeech.wav
-	for who in john ljspeech; do $(BIN)/gmm-train docs/examples/synthetic-$$who.flac --components 8 -o $(DEMO)/$$who.h5; done
-	$(BIN)/gmm-score docs/examples/synthetic-john.flac $(DEMO)/john-as-ljspeech.wav -m $(DEMO)/john.h5 -m $(DEMO)/ljspeech.h5
-	@echo "The tracks, the models, the TextGrids and the audio are in $(DEMO)."
+	$(BIN)/pat-cluster $(JOHN) -m $(DEMO)/pat.h5 -o $(DEMO)/john.clusters.TextGrid --plot $(DEMO)/john.clusters.png
+	$(BIN)/pat-synth $(JOHN) --pitch-shift 4 -o $(DEMO)/john-higher.wav --plot $(DEMO)/john-higher.png
+	$(BIN)/pat-cluster $(JOHN) | $(BIN)/pat-synth --params - -o $(DEMO)/john-coded.wav
+	$(BIN)/lsp-align docs/examples --out-dir $(DEMO)/labels
+	$(BIN)/lsp-train docs/examples/synthetic-ljspeech.flac --labels $(DEMO)/labels -o $(DEMO)/voice.h5
+	$(BIN)/lsp-normalize $(JOHN) -m $(DEMO)/voice.h5 --no-labels -o $(DEMO)/john-as-ljspeech.wav --plot $(DEMO)/john-as-ljspeech.png
+	for who in john ljspeech; do $(BIN)/gmm-train docs/examples/synthetic-$$who.flac --components 8 -o $(DEMO)/$$who.h5 || exit; done
+	$(BIN)/gmm-score $(JOHN) $(DEMO)/john-as-ljspeech.wav -m $(DEMO)/john.h5 -m $(DEMO)/ljspeech.h5 --against john
+	@echo "The pictures, the audio, the tracks, the TextGrids and the models are in $(DEMO)."
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
@@ -35,6 +37,9 @@ lint: $(VENV)/.installed-dev
 bench-pitch bench-synth bench-cluster bench-voice bench-scale: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
+bench: $(VENV)/.installed-bench $(VENV)/.installed-align
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark wide $(CORPORA)
+
 bench-voice: $(VENV)/.installed-judges
 bench-scale: $(VENV)/.installed-align
 
@@ -46,6 +51,10 @@ $(VENV)/.installed-judges: $(VENV)/.installed-bench
 
 model: $(VENV)/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5 $(FLAGS)
+
+docs: $(VENV)/.installed-plot
+	$(BIN)/python -m scripts.make_reference > docs/reference.md
+	cd docs/examples && $(abspath $(BIN))/pat-pitch synthetic-john.flac --plot ../pitch.png > /dev/null
 
 examples: $(VENV)/.installed-examples
 	$(BIN)/python -m scripts.make_examples docs/examples

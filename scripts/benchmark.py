@@ -20,6 +20,7 @@ SUITES = {
         part: f"synthesis.{part}" for part in ("resynthesis", "shift", "enhancement", "speed", "paper")
     },
     "cluster": {part: f"clustering.{part}" for part in ("discovery", "vowels", "naming", "speed", "paper")},
+    "wide": {"everything": "wide.everything"},
     "scale": {part: f"scale.{part}" for part in ("recordings", "alignment", "training", "cores", "reruns")},
     "voice": {
         **{

@@ -10,17 +10,13 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
 RATE = 16000
-SENTENCES = {
-    "ljspeech": "A narrow tube, closed at one end, will hum when the wind blows over it. Did you hear that?",
-    "john": "We measured every vowel twice, and the second reading was always a little lower.",
-}
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def main(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in SENTENCES.items():
+    for transcript in folder.glob("synthetic-*.txt"):
+        name, text = transcript.stem.removeprefix("synthetic-"), transcript.read_text().strip()
         stem = f"en/en_US/{name}/medium/en_US-{name}-medium.onnx"
         model, config = (hf_hub_download("rhasspy/piper-voices", file) for file in (stem, f"{stem}.json"))
         voice = PiperVoice.load(model, config)

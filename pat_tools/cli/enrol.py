@@ -23,7 +23,7 @@ def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices
     Examples:
       gmm-train anna/ -o speakers/anna.h5
       gmm-train corpus/ --speakers folders --out-dir speakers/
-      gmm-train corpus/ --components 256 -o ubm.h5 && gmm-train ben.wav --init ubm.h5 -o ben.h5
+      gmm-train corpus/ --components 128 -o ubm.h5 && gmm-train ben.wav --init ubm.h5 -o ben.h5
     """
     from pat_tools.api.enrol import train_speaker, train_speakers
 

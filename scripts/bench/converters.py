@@ -55,6 +55,8 @@ def copied(samples: Signal) -> Signal:
 def world(samples: Signal, voice: Target) -> Signal:
     """With the voice's median pitch, the warp that best fits its mean envelope, and an equalizer for the rest."""
     f0, times, envelopes = _analysed(samples)
+    if not f0.any():
+        return copied(samples)
     bins, mean = np.arange(envelopes.shape[1]), np.log(envelopes[f0 > 0]).mean(axis=0)
     readings = [np.minimum(np.rint(bins * warp), bins[-1]).astype(np.intp) for warp in WARPS]
     reading = min(readings, key=lambda own: np.diff((voice.envelope - mean[own])[: len(bins) // 2 : 8]).var())

@@ -1,0 +1,186 @@
+"""Every command and mode, through each interface, on small and large inputs at two rates."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from scripts.bench.common import RATE, installed, run, show
+from scripts.bench.costs import ROUNDS, cost
+from scripts.signals import Signal, load
+
+RATES = 8000, 48000
+PEER_SECONDS = 30
+SIZES = "sentence.wav", "corpus", "long.wav"
+
+
+@dataclass(frozen=True)
+class Mode:
+    line: str
+    name: str  # of its class or function in Python
+    options: dict[str, Any]
+    peer: str = ""
+    minutes: float = 10  # of the corpus, and of the long file
+
+    @property
+    def trains(self) -> bool:
+        return self.name.startswith("train")
+
+
+MODES = (
+    Mode("pat-pitch", "Tracker", {}, "RAPT"),
+    Mode("pat-pitch --preset paper", "Tracker", {"preset": "paper"}, minutes=0.2),
+    Mode("pat-cluster", "Clusterer", {}),
+    Mode("pat-synth", "Synthesizer", {}, "LPC comb"),
+    Mode("pat-synth --mode mu", "Synthesizer", {"mode": "mu"}),
+    Mode("pat-synth --mode enhance", "Synthesizer", {"mode": "enhance"}, "noisereduce"),
+    Mode("pat-synth --pitch-shift 4", "Synthesizer", {"pitch_shift": 4}, "WORLD, DIO"),
+    Mode("pat-train", "train", {}, minutes=3),
+    Mode("lsp-align", "Aligner", {}, minutes=1),
+    Mode("lsp-train", "train_voice", {}),
+    Mode("lsp-train --preset paper", "train_voice", {"preset": "paper"}),
+    Mode("lsp-normalize -m ../default.h5", "Normalizer", {"model": "../default.h5"}, "Praat"),
+    Mode("lsp-normalize -m ../paper.h5", "Normalizer", {"model": "../paper.h5"}, "Praat"),
+    Mode("gmm-train", "train_speaker", {}, "scikit-learn, training"),
+    Mode("gmm-score -m ../speakers", "Scorer", {"speaker_models": "../speakers"}, "scikit-learn, scoring"),
+)
+
+
+def _lay_out(corpora: Path, folder: Path, rate: int, minutes: float) -> list[float]:
+    """Write the SIZES with their transcripts, and return their seconds."""
+    (folder / "corpus").mkdir(parents=True)
+    words = []
+    with soundfile.SoundFile(folder / "long.wav", "w", rate, 1) as long:
+        for path in sorted((corpora / "voices/test").glob("*/*.flac"))[1:]:
+            soundfile.write(own := folder / "corpus" / f"{path.stem}.wav", samples := load(path, rate), rate)
+            long.write(samples)
+            words.append(Path(shutil.copy(path.with_suffix(".txt"), own.parent)).read_text())
+            if len(words) == 2:
+                sentence = soundfile.info(shutil.copy(own, folder / "sentence.wav")).duration
+            if long.frames > 60 * minutes * rate and len(words) > 1:
+                break
+        seconds = long.frames / rate
+    (folder / "sentence.txt").write_text(words[1])
+    (folder / "long.txt").write_text("".join(words))
+    return [sentence, seconds, seconds]
+
+
+def _commands(mode: Mode) -> Iterator[tuple[float, float]]:
+    """CPU seconds and peak memory: each size by the command, and then the two files through pipes."""
+    command, *flags = mode.line.split()
+    for size in SIZES:
+        output = ["--force", "--out-dir", "out"] if size == "corpus" and not mode.trains else ["-o", "result"]
+        rounds = [
+            cost(installed(command), size, *flags, "-j", "1", *output)
+            for _ in range(ROUNDS if size == SIZES[0] else 1)
+        ]
+        yield float(np.median([each.cpu for each in rounds])), rounds[0].peak_mb
+    for size in SIZES[::2]:
+        text = ["--text", size.replace(".wav", ".txt")] if command == "lsp-align" else []
+        piped = cost(
+            "sh", "-c", 'cat "$0" | "$@" > /dev/null', size, installed(command), "-", *flags, *text, "-j", "1"
+        )
+        yield piped.cpu, piped.peak_mb
+
+
+def _timed(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def _python(mode: Mode) -> list[float]:
+    """In a process that has run it before."""
+    import pat_tools
+
+    found = getattr(pat_tools, mode.name)
+    one: Any = partial(found, jobs=1, **mode.options) if mode.trains else found(**mode.options)
+    many = one if mode.trains else partial(one.write, out_dir="out", force=True, jobs=1)
+    many(SIZES[1])
+    return [_timed(partial(use, size)) for use, size in zip((one, many, one), SIZES, strict=True)]
+
+
+def _peers(corpora: Path, rate: int) -> dict[str, Callable[[Signal], object]]:
+    """As they read it, or at 16 kHz where that is what we do."""
+    import soxr
+
+    from scripts.bench import converters, judges, peers, vocoders
+
+    def wide(samples: Signal) -> Signal:
+        return np.asarray(soxr.resample(samples, rate, RATE))
+
+    voice = converters.target(corpora / "voices/train/61")
+    some = {
+        path.name: [load(min(path.glob("*.flac")), RATE)] for path in (corpora / "voices/train").iterdir()
+    }
+    judge = judges.Mixtures(some, RATE, cms=False)
+    own: dict[str, Callable[[Signal], object]] = {
+        name: partial(lambda peer, x: peer(x, rate), each) for name, each in vocoders.PEERS.items()
+    }
+    return own | {
+        "RAPT": lambda x: peers.rapt(wide(x)),
+        "Praat": lambda x: converters.praat(wide(x), voice),
+        "scikit-learn, training": lambda x: judges.mixture(judges.cepstra(wide(x), RATE)),
+        "scikit-learn, scoring": lambda x: judge(wide(x)),
+    }
+
+
+def everything(corpora: Path) -> None:
+    corpora, rows = corpora.resolve(), []
+    with tempfile.TemporaryDirectory() as name:
+        for preset in "default", "paper":
+            run("lsp-train", corpora / "voices/train/61", "--preset", preset, "-o", f"{name}/{preset}.h5")
+        run("gmm-train", corpora / "voices/train", "--speakers", "folders", "--out-dir", f"{name}/speakers")
+        homes = {
+            (rate, size): Path(name, f"{rate}-{size}")
+            for rate in RATES
+            for size in {each.minutes for each in MODES}
+        }
+        seconds = {key: _lay_out(corpora, home, *key) for key, home in homes.items()}
+        cases, outside = [(mode, rate) for mode in MODES for rate in RATES], []
+        for (
+            mode,
+            rate,
+        ) in cases:  # before this process grows, because a child's peak memory counts its parent's
+            with chdir(homes[rate, mode.minutes]):
+                outside.append(list(_commands(mode)))
+        peers = {rate: _peers(corpora, rate) for rate in RATES}
+        for (mode, rate), costs in zip(cases, outside, strict=True):
+            with chdir(homes[rate, mode.minutes]):
+                inside, cpu, length = (
+                    _python(mode),
+                    [each for each, _ in costs],
+                    seconds[rate, mode.minutes][1],
+                )
+                excerpt = soundfile.read("long.wav", PEER_SECONDS * rate)[0]
+            peer = ""
+            if mode.peer:
+                took = _timed(partial(peers[rate][mode.peer], excerpt))
+                peer = f"{1000 * took / PEER_SECONDS:.1f} ({mode.peer.partition(',')[0]})"
+            sentence = (round(1000 * each) for each in (cpu[0], cpu[3], inside[0]))
+            rates = (f"{1000 * each / length:.1f}" for each in (cpu[1], inside[1], cpu[2], cpu[4], inside[2]))
+            title = mode.line.replace("../", "")
+            rows.append([title, rate // 1000, *sentence, *rates, peer, round(max(peak for _, peak in costs))])
+    header = [
+        "Command",
+        "kHz",
+        "Sentence",
+        "Pipe",
+        "Python",
+        "Corpus",
+        "Python",
+        "Long",
+        "Pipe",
+        "Python",
+        "Peer",
+        "MB",
+    ]
+    show(f"CPU: ms for a sentence of {seconds[RATES[0], 10][0]:.1f} s, and then ms per second", header, rows)

@@ -27,7 +27,7 @@ endif
 .PHONY: all FORCE
 .DELETE_ON_ERROR:
 
-all: $(OUT)/.pitch $(OUT)/pitch.csv $(OUT)/scores-before.csv $(OUT)/scores.csv
+all: $(OUT)/pitch/.done $(OUT)/pitch.csv $(OUT)/scores-before.csv $(OUT)/scores.csv
 
 # Make cannot list names with spaces, and is slow with millions. So a stamp stands for each folder, and is out of date
 # once anything in it has been changed, added, moved or removed.
@@ -47,26 +47,26 @@ $(OUT)/pat.h5: $(OUT)/.voice-$(VOICE)
 $(OUT)/voice.h5: $(OUT)/.voice-$(VOICE)
 	$(BIN)lsp-train $(CORPUS)/$(VOICE) $(FLAGS) $(VOICE_FLAGS) -o $@
 
-# Under --out-dir, each command redoes only the files that need it.
-$(OUT)/.pitch: $(OUT)/.corpus $(OUT)/pat.h5
-	$(BIN)pat-pitch $(CORPUS) -m $(OUT)/pat.h5 $(FLAGS) $(PITCH_FLAGS) --out-dir $(OUT)/pitch
+# Under --out-dir, each command redoes only the files that need it, and removes those of recordings that are gone.
+$(OUT)/pitch/.done: $(OUT)/.corpus $(OUT)/pat.h5
+	$(BIN)pat-pitch $(CORPUS) -m $(OUT)/pat.h5 $(FLAGS) $(PITCH_FLAGS) --prune --out-dir $(@D)
 	touch $@
 
 $(OUT)/pitch.csv: $(OUT)/.corpus $(OUT)/pat.h5
 	$(BIN)pat-pitch $(CORPUS) -m $(OUT)/pat.h5 --summary $(FLAGS) $(PITCH_FLAGS) -o $@
 
-$(OUT)/.speakers: $(OUT)/.corpus
-	$(BIN)gmm-train $(CORPUS) --speakers folders $(FLAGS) $(GMM_FLAGS) --out-dir $(OUT)/speakers
+$(OUT)/speakers/.done: $(OUT)/.corpus
+	$(BIN)gmm-train $(CORPUS) --speakers folders $(FLAGS) $(GMM_FLAGS) --prune --out-dir $(@D)
 	touch $@
 
-$(OUT)/.normalized: $(OUT)/.corpus $(OUT)/voice.h5
-	$(BIN)lsp-normalize $(CORPUS) -m $(OUT)/voice.h5 --speakers folders $(FLAGS) --out-dir $(OUT)/normalized
+$(OUT)/normalized/.done: $(OUT)/.corpus $(OUT)/voice.h5
+	$(BIN)lsp-normalize $(CORPUS) -m $(OUT)/voice.h5 --speakers folders $(FLAGS) --prune --out-dir $(@D)
 	touch $@
 
 SCORE = $(BIN)gmm-score -m $(OUT)/speakers --against-own --speakers folders $(FLAGS) -o $@
 
-$(OUT)/scores-before.csv: $(OUT)/.speakers
+$(OUT)/scores-before.csv: $(OUT)/speakers/.done
 	$(SCORE) $(CORPUS)
 
-$(OUT)/scores.csv: $(OUT)/.speakers $(OUT)/.normalized
+$(OUT)/scores.csv: $(OUT)/speakers/.done $(OUT)/normalized/.done
 	$(SCORE) $(OUT)/normalized

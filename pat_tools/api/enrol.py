@@ -114,6 +114,7 @@ def train_speakers(
     out_dir: Name,
     *,
     force: bool = False,
+    prune: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -129,7 +130,9 @@ def train_speakers(
         read,
         regroup=partial(_groups, method),
     )
-    batch.write(analysis, inputs, Destination(jobs, scheduler, progress, out_dir=out_dir, force=force))
+    batch.write(
+        analysis, inputs, Destination(jobs, scheduler, progress, out_dir=out_dir, force=force, prune=prune)
+    )
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,10 @@ def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices
     from pat_tools.api.enrol import train_speaker, train_speakers
 
     choices["settings"] = options.with_flags(settings, choices, "components", "iterations", "cms")
-    output, out_dir, force = to.pop("output"), to.pop("out_dir"), to.pop("force")
+    output, out_dir, force, prune = map(to.pop, ["output", "out_dir", "force", "prune"])
     if out_dir is None and inputs.speakers is None:
         train_speaker(inputs, output=output or "-", **to, **choices)
     elif out_dir is None or output is not None:
         raise click.UsageError("a model for each speaker needs both --speakers and --out-dir, and no -o")
     else:
-        train_speakers(inputs, out_dir, force=force, **to, **choices)
+        train_speakers(inputs, out_dir, force=force, prune=prune, **to, **choices)

@@ -55,6 +55,11 @@ out_dir = click.option(
 force = click.option(
     "--force", is_flag=True, help="With --out-dir, redo every file, even one that was edited or is not ours."
 )
+prune = click.option(
+    "--prune",
+    is_flag=True,
+    help="With --out-dir, remove our unedited outputs whose inputs are not in this run.",
+)
 jobs = click.option(
     "-j",
     "--jobs",
@@ -173,7 +178,7 @@ def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], 
     return decorate
 
 
-_running = {"force": force, "jobs": jobs, "scheduler": scheduler}
+_running = {"force": force, "prune": prune, "jobs": jobs, "scheduler": scheduler}
 destination = _gathered(output=output, out_dir=out_dir, plot=plot, **_running, shard=shard)
 plain_destination = _gathered(output=output, out_dir=out_dir, **_running, shard=shard)
 _training = _together(

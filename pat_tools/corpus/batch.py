@@ -1,11 +1,10 @@
 """Running an analysis over many recordings, into one output or a file for each."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
-from itertools import chain
 from typing import TypeVar
 
 from pat_tools.corpus import gathering, outputs, speakers
@@ -14,7 +13,7 @@ from pat_tools.corpus.folder import UNKNOWN, Folder
 from pat_tools.corpus.inputs import Inputs
 from pat_tools.corpus.recipes import digest
 from pat_tools.corpus.remarks import Remarks
-from pat_tools.corpus.source import Source
+from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Task
 from pat_tools.errors import UsageError
 from pat_tools.formats.files import STANDARD, discard_draft, stamp
@@ -74,6 +73,8 @@ def _plan(
     layout, count = analysis.layout, len(sources)
     if count > 1 and not folder and layout.header is None:
         raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")
+    if to.shard[1] > 1 and not folder and layout.header is None:
+        raise UsageError(f"shards of {layout.ending} files need --out-dir")
     if count > 1 and to.plot is not None and not plots:
         raise UsageError(f"{count} recordings cannot share one picture; give --plot a folder, ending in /")
     endings = [(folder, each) for each in (layout.ending, *(layout.index or ())[:1]) if folder]
@@ -83,8 +84,14 @@ def _plan(
     paths = [os.path.join(home.path, name) for home, own in names for name in own]
     singles = to.output, None if plots else to.plot, outputs.index_of(to.output, layout)
     paths += [os.fspath(each) for each in singles if each is not None]
-    read = (file for number, each in enumerate(sources) for file in (*each.files, *reads(number)))
-    outputs.refuse_overwriting(paths, chain(analysis.also_reads, read))
+
+    def read() -> Iterator[Name]:
+        yield from analysis.also_reads
+        yield from (file for number, each in enumerate(sources) for file in (*each.files, *reads(number)))
+
+    outputs.refuse_overwriting(paths, read())
+    for (home, ending), (_, wanted) in zip(endings, names, strict=True) if to.prune else ():
+        home.prune(ending, wanted, read())
 
     home_path = os.path.abspath(folder.path) if folder and layout.index else None  # which an index holds
     stamps, common = cache(stamp), digest(analysis.analyse, layout, home_path) if names else ""

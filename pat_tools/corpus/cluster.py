@@ -13,9 +13,9 @@ from typing import Any, Self
 
 from pat_tools import __version__
 from pat_tools.corpus import workers
-from pat_tools.errors import PatError, UsageError
+from pat_tools.errors import PatError, UsageError, notify
 
-CONNECT_SECONDS, COUNT_SECONDS = 20, 5
+CONNECT_SECONDS, PATIENCE_SECONDS, COUNT_SECONDS = 20, 30, 5
 # The current folder, BLAS's threads and the aligner's decoder all belong to the process.
 _turn = threading.Lock()
 
@@ -38,6 +38,11 @@ class Cluster(ExitStack):
         with self._translated(), warnings.catch_warnings(action="ignore"):
             client = self._dask.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._client = self.enter_context(client)
+        with self._translated():
+            try:
+                client.wait_for_workers(1, PATIENCE_SECONDS)
+            except TimeoutError:
+                notify(f"the scheduler at {self._address} has no workers yet; waiting for them")
         return self
 
     @contextmanager

@@ -94,7 +94,7 @@ class Course:
             if isinstance(found, InputError):
                 failures.append(str(found))
                 continue
-            self.remarks.add((self.sources[number].whole or self.sources[number]).name, found.remarks)
+            self.remarks.add(self.sources[number].name, found.remarks)
             chances = np.random.default_rng([seed, number]).random(len(found.items))
             for place, item in enumerate(found.items):
                 kept.add(chances[place] + first(item), (number, place), size(item), item)

@@ -2,7 +2,8 @@
 
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -117,3 +118,14 @@ class Folder:
 
     def output(self, name: str, recipe: str, *, force: bool) -> Output:
         return Output(self.path, name, self._run, force, recipe, self.ledger.entries(name))
+
+    def prune(self, ending: str, wanted: Collection[str], read: Iterable[Name]) -> None:
+        """Remove the other files of this ending that are as we wrote them, but for those that are `read`."""
+        spared = set(wanted) | {os.path.realpath(path).removeprefix(self._root) for path in read}
+        for name in [name for name in self.ledger.names if name.endswith(ending) and name not in spared]:
+            output = self.output(name, UNKNOWN, force=False)
+            # A ledger may have come from anyone, with the folder.
+            if os.path.realpath(output.path) == self._root + name:
+                with suppress(InputError, FileNotFoundError):
+                    output.is_current()
+                    os.remove(output.path)

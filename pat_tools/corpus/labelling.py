@@ -59,7 +59,11 @@ class Labels:
             return self.find(source, stream.duration, stream.rate, alone=alone)
         if source.parts and self.path:
             start, end = source.parts.starts[0], min(source.parts.ends[0], stream.total)
-            if own := self.find(by_name(source), end - start, stream.rate, alone=False):
+            try:
+                own = self.find(by_name(source), end - start, stream.rate, alone=False)
+            except InputError:  # or in the recording's time, as lsp-align writes them
+                own, start = self.find(by_name(source), stream.total, stream.rate, alone=False), 0
+            if own:
                 return own.within(stream.start - start, stream.duration)
         whole = replace(source.whole, channel=source.channel)
         found = _of_whole(self, whole, stream.total, stream.rate, alone)

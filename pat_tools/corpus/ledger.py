@@ -39,6 +39,10 @@ class Ledger:
         """The last version of that file to land, and any that may have landed since."""
         return self._entries.get(name, [])
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._entries)
+
     def refreshed(self) -> "Ledger":
         """With what has been added, by any process, since it was last read."""
         with suppress(FileNotFoundError, NotADirectoryError), self.path.open("rb") as file:

@@ -93,7 +93,8 @@ def is_replaced(path: Name) -> bool:
 def shared(path: Name, layout: Layout[Any]) -> Iterator[Callable[[Iterable[bytes]], None]]:
     """A function that adds each result to a `single` file."""
     with ExitStack() as stack:
-        beside = index_of(path, layout)
+        if (beside := index_of(path, layout)) == os.fspath(path):
+            raise UsageError(f"{path} would be both the archive and its index; name it .ark")
         index = stack.enter_context(single(beside)) if beside else None
         file, header, offset = (
             stack.enter_context(single(path, binary=layout.binary)),

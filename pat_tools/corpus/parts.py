@@ -60,19 +60,29 @@ def select(
         except InputError as error:
             found.append(replace(source, fault=str(error)))
         else:
-            found += [replace(source, parts=parts)] if in_context else _intervals(source, parts)
+            found += (
+                [replace(source, parts=parts, grid=own[0])]
+                if in_context
+                else _intervals(source, parts, own[0])
+            )
     if not found:
         raise InputError(f"{path}: found no labelled intervals")
     return found
 
 
-def _intervals(source: Source, parts: Segments) -> Iterator[Source]:
+def _intervals(source: Source, parts: Segments, grid: str) -> Iterator[Source]:
     for number, (start, end, label) in enumerate(
         zip(parts.starts.tolist(), parts.ends.tolist(), parts.labels, strict=True), 1
     ):
         name, stem = f"{source.name}:{start:.3f}-{end:.3f}", f"{source.stem}.{number:04}"
         yield replace(
-            source, name=name, stem=stem, window=(start, end), whole=source, parts=_one(start, end, label)
+            source,
+            name=name,
+            stem=stem,
+            window=(start, end),
+            whole=source,
+            parts=_one(start, end, label),
+            grid=grid,
         )
 
 

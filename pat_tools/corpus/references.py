@@ -45,7 +45,8 @@ def source_keys(source: Source) -> list[Key]:
 
 def by_name(source: Source) -> Source:
     """A part of a recording, known by nothing of that recording's."""
-    return Source(source.name, source.stem, "", channel=source.channel, is_spooled=True)
+    name = source.stem if source.grid else source.name  # as its outputs are named
+    return Source(name, source.stem, "", channel=source.channel, is_spooled=True)
 
 
 def _shared_ending(one: Key, other: Key) -> int:
@@ -78,7 +79,7 @@ class PathIndex(Generic[Entry]):
         # By folder and stem too, as a thousand speakers may each have a 001.
         self._by_ending: dict[Key, list[tuple[Key, Entry]]] = {}
         for own, entry in entries:
-            for ending in {own[-2:], own[-1:]}:
+            for ending in dict.fromkeys([own[-2:], own[-1:]]):
                 self._by_ending.setdefault(ending, []).append((own, entry))
 
     def closest(self, wanted: Key) -> list[Entry]:

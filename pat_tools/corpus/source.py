@@ -46,6 +46,7 @@ class Source:
     window: tuple[float, float] | None = None  # the seconds that are read
     whole: "Source | None" = None  # the recording that it is cut from
     parts: Segments | None = None  # what the user asked for, in the recording's time
+    grid: str | None = None  # the TextGrid that says so
     fault: str | None = None  # that is known already, and is raised in its turn
     speaker: str | None = None
     known: Any = None  # what a first pass found, such as its speaker's pitch
@@ -63,13 +64,16 @@ class Source:
 
     @property
     def files(self) -> list[str]:
-        """That it reads. Of a command, only the words that name audio are known."""
-        if not self.is_command:
-            return [self.target]
+        """That it reads. Of a command, only those that it names are known."""
+        named = filter(os.path.isfile, self._words) if self.is_command else [self.target]
+        return [*named, *filter(None, [self.grid])]
+
+    @property
+    def _words(self) -> list[str]:
         import shlex
 
         with suppress(ValueError):
-            return [word for word in shlex.split(self.target) if os.path.isfile(word)]
+            return shlex.split(self.target)
         return []
 
     def version(self) -> object:
@@ -82,8 +86,14 @@ class Source:
                 content = hashlib.file_digest(file, "sha256").digest()
         elif not self.is_command:
             content = stamp(self.target)
-        elif any(file.lower().endswith(MEDIA) for file in self.files) and not set(self.target) & set("$`*?"):
-            content = self.target, list(map(stamp, self.files))
+        else:
+            files = list(filter(os.path.isfile, self._words))
+            # A word with a space in it may be a command of its own.
+            is_plain = not set(self.target) & set("$`*?") and all(
+                " " not in word or word in files for word in self._words
+            )
+            if is_plain and any(file.lower().endswith(MEDIA) for file in files):
+                content = self.target, list(map(stamp, files))
         if self.fault or content is None:
             return None
         return self.name, content, self.channel, self.window, self.parts, self.speaker
@@ -91,14 +101,11 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with self._bytes() as file, audio.read(file, self.channel, self.window) as stream:
-            if (
-                self.parts
-                and (ends := self.parts.ends[self.parts.ends < math.inf]).size
-                and ends.max() > stream.total + OVERSHOOT
-            ):
-                raise InputError(
-                    f"a segment ends at {ends.max():g} s, and the recording at {stream.total:g} s"
-                )
+            for start, end in zip(self.parts.starts, self.parts.ends, strict=True) if self.parts else ():
+                if start >= stream.total or stream.total + OVERSHOOT < end < math.inf:
+                    raise InputError(
+                        f"the segment at {start:g} s passes the recording's end, at {stream.total:g} s"
+                    )
             yield stream
 
     def header(self) -> audio.Header:

@@ -100,18 +100,28 @@ def _pooled(
         batch, wait = pending.popleft()
         try:
             results, seconds = wait()
-            size = min(int(BATCH_SECONDS * len(batch) / (seconds + 1e-6)), 2 * len(batch), LARGEST_BATCH)
         except WorkerDied:
-            results = [_alone(pool, shared, item) for item in batch]
-        yield from results
+            # All that was under way ends first, so that each second try runs by itself.
+            outcomes = [(batch, None), *((own, _results(each)) for own, each in pending)]
+            pending.clear()
+            for own, found in outcomes:
+                yield from found or (_alone(pool, shared, item) for item in own)
+        else:
+            size = min(int(BATCH_SECONDS * len(batch) / (seconds + 1e-6)), 2 * len(batch), LARGEST_BATCH)
+            yield from results
+
+
+def _results(wait: Callable[[], tuple[list[Any], float]]) -> list[Any] | None:
+    try:
+        return wait()[0]
+    except WorkerDied:
+        return None
 
 
 def _alone(pool: Pool, shared: Any, item: object) -> Any:
     """A second try, which shows whether this item is what kills workers."""
-    try:
-        return pool.submit(shared, [item])()[0][0]
-    except WorkerDied:
-        return InputError(f"{item}: its worker process died twice, perhaps for lack of memory")
+    found = _results(pool.submit(shared, [item]))
+    return found[0] if found else InputError(f"{item}: its worker process died, perhaps for lack of memory")
 
 
 def one_blas_thread() -> ExitStack:

@@ -13,7 +13,7 @@ import soundfile
 
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Place, Stream, block_length, survey
-from pat_tools.errors import InputError
+from pat_tools.errors import InputError, naming
 from pat_tools.formats import mp3
 
 ENDINGS = frozenset(
@@ -59,7 +59,7 @@ def header(file: BinaryIO) -> Header:
 
 def decode(file: BinaryIO, copy: IO[bytes]) -> None:
     """Write the audio in a form that `seeks`."""
-    with ExitStack() as stack:
+    with ExitStack() as stack, naming("a decoded copy under TMPDIR", soundfile.LibsndfileError):
         sound = _checked(file, stack)[1]
         with soundfile.SoundFile(
             os.dup(copy.fileno()), "w", sound.samplerate, sound.channels, "FLOAT", format="RF64"

@@ -54,7 +54,7 @@ def segments(text: str) -> list[Segment]:
         rows = (_cells(line, separator) for separator in "\t; ,")
         cells = next((row for row in rows if len(row) in (4, 5) and None not in map(number, row[2:])), None)
         if cells is None:
-            if not found and not re.search(r"\d[.,]\d", line):
+            if not found and not re.search(r"\d", line):
                 continue  # a title or a header
             raise InputError(
                 f"line {place}: {line!r:.60} is not an utterance, a recording, a start and an end"

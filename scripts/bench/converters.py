@@ -53,7 +53,7 @@ def copied(samples: Signal) -> Signal:
 
 
 def world(samples: Signal, voice: Target) -> Signal:
-    """With the voice's median pitch, the warp that best fits its mean envelope, and an equalizer for the rest."""
+    """The voice's median pitch, the warp that best fits its mean envelope, and an equalizer for the rest."""
     f0, times, envelopes = _analysed(samples)
     if not f0.any():
         return copied(samples)

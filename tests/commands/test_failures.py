@@ -1,6 +1,7 @@
 """Bad files, dead workers, signals and full disks."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -34,12 +35,13 @@ def wait_for(condition):
 
 def test_a_dead_worker_costs_at_most_the_file_that_kills_it(run, vowels):
     once = "once test -e died || { touch died; kill -9 $PPID; }; cat vowels/a.wav |"
-    Path("wav.scp").write_text(
-        f"{once}\nalways kill -9 $PPID |\n" + "".join(f"{n} vowels/i.wav\n" for n in range(30))
-    )
+    lines = [
+        f"{n} sleep 0.05; kill -9 $PPID |" if n in (2, 10, 12) else f"{n} vowels/i.wav" for n in range(24)
+    ]
+    Path("wav.scp").write_text("\n".join([once, *lines]))
     done = run("pat-pitch", "--list", "wav.scp", "--allow-commands", "--out-dir", "out", "-j", 2, status=1)
-    assert done.err.startswith("pat-pitch: always: its worker process died") and done.err.count("\n") == 1
-    assert len(os.listdir("out")) == 32  # and the ledger
+    assert re.findall(r"(\w+): its worker process died", done.err) == ["2", "10", "12"]
+    assert len(os.listdir("out")) == 23  # with the ledger
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])

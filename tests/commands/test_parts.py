@@ -104,6 +104,21 @@ def test_trainers_scores_and_alignment_take_segments(run, talk):
     assert sorted(path.name for path in Path("out").glob("*.wav")) == ["talk.0001.wav", "talk.0002.wav"]
 
 
+def test_aligned_segments_serve_as_their_labels(run, talk):
+    Path("text").write_text("one we measured every vowel twice\n")
+    Path("segments").write_text("one rec 0.1 2.1\n")
+    run("lsp-align", *KALDI, "--text", "text", "--out-dir", "labels")
+    grid = parselmouth.read("labels/one.TextGrid")
+    assert call(grid, "Get label of interval", 1, call(grid, "Get interval at time", 1, 1.75)) == "twice"
+    run("lsp-train", *KALDI, "--labels", "labels", "-o", "v.h5")
+    assert "AY" in pat_tools.model_info("v.h5")["training"]["phones"]
+
+
+def test_the_segments_textgrid_is_not_replaced(run, talk):
+    flags = "talk.wav", "--segments", ".", "--tier", 2, "-o", "talk.TextGrid"
+    assert "also an input" in run("pat-cluster", *flags, status=2).err
+
+
 def test_bad_segments_are_named_and_the_rest_finish(run, talk):
     Path("segments").write_text("fine rec 1 -1\nlate rec 9 10\nlong rec 1 6\nlost other 0 1\n")
     done = run("pat-pitch", *KALDI, "--summary", status=1)
@@ -111,7 +126,7 @@ def test_bad_segments_are_named_and_the_rest_finish(run, talk):
     assert [(row["file"], row["end"]) for row in done.rows] == [("fine", "5.1369")]
     for text, cause in {
         "a rec 2 1": "before its end",
-        "a rec 1.0": "line 1",
+        "a rec 1\nb rec 1 2": "line 1",
         "a rec 0 1\na rec 1 2": "twice",
         "": "neither",
     }.items():
@@ -230,4 +245,7 @@ def test_the_corpus_recipe_has_nothing_to_do_the_second_time(run, example):
     make("--question")
     Path("corpus/john/take 1.wav").rename("corpus/john/take 2.wav")
     assert "lsp-normalize" in (again := make()) and "lsp-train" not in again
-    assert Path("results/normalized/john/take 2.wav").exists()
+    assert [path.name for path in sorted(Path("results/normalized/john").iterdir())] == [
+        "take 0.wav",
+        "take 2.wav",
+    ]

@@ -104,6 +104,23 @@ def test_an_edit_is_noticed_whatever_its_size_and_time(run, vowels):
     assert Path("out/a.f0.csv").read_bytes() == edited
 
 
+def test_pruning_takes_only_our_unedited_outputs_of_this_kind(run, vowels):
+    for command in "pat-pitch", "pat-cluster":
+        run(command, "vowels", "--out-dir", "out")
+    Path("out/i.f0.csv").write_text("corrections")
+    Path("out/mine.f0.csv").write_text("mine")
+    before = set(contents("out"))
+    run("pat-pitch", "vowels/a.wav", "--out-dir", "out", "--prune")
+    assert before - set(contents("out")) == {Path("high/e.f0.csv"), Path("high/u.f0.csv")}
+
+
+def test_a_file_of_many_tracks_does_not_make_reruns_differ(run, vowels):
+    run("pat-pitch", "vowels", "-o", "all.csv")
+    command = "pat-pitch", "vowels", "--voicing", "all.csv", "--out-dir", "out"
+    runs = (redone(lambda n=n: run(*command, env=os.environ | {"PYTHONHASHSEED": n})) for n in "1234")
+    assert list(runs) == [ALL, set(), set(), set()]
+
+
 def test_the_ledger_stays_small_and_survives_a_torn_line(run, vowels):
     tracker = pat_tools.Tracker()
     for _ in range(40):

@@ -15,7 +15,7 @@ def best_path(scores: Floats, stays: Floats, moves: Floats) -> Indices:
     return _viterbi(np.array(scores, np.float64, order="C"), np.log(stays), np.log1p(-stays), np.log(moves))
 
 
-@kernel
+@kernel(cost=0.2)
 def _viterbi(scores: Floats, stay: Floats, leave: Floats, move: Floats) -> Indices:
     frames, units, states = scores.shape
     last, spread = states - 1, move.max() - move.min()

@@ -9,7 +9,7 @@ R = TypeVar("R")
 
 # Loading numba and a cached kernel takes half a second; this many elements take a fraction of that.
 INTERPRETED_ELEMENTS = 30_000
-_elements = 0
+_elements = 0.0
 
 
 @cache
@@ -22,19 +22,22 @@ def compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(function)
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Run `function` as plain Python until this process has passed kernels enough data.
+def kernel(cost: float = 1) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Run a function as plain Python until this process has passed kernels enough data.
 
-    The first argument is an array whose size measures the work. Kernels compute in float64 and call
-    no other kernel, so both ways give the same result and numba's cache sees every edit.
+    The first argument is an array whose size, times `cost`, measures the work. Kernels compute in float64
+    and call no other kernel, so both ways give the same result and numba's cache sees every edit.
     """
 
-    @wraps(function)
-    def run(*args: P.args, **kwargs: P.kwargs) -> R:
-        global _elements
-        work: Any = args[0]
-        _elements += work.size
-        chosen: Callable[P, R] = function if _elements < INTERPRETED_ELEMENTS else compiled(function)
-        return chosen(*args, **kwargs)
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @wraps(function)
+        def run(*args: P.args, **kwargs: P.kwargs) -> R:
+            global _elements
+            work: Any = args[0]
+            _elements += cost * work.size
+            chosen: Callable[P, R] = function if _elements < INTERPRETED_ELEMENTS else compiled(function)
+            return chosen(*args, **kwargs)
 
-    return run
+        return run
+
+    return decorate

@@ -1,7 +1,7 @@
 """Viterbi and forward-backward over states that pair a cluster with a pitch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,15 @@ class Lattice:
         """For every state, the score of the best path that ends there, or of all (alpha, eq. 19)."""
         voiced = np.array(self.voiced, np.float64, order="C")
         unvoiced = np.array(self.unvoiced, np.float64, order="C")
+        count, switch = voiced.shape[2], self.switch
+        if count > 1 and (switch[:count] == switch[0]).all() and (switch[:, :count] == switch[:, :1]).all():
+            # No move depends on which voiced cluster it is, as in the paper, so they go through as one.
+            pooled = voiced.max(axis=2, keepdims=True)
+            if summed:
+                pooled += np.log(np.exp(voiced - pooled).sum(axis=2, keepdims=True))
+            merged = replace(self, voiced=pooled, switch=switch[count - 1 :, count - 1 :])
+            reached, unvoiced = merged.forward(summed=summed)
+            return voiced - pooled + reached, unvoiced
         _sweep(voiced, unvoiced, *self._moves(), summed)
         return voiced, unvoiced
 
@@ -67,7 +76,7 @@ class Lattice:
         )
 
 
-@kernel
+@kernel()
 def _sweep(
     voiced: Floats, unvoiced: Floats, pitches: Indices, switch: Floats, step: Floats, summed: bool
 ) -> None:
@@ -117,7 +126,7 @@ def _sweep(
                 unvoiced[t, d - n_voiced] += resting[d]
 
 
-@kernel
+@kernel()
 def _trace_back(
     voiced: Floats, unvoiced: Floats, pitches: Indices, switch: Floats, step: Floats
 ) -> tuple[Indices, Indices]:

@@ -88,9 +88,11 @@ def spaced(lsp: Floats, gap: float) -> Floats:
 
 
 def inverse_harmonic_mean(lsp: Floats, others: Floats) -> Floats:
-    """Eq. 1 and 2 of Pellom & Hansen: the distance from each row, weighted most where its lines are close."""
+    """Eq. 1 and 2 of Pellom & Hansen, in the shape (lsp, others). Lines that lie close count most."""
     closeness = 1 / np.maximum(np.diff(lsp, prepend=0, append=np.pi), 1e-6)
-    distances: Floats = np.vecdot(closeness[:, :-1] + closeness[:, 1:], (lsp - others) ** 2)
+    weights = closeness[:, :-1] + closeness[:, 1:]
+    distances: Floats = np.hstack([weights, -2 * weights * lsp]) @ np.hstack([others**2, others]).T
+    distances += np.vecdot(weights, lsp**2)[:, None]
     return distances
 
 

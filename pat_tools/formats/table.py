@@ -64,7 +64,7 @@ def numeric_rows(
         yield _format(scaled, decimals, prefix, absent, ends, bounds, choices[rows]).tobytes()
 
 
-@kernel
+@kernel()
 def _format(
     scaled: Floats,
     decimals: Indices,

@@ -12,6 +12,7 @@ from pat_tools.lsp.analysis import LONGEST_PERIOD, Speech
 from pat_tools.lsp.settings import Settings
 
 GAP_HZ = 10
+STATES_AT_ONCE = 50
 # By the share of its frames that are voiced in training, a phone is voiced throughout, as a vowel is even in
 # creak, or like /d/ and /z/ only where the tracker says so.
 SONORANT, VOICED = 0.5, 0.15
@@ -48,20 +49,24 @@ def waveforms(speech: Speech) -> Iterator[Waveforms]:
         )
         rows, middle = grains.rows[own], grains.rows.shape[1] // 2
         rows = np.pad(
-            rows * np.where(rows[:, middle : middle + 1] < 0, -1, 1),
+            rows * np.copysign(np.float32(1), rows[:, middle : middle + 1]),
             ((0, 0), (width(settings) // 2 - middle, 0)),
         )
-        spectra = np.fft.rfft(rows, size)
+        spectra = np.fft.rfft(rows, size, norm="forward")
         predictors, reflections = analysis.prediction(analysis.power_of(spectra), settings)
-        residuals = np.fft.irfft(spectra * lpc.response(predictors, size))[:, : width(settings)]
+        residuals = np.fft.irfft(spectra * lpc.response(predictors.astype(np.float32), size))[
+            :, : width(settings)
+        ]
         residuals /= np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-20
-        yield Waveforms(at[own], lpc.to_lsp(reflections).astype(np.float32), residuals.astype(np.float16))
+        yield Waveforms(at[own], lpc.to_lsp(reflections).astype(np.float32), residuals.astype(np.float32))
 
 
 def choose(models: hmm.Models, lsps: Floats, residuals: Floats) -> Floats:
     """For each state, the residual of the waveform that is nearest to its mean."""
-    nearest = [[lpc.inverse_harmonic_mean(lsps, mean).argmin() for mean in own] for own in models.means]
-    chosen: Floats = residuals[np.array(nearest)].astype(np.float32)
+    states = models.means.reshape(-1, lsps.shape[1])
+    groups = np.array_split(states, len(states) // STATES_AT_ONCE + 1)
+    nearest = np.concatenate([lpc.inverse_harmonic_mean(lsps, own).argmin(axis=0) for own in groups])
+    chosen: Floats = residuals[nearest.reshape(models.stays.shape)]
     return chosen
 
 

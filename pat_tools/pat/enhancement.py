@@ -133,7 +133,8 @@ def gains(outputs: Floats, cues: Floats, spread: Floats) -> Floats:
 
 
 def pieces(stream: Stream) -> Iterator[Piece]:
-    return transform(stream.rate).pieces(stream, CONTEXT, PIECE if stream.rate <= 48000 else PIECE // 5)
+    size = PIECE if stream.rate <= 24000 else PIECE // 2 if stream.rate <= 48000 else PIECE // 5
+    return transform(stream.rate).pieces(stream, CONTEXT, size)
 
 
 def observe(

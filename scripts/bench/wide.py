@@ -57,20 +57,20 @@ MODES = (
 def _lay_out(corpora: Path, folder: Path, rate: int, minutes: float) -> list[float]:
     """Write the SIZES with their transcripts, and return their seconds."""
     (folder / "corpus").mkdir(parents=True)
-    words = []
+    paths, words = sorted((corpora / "voices/test").glob("*/*.flac")), []
+    one = next(path for path in paths if 4 < soundfile.info(path).duration < 6)
+    soundfile.write(folder / "sentence.wav", sentence := load(one, rate), rate)
+    shutil.copy(one.with_suffix(".txt"), folder / "sentence.txt")
     with soundfile.SoundFile(folder / "long.wav", "w", rate, 1) as long:
-        for path in sorted((corpora / "voices/test").glob("*/*.flac"))[1:]:
+        for path in paths:
             soundfile.write(own := folder / "corpus" / f"{path.stem}.wav", samples := load(path, rate), rate)
             long.write(samples)
             words.append(Path(shutil.copy(path.with_suffix(".txt"), own.parent)).read_text())
-            if len(words) == 2:
-                sentence = soundfile.info(shutil.copy(own, folder / "sentence.wav")).duration
             if long.frames > 60 * minutes * rate and len(words) > 1:
                 break
         seconds = long.frames / rate
-    (folder / "sentence.txt").write_text(words[1])
     (folder / "long.txt").write_text("".join(words))
-    return [sentence, seconds, seconds]
+    return [len(sentence) / rate, seconds, seconds]
 
 
 def _commands(mode: Mode) -> Iterator[tuple[float, float]]:

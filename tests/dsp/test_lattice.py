@@ -19,6 +19,9 @@ def tiny(seed, unvoiced):
     step[0, 0] = 0  # with the first slots, a legal path
     pitches = rng.integers(5, size=(4, 3)) * [0, 1, 1]
     switch = rng.normal(size=(2 + unvoiced, 2 + unvoiced))
+    if seed % 2:  # the voiced clusters move alike
+        switch[1], switch[:, 1] = switch[0], switch[:, 0]
+        switch[1, 1] = switch[0, 0]
     return Lattice(3 * rng.normal(size=(4, 3, 2)), 3 * rng.normal(size=(4, unvoiced)), pitches, switch, step)
 
 

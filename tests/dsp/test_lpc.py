@@ -72,4 +72,6 @@ def test_response_and_distance_follow_their_formulas(rows):
         signal.freqz(predictors[1], worN=33, include_nyquist=True)[1]
     )
     expected = (1 / 1 + 1 / 0.5) * 0.1**2 + (1 / 0.5 + 1 / (np.pi - 1.5)) * 0.3**2
-    assert lpc.inverse_harmonic_mean(np.array([[1, 1.5]]), np.array([1.1, 1.8])) == pytest.approx([expected])
+    assert lpc.inverse_harmonic_mean(np.array([[1, 1.5]]), np.array([[1.1, 1.8]]))[0] == pytest.approx(
+        [expected]
+    )

@@ -12,7 +12,7 @@ from pat_tools.api import models
 from pat_tools.formats import store
 
 MODELS = sorted(Path(__file__).parent.glob("format*/*.h5"))
-# The mean difference that another machine's arithmetic may make. Voices also take pitch from the built-in model.
+# The mean difference that another machine's arithmetic may make, or for voices a new built-in tracker.
 TOLERANCES = {"f0": 0.5, "voicing": 0.005, "cluster": 0.05, "decibels": 0.7, "score": 0.01}
 
 

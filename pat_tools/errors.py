@@ -25,6 +25,9 @@ class InputsFailed(InputError):
         super().__init__("\n".join(failures))
         self.failures = failures
 
+    def __reduce__(self) -> tuple[type, tuple[list[str]]]:
+        return type(self), (self.failures,)
+
 
 class Notice(UserWarning):
     """Something that a user should know of a run that goes on. Commands print it as one line."""

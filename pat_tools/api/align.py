@@ -1,25 +1,22 @@
 """`lsp-align`."""
 
 import os
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from pat_tools.aligning import decoder, lexicon, words
 from pat_tools.aligning.fitting import Alignment, fit
-from pat_tools.corpus.destination import Destination
-from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
-from pat_tools.corpus.source import Name, Source
-from pat_tools.corpus.transcribing import Transcripts
-from dataclasses import replace
 from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.tasks import Analysis, Outcome
+from pat_tools.corpus.transcribing import Transcripts
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.stream import Stream, from_array
+from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import textgrid, transcripts
-from pat_tools.formats.files import STANDARD
 
 NAMED_DOUBTS = 5
 
@@ -59,25 +56,32 @@ class Aligner:
         with opened_alone(audio, rate) as (source, stream):
             if text is None and source is None:
                 raise UsageError("an array needs its text")
-            return self._fit(stream, Transcripts().find(source, alone=True) if text is None and source else text or "")
+            return self._fit(
+                stream, Transcripts().find(source, alone=True) if text is None and source else text or ""
+            )
 
-    def write(
-        self, inputs: AnyInputs, *, transcripts: Name | None = None, **destination: Any
-    ) -> None:
+    def write(self, inputs: AnyInputs, *, transcripts: Name | None = None, **destination: Any) -> None:
         """Write TextGrids to a `Destination`. `transcripts` is a file or a folder, as for --text."""
         inputs, to = Inputs.of(inputs), Destination(**destination)
         texts = Transcripts(transcripts)
         analyse = partial(self._from_source, texts, inputs.is_one_file)
         batch.write(Analysis(analyse, LAYOUT, self._files, texts.files_for), inputs, to)
 
-    def _from_source(self, texts: Transcripts, alone: bool, source: Source, _draw: bool) -> Outcome[Alignment]:
+    def _from_source(
+        self, texts: Transcripts, alone: bool, source: Source, _draw: bool
+    ) -> Outcome[Alignment]:
         with source.open() as stream:
             found = self._fit(stream, texts.find(source, alone=alone))
         return Outcome(found, None, _remarks(found))
 
     def _fit(self, stream: Stream, text: str) -> Alignment:
         found, start = fit(stream, words.split(text, lexicon.bundled(), self._own), self._own), stream.start
-        return Alignment(found.words.later(start), found.phones.later(start), stream.total, [start + each for each in found.doubts])
+        return Alignment(
+            found.words.later(start),
+            found.phones.later(start),
+            stream.total,
+            [start + each for each in found.doubts],
+        )
 
 
 def align(

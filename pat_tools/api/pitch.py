@@ -24,7 +24,7 @@ from pat_tools.pat import tracking
 from pat_tools.pat.model import Model
 from pat_tools.pat.take import Take
 
-SHORTEST_HOP, LONGEST_HOP = 0.0005, 10.0
+SHORTEST_HOP, LONGEST_HOP = 0.0005, 0.5
 
 
 class Tracker(Analyser[PitchTrack]):

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
+import numpy as np
+
 from pat_tools.api import models, plots
 from pat_tools.api.analyser import Analyser, Limits
 from pat_tools.api.choices import on_frames
@@ -13,11 +15,12 @@ from pat_tools.corpus.inputs import AnyInputs
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.spool import spooled
 from pat_tools.corpus.tasks import Analysis, Outcome
+from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError, naming
-from pat_tools.formats import cluster_tracks, tracks, wav
+from pat_tools.formats import cluster_tracks, labels, spans, textgrid, tracks, wav
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import coding, enhancement, synthesis, tracking
 from pat_tools.pat.coding import ClusterTrack
@@ -39,7 +42,7 @@ class Synthesizer(Analyser[Stream]):
     """Rebuilds, edits or cleans speech.
 
     `mode` is `z`, `mu` or `enhance`. `phase` is `original` or `generated`, which `pitch_shift` (in semitones)
-    and `pitch` (a CSV file or a folder of them) imply. The other options are those of `Analyser`.
+    and `pitch` (a PitchTier, a CSV file or a folder of CSV) imply. The other options are those of `Analyser`.
     """
 
     usual_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
@@ -65,8 +68,18 @@ class Synthesizer(Analyser[Stream]):
         self.mode, self.phase = mode, "generated" if edited else phase
         self.ratio = 2 ** ((pitch_shift or 0) / 12)
         self._floor: Floats | None = None
+        self._tier: Contour | None = None
         super().__init__(model, **options)
-        if pitch is not None:
+        if pitch is None:
+            return
+        if not os.path.exists(pitch) and spans.number(os.fspath(pitch)) is not None:
+            raise UsageError("--pitch takes a track; --pitch-shift takes semitones")
+        if os.fspath(pitch).lower().endswith(".pitchtier"):
+            with naming(pitch):
+                self._tier = textgrid.pitch_tier(labels.load(os.fspath(pitch)))
+                tracks.check_speakable(self._tier.f0)
+            self._files.append(pitch)
+        else:
             self._use_tracks(references.References(pitch))
 
     def __call__(self, audio: Name | Floats, rate: int | None = None) -> Audio:
@@ -101,7 +114,7 @@ class Synthesizer(Analyser[Stream]):
     def _speaker(self) -> Model:
         if self.mode not in (None, "mu") or self.phase == "original":
             raise UsageError("--params speaks in --mode mu with --phase generated, and in no other way")
-        if not self.model or self.self_train or self._tracks or self._background:
+        if not self.model or self.self_train or self._tracks or self._tier or self._background:
             raise UsageError(
                 "--params has no audio for --self-train, --preset paper, --noise or --pitch to work on"
             )
@@ -126,9 +139,12 @@ class Synthesizer(Analyser[Stream]):
         f0 = None if given is None else on_frames(given, stream)
         if f0 is not None:
             tracks.check_speakable(f0)
-        voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
         model = self._model_for(take)
         reading = tracking.read(model, take, limits)
+        if self._tier:  # as in Praat, it has a pitch at all times, and the recording says which are voiced
+            time = stream.start + np.arange(len(reading.f0)) * frames.HOP
+            f0 = np.interp(time, self._tier.time, self._tier.f0) * reading.voiced
+        voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
         stream = coding.audible(model, take)
         if mode == "enhance" and model.settings.whiten:
             network = model.enhancer or models.load_model().enhancer

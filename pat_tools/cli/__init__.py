@@ -3,4 +3,4 @@
 import os
 
 # Work is shared out by file. This must be set before NumPy loads, or BLAS starts a thread per core.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ |= dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")

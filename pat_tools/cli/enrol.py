@@ -29,6 +29,8 @@ def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices
 
     choices["settings"] = options.with_flags(settings, choices, "components", "iterations", "cms")
     output, out_dir, force, prune = map(to.pop, ["output", "out_dir", "force", "prune"])
+    if prune and out_dir is None:
+        raise click.UsageError("--prune needs --out-dir")
     if out_dir is None and inputs.speakers is None:
         train_speaker(inputs, output=output or "-", **to, **choices)
     elif out_dir is None or output is not None:

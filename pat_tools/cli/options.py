@@ -50,7 +50,9 @@ output = click.option(
     "-o", "--output", type=FILE, default=None, help="Write this file.  [default: standard output]"
 )
 out_dir = click.option(
-    "--out-dir", type=click.Path(file_okay=False), help="Write a file for each input into this folder."
+    "--out-dir",
+    type=click.Path(file_okay=False),
+    help="Write separate files into this folder, skipping those that are up to date.",
 )
 force = click.option(
     "--force", is_flag=True, help="With --out-dir, redo every file, even one that was edited or is not ours."

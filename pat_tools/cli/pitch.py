@@ -15,7 +15,7 @@ from pat_tools.cli.running import Command
     metavar="SECONDS",
     default=0.01,
     show_default=True,
-    help="Time between frames, from 0.0005 to 10.",
+    help="Time between frames, from 0.0005 to 0.5.",
 )
 @click.option(
     "--unvoiced",

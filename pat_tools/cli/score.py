@@ -29,6 +29,7 @@ def command(
 
     AUDIO is files, folders, or - for standard input. The result is CSV with a row for each input and model:
     file, model, frames (of speech), log_likelihood and llr (nats per frame), and rank (1 is the best).
+    llr needs --against or --against-own. Normalization worked where the voice has rank 1.
 
     \b
     Examples:

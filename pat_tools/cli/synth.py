@@ -23,7 +23,9 @@ from pat_tools.cli.running import Command
     "--pitch-shift", type=float, metavar="SEMITONES", help="Move the pitch, by -36 to 36. Formants stay."
 )
 @click.option(
-    "--pitch", type=options.FILE, help="Speak with the pitch in this CSV (time, f0), or a folder of them."
+    "--pitch",
+    type=options.FILE,
+    help="Speak with the pitch in this .PitchTier, or CSV (time, f0), or folder of CSV.",
 )
 @click.option(
     "--params", type=options.FILE, help="Speak from this CSV of pat-cluster's, with no AUDIO, at 16 kHz."
@@ -37,7 +39,7 @@ def command(inputs: Any, to: dict[str, Any], params: str | None, **choices: Any)
     \b
     Examples:
       pat-synth noisy.wav --mode enhance -o clean.wav
-      pat-synth corpus/ --pitch-shift 4 --out-dir higher/
+      pat-synth corpus/ --mode enhance --pitch-shift 4 --out-dir higher/
       pat-synth talk.wav --pitch edited.f0.csv -o edited.wav
       pat-cluster talk.wav | pat-synth --params - > coded.wav
     """

@@ -48,7 +48,7 @@ def run(
         stack.callback((remarks := Remarks(analysis.usual_remarks)).say)
         if not folder:
             add = stack.enter_context(outputs.shared(to.output or STANDARD, layout))
-        pool = stack.enter_context(to.workers(len(tasks), here=not folder and layout.header is None))
+        pool = stack.enter_context(to.workers(len(tasks) if folder or layout.header is not None else 0))
         if analysis.survey:
             known = speakers.survey(*analysis.survey, sources, {each.source.speaker for each in tasks}, pool)
             tasks = [

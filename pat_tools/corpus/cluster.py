@@ -35,7 +35,7 @@ class Cluster(ExitStack):
         self._dask: Any = distributed
         for name in "distributed", "distributed.client":  # or cron would mail every hiccup
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        with self._translated(), warnings.catch_warnings(action="ignore"):
+        with self._translated(ValueError, RuntimeError), warnings.catch_warnings(action="ignore"):
             client = self._dask.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._client = self.enter_context(client)
         with self._translated():
@@ -46,12 +46,13 @@ class Cluster(ExitStack):
         return self
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translated(self, *others: type[Exception]) -> Iterator[None]:
+        kinds: tuple[type[BaseException], ...] = OSError, CancelledError, *others
         try:
             yield
         except self._dask.KilledWorker as error:
             raise workers.WorkerDied from error
-        except (OSError, ValueError, RuntimeError, CancelledError) as error:
+        except kinds as error:
             raise PatError(f"the Dask scheduler at {self._address} failed: {error}") from error
 
     @property
@@ -68,7 +69,7 @@ class Cluster(ExitStack):
             return self._client.submit(bytes, payload, pure=False)
 
     def submit(self, shared: Any, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
-        with self._translated():
+        with self._translated(self._dask.client.ClosedClientError):
             future = self._client.submit(
                 _perform, shared, _Opaque(items), os.getcwd(), __version__, pure=False
             )

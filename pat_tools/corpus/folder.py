@@ -14,6 +14,7 @@ from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats.files import atomic, stamp
 
+INNER_ENDINGS = ".f0", ".clusters", ".summary"
 UNKNOWN = "?"  # the recipe of an output whose input cannot be told to be unchanged
 
 
@@ -92,6 +93,11 @@ def _checksum(chunks: Iterable[bytes]) -> str:
     return f"{size}:{crc:08x}"
 
 
+def _is_of(name: str, ending: str) -> bool:
+    """A .clusters.TextGrid is not an aligner's .TextGrid, nor a .f0.png a .png."""
+    return name.endswith(ending) and not name.removesuffix(ending).endswith(INNER_ENDINGS)
+
+
 class Folder:
     def __init__(self, path: Name) -> None:
         self.path, self._run = os.fspath(path), os.urandom(16)
@@ -122,7 +128,7 @@ class Folder:
     def prune(self, ending: str, wanted: Collection[str], read: Iterable[Name]) -> None:
         """Remove the other files of this ending that are as we wrote them, but for those that are `read`."""
         spared = set(wanted) | {os.path.realpath(path).removeprefix(self._root) for path in read}
-        for name in [name for name in self.ledger.names if name.endswith(ending) and name not in spared]:
+        for name in [name for name in self.ledger.names if _is_of(name, ending) and name not in spared]:
             output = self.output(name, UNKNOWN, force=False)
             # A ledger may have come from anyone, with the folder.
             if os.path.realpath(output.path) == self._root + name:

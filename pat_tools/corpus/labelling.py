@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from pat_tools.corpus.inputs import files_under
 from pat_tools.corpus.references import PathIndex, by_name, channel_stems, key, source_keys
@@ -13,11 +12,9 @@ from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import labels
-from pat_tools.formats.files import DESCRIPTORS, STANDARD
+from pat_tools.formats.files import STANDARD, is_read_once
 from pat_tools.formats.spans import Recording
-
-CLUSTERS = ".clusters.textgrid"  # our own output
-ONCE_ONLY = "/dev/stdin", *DESCRIPTORS  # these name another file in another process
+from pat_tools.formats.textgrid import CLUSTERS_ENDING
 
 
 class Labels:
@@ -39,7 +36,7 @@ class Labels:
             _tree(self.path, self._run)
             return
         with naming(self.path):
-            if self.path == STANDARD or self.path.startswith(ONCE_ONLY) or not os.path.isfile(self.path):
+            if is_read_once(self.path):
                 self._piped = labels.load(self.path)
             self._given(self.path)
 
@@ -136,7 +133,9 @@ def _compete(one: str, other: str) -> bool:
 
 def _label_files(folder: str, names: Sequence[str]) -> list[str]:
     usable = (name for name in names if labels.ending(name) in labels.ENDINGS)
-    return [os.path.join(folder, name) for name in usable if not name.lower().endswith(CLUSTERS)]
+    return [
+        os.path.join(folder, name) for name in usable if not name.lower().endswith(CLUSTERS_ENDING.lower())
+    ]
 
 
 @lru_cache(maxsize=1)
@@ -157,8 +156,7 @@ def _contents(path: str, piped: str | None, tier: str | None, run: bytes) -> _Co
 def _tree(folder: str, run: bytes) -> PathIndex[str]:
     if not (files := _label_files(folder, files_under(folder, labels.ENDINGS))):
         raise InputError(f"{folder}: found no label files in this folder")
-    entries = [(key(os.path.splitext(file)[0]), file) for file in files]
-    return PathIndex(entries, len(PurePosixPath(folder).parts))
+    return PathIndex.of_files(folder, files)
 
 
 @lru_cache(maxsize=2**16)  # a shuffled list comes back to each of its folders

@@ -47,6 +47,8 @@ def _identity(path: Name) -> tuple[int, int] | None:
 @contextmanager
 def single(path: Name, *, binary: bool = False) -> Iterator[BinaryIO]:
     """Standard output for `-`, or else a file that appears only if the context ends well."""
+    if os.fspath(path).endswith("/"):
+        raise UsageError(f"{path} names a folder, and -o takes a file; --out-dir writes into a folder")
     if path != STANDARD:
         with naming(path, OSError), atomic(Path(path)) as file:
             yield file

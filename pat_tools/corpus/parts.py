@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import labels, lists, textgrid
 
 MARGIN = 2  # seconds of context, on each side of an utterance that is tracked
-ENDING, OURS = ".textgrid", ".clusters.textgrid"
+ENDING = ".textgrid"
 
 
 def select(
@@ -29,16 +28,11 @@ def select(
         files = [
             os.path.join(path, name)
             for name in files_under(path, (ENDING,))
-            if not name.lower().endswith(OURS)
+            if not name.endswith(textgrid.CLUSTERS_ENDING)
         ]
         if not files:
             raise InputError(f"{path}: found no TextGrids in this folder")
-        index, text = (
-            PathIndex(
-                [(key(os.path.splitext(file)[0]), file) for file in files], len(PurePosixPath(path).parts)
-            ),
-            None,
-        )
+        index, text = PathIndex.of_files(path, files), None
     else:
         with naming(path):
             text = labels.load(path)
@@ -51,7 +45,7 @@ def select(
         index = PathIndex([(key(os.path.splitext(path)[0]), path)])
     found, alone = [], text is not None and len({each.target for each in sources}) == 1
     for source in sources:
-        own = [path] if alone else next(filter(None, map(index.closest, source_keys(source))), [])
+        own = [path] if alone else index.first(source_keys(source))
         try:
             if len(own) != 1:
                 raise InputError(f"{len(own) or 'no'} TextGrids in {path} match it")

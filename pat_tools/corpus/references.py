@@ -82,6 +82,17 @@ class PathIndex(Generic[Entry]):
             for ending in dict.fromkeys([own[-2:], own[-1:]]):
                 self._by_ending.setdefault(ending, []).append((own, entry))
 
+    @staticmethod
+    def of_files(folder: str, files: Iterable[str]) -> "PathIndex[str]":
+        """Files under a folder, by their paths without the endings."""
+        return PathIndex(
+            [(key(os.path.splitext(file)[0]), file) for file in files], len(PurePosixPath(folder).parts)
+        )
+
+    def first(self, keys: Iterable[Key]) -> list[Entry]:
+        """The `closest` to the first of `keys` that has any."""
+        return next(filter(None, map(self.closest, keys)), [])
+
     def closest(self, wanted: Key) -> list[Entry]:
         """The entries whose paths end most like `wanted`, and have no folder that contradicts it."""
         for ending in wanted[-2:], wanted[-1:]:

@@ -28,7 +28,7 @@ def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
         index = PathIndex([(key(name), who) for name, who in lists.speakers(os.fspath(speakers))])
     found = []
     for source in sources:
-        named = set(next(filter(None, map(index.closest, source_keys(source))), []))
+        named = set(index.first(source_keys(source)))
         fault = source.fault or f"{speakers} gives it {'several speakers' if named else 'no speaker'}"
         found.append(
             replace(source, speaker=named.pop()) if len(named) == 1 else replace(source, fault=fault)

@@ -1,7 +1,7 @@
 """One recording's way through an analysis, into its files or back to the parent process."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate, chain, repeat
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -9,7 +9,7 @@ from pat_tools.corpus import outputs
 from pat_tools.corpus.folder import Output
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.source import Name, Source
-from pat_tools.errors import naming
+from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
 
 Result = TypeVar("Result")
@@ -51,7 +51,7 @@ class Analysis(Generic[Result]):
     survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
     in_context: bool = False  # see `parts.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
-    usual_remarks: Sequence[str] = field(default=())
+    usual_remarks: Sequence[str] = ()
 
     def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
         """The name, any remarks, and the result unless it has been written to a file of its own."""
@@ -62,6 +62,8 @@ class Analysis(Generic[Result]):
         with naming(source.name):
             result, picture, remarks = self.analyse(source, task.picture is not None)
             chunks = layout.chunks(source, result)
+        if task.picture is not None and not picture:
+            raise UsageError("this command draws no picture")
         if picture and isinstance(task.picture, Output):
             task.picture.write([pictures.encode(picture, task.picture.name)])
         elif picture and task.picture and not isinstance(task.picture, Output):

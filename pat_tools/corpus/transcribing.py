@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from pat_tools.corpus.inputs import files_under
-from pat_tools.corpus.source import Name, Source
-from pat_tools.corpus.labelling import ONCE_ONLY
 from pat_tools.corpus.references import PathIndex, by_name, channel_stems, key, source_keys
+from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, naming
 from pat_tools.formats import transcripts
-from pat_tools.formats.files import STANDARD
+from pat_tools.formats.files import STANDARD, is_read_once
 from pat_tools.formats.labels import ending
 from pat_tools.formats.transcripts import ENDINGS, KEYED_ENDING
 
@@ -29,7 +27,7 @@ class Transcripts:
             _folder(self.path, True, self._run)
         elif self.path is not None:
             with naming(self.path):
-                if self.path == STANDARD or self.path.startswith(ONCE_ONLY) or not os.path.isfile(self.path):
+                if is_read_once(self.path):
                     self._piped = transcripts.load(self.path)
                 _contents(self.path, self._piped, self._run)
 
@@ -76,7 +74,7 @@ class Transcripts:
             wanted, (own, shared) = source_keys(source), _folder(self.path, True, self._run)
         else:
             return [self.path]
-        files = next(filter(None, map(own.closest, wanted)), [])
+        files = own.first(wanted)
         stem = os.path.basename(source.stem)
         # LibriSpeech's 84-121123.trans.txt serves 84-121123-0000.flac.
         return sorted(files, key=lambda file: ENDINGS.index(ending(file))) + shared.get(
@@ -96,7 +94,7 @@ class Transcripts:
         is_own = key(os.path.splitext(file)[0])[-1:] in [wanted[-1:] for wanted in source_keys(source)]
         if not has_keys and (is_own or (alone and "\n" not in text.strip())):
             return _without_name(text, source)
-        if found := next(filter(None, map(lines.closest, source_keys(source))), None):
+        if found := lines.first(source_keys(source)):
             if len(set(found)) > 1:
                 raise InputError(f"{len(found)} of its lines match the recording equally well")
             return found[0]
@@ -130,8 +128,7 @@ def _folder(folder: str, deep: bool, run: bytes) -> tuple[PathIndex[str], dict[s
     for file in files:
         if file.lower().endswith(KEYED_ENDING):
             shared.setdefault(os.path.basename(file)[: -len(KEYED_ENDING)], []).append(file)
-    own = [(key(os.path.splitext(file)[0]), file) for file in files]
-    return PathIndex(own, len(PurePosixPath(folder).parts)), shared
+    return PathIndex.of_files(folder, files), shared
 
 
 def _names(folder: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 from pat_tools.errors import InputError, InputsFailed, UsageError
@@ -36,16 +37,13 @@ class Pool(Protocol):
         """Start `perform`, and return a function that waits for it."""
 
 
-_unpickled: tuple[bytes, Any] = b"", None
+_unpickled = lru_cache(maxsize=1)(pickle.loads)
 
 
 def perform(payload: bytes, items: Sequence[Any]) -> tuple[list[Any], float]:
     """In a worker: the results, and the seconds taken. The function is kept, for the tables it builds."""
-    global _unpickled
-    if payload != _unpickled[0]:
-        _unpickled = payload, pickle.loads(payload)
-    started = time.perf_counter()
-    return [_attempt(_unpickled[1], item) for item in items], time.perf_counter() - started
+    function, started = _unpickled(payload), time.perf_counter()
+    return [_attempt(function, item) for item in items], time.perf_counter() - started
 
 
 def _attempt(function: Callable[[Item], Result], item: Item) -> Result | InputError:
@@ -147,8 +145,8 @@ class Machines:
             raise UsageError("jobs must be at least 1")
 
     @contextmanager
-    def workers(self, count: int, *, here: bool = False) -> Iterator[Workers]:
-        """For `count` items at a time. With `here`, they stay in this process."""
+    def workers(self, count: int) -> Iterator[Workers]:
+        """For `count` items at a time. With none, work stays in this process."""
         with one_blas_thread() as stack:
             pool: Pool | None = None
             if self.scheduler is not None and count:
@@ -160,4 +158,4 @@ class Machines:
 
                 if (width := min(self.jobs or available_cores(), count)) > 1:
                     pool = stack.enter_context(Processes(width))
-            yield Workers(None if here else pool, self.progress)
+            yield Workers(pool, self.progress)

@@ -22,6 +22,13 @@ def extend(rows: Floats, count: int) -> Floats:
     return rows.take(np.arange(-count, len(rows) + count), axis=0, mode="clip")
 
 
+def smoothed(rows: Floats, share: float) -> Floats:
+    """With a `share` of the row on each side."""
+    padded = extend(rows, 1)
+    result: Floats = share * (padded[:-2] + padded[2:]) + (1 - 2 * share) * rows
+    return result
+
+
 def running(combine: np.ufunc, rows: Floats, reach: int) -> Floats:
     """The minimum or maximum of the rows within `reach` of each, in O(log reach) passes."""
     result, span = extend(rows, reach), 1

@@ -17,3 +17,8 @@ def cosines(positions: Floats, count: int) -> Floats:
     orders = np.arange(count)
     basis: Floats = np.cos(np.pi * positions[:, None] * orders) * np.where(orders > 0, np.sqrt(2), 1)
     return basis
+
+
+def dct(bands: int, count: int) -> Floats:
+    """As `cosines`, at the middles of so many bands."""
+    return cosines((np.arange(bands) + 0.5) / bands, count)

@@ -1,1 +1,1 @@
-"""Audio, tracks and model files: the only code that touches bytes."""
+"""The formats of the files that users bring and get."""

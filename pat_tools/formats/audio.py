@@ -29,6 +29,7 @@ SHORT_CHUNK = re.compile(
 )
 PRECISE = frozenset({"PCM_24", "PCM_32", "FLOAT", "DOUBLE"})
 SEEKING = "PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"  # FLAC's subtypes are PCM too
+LONGEST_LOG = 2000  # it keeps 2047 bytes, which long tags fill
 UNKNOWN_FRAMES = 2**62
 HEADER_BYTES = 2**16
 
@@ -160,14 +161,28 @@ def _blocks(sound: Any, count: int) -> Iterator[Floats]:
 def _check_length(sound: Any, file: BinaryIO) -> None:
     log = sound.extra_info
     if "should be" in log and (chunk := SHORT_CHUNK.search(log)):
-        stated, held = map(int, chunk.groups())
-        if stated > held and not any(stated in sizes for sizes in PLACEHOLDER_SIZES):
-            raise _truncated(stated, held, "bytes")
+        _check_size(*map(int, chunk.groups()))
+    if len(log) >= LONGEST_LOG and sound.format in ("WAV", "WAVEX"):
+        _check_riff(file)
     if "Last page lacks an end-of-stream bit" in log:
         raise InputError("it is truncated: its last Ogg page is missing")
     count = re.search(rb"sample_count -i (\d+)", _header(file)) if sound.format == "NIST" else None
     if count and int(count[1]) > sound.frames:
         raise _truncated(int(count[1]), sound.frames, "samples")
+
+
+def _check_riff(file: BinaryIO) -> None:
+    at = 12
+    while len(chunk := os.pread(file.fileno(), 8, at)) == 8:
+        stated, held = int.from_bytes(chunk[4:], "little"), os.fstat(file.fileno()).st_size - at - 8
+        if chunk.startswith(b"data"):
+            return _check_size(stated, held)
+        at += 8 + stated + stated % 2
+
+
+def _check_size(stated: int, held: int) -> None:
+    if stated > held and not any(stated in sizes for sizes in PLACEHOLDER_SIZES):
+        raise _truncated(stated, held, "bytes")
 
 
 def _truncated(stated: int, held: int, unit: str) -> InputError:

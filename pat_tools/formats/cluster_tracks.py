@@ -14,7 +14,7 @@ from pat_tools.formats import table, textgrid, tracks
 from pat_tools.pat.coding import ClusterTrack
 from pat_tools.pat.model import Model
 
-CSV_ENDING, TEXTGRID_ENDING = ".clusters.csv", ".clusters.TextGrid"
+CSV_ENDING, TEXTGRID_ENDING = ".clusters.csv", textgrid.CLUSTERS_ENDING
 HEADER = table.line(["file", "time", "cluster", "f0", "gain_db", "label", "model"])
 LONGEST_HOP = 0.1  # ten times slower than it was spoken; times in milliseconds are far over this
 LOUDEST_DB = 200.0  # a float file may pass full scale by far, but then all of it does

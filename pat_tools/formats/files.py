@@ -28,7 +28,12 @@ def opened(path: str | Path) -> BinaryIO:
     return open(0 if path == STANDARD else path, "rb", closefd=path != STANDARD)
 
 
-def read_bytes(path: str | Path, limit: int = -1) -> bytes:
+def is_read_once(path: str) -> bool:
+    """Whether it is a pipe, or a name that would mean another file in another process."""
+    return path == STANDARD or path.startswith(("/dev/stdin", *DESCRIPTORS)) or not os.path.isfile(path)
+
+
+def read_bytes(path: str | Path, limit: int) -> bytes:
     with opened(path) as file:
         return file.read(limit)
 

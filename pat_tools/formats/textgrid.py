@@ -1,4 +1,4 @@
-"""Praat's TextGrids."""
+"""Praat's text files: TextGrids, and the PitchTiers that we read."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.spans import Recording, Span, fit, number
 
+CLUSTERS_ENDING = ".clusters.TextGrid"  # our own output, which holds no labels of the user's
 HEADER = re.compile(r'\s*(?:File\s+type\s*=\s*)?"ooTextFile', re.IGNORECASE)
 # As for Praat, only quoted texts and free-standing numbers count, which makes both forms the same.
 TOKEN = re.compile(r'"((?:[^"]++|"")*+)"|(?<![^\s=])([-+.\d][^\s"!]*)|!.*|\[[ \d]*+\]')
@@ -44,6 +46,19 @@ def decode(text: str) -> list[Tier]:
     tiers = [_tier(tokens) for _ in range(int(tokens.number()))]
     tokens.finish()
     return tiers
+
+
+def pitch_tier(text: str) -> Contour:
+    """The points of a PitchTier in the long or the short text form."""
+    tokens = _Tokens(text)
+    if not HEADER.match(text) or (tokens.text(), tokens.text())[1] != "PitchTier":
+        raise InputError("it is not a PitchTier in Praat's long or short text form")
+    tokens.number(), tokens.number()
+    points = sorted((tokens.number(), tokens.number()) for _ in range(int(tokens.number())))
+    tokens.finish()
+    if not points:
+        raise InputError("it has no points")
+    return Contour(*np.array(points).T)
 
 
 def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Segments:
@@ -127,7 +142,7 @@ class _Tokens:
     def _next(self) -> re.Match[str]:
         if match := next(self._matches, None):
             return match
-        raise InputError("it is cut short: it has fewer tiers or intervals than it states")
+        raise InputError("it is cut short: it has fewer items than it states")
 
     @staticmethod
     def _fault(match: re.Match[str], expected: str) -> InputError:

@@ -88,5 +88,5 @@ def to_cepstra(settings: Features, high_hz: float) -> Floats:
     above = np.fft.rfftfreq(_size(settings.rate), 1 / settings.rate) > high_hz
     heard = max(settings.bands - int(_bank(settings.rate, settings.bands)[above].any(axis=0).sum()), 2)
     count = max(settings.cepstra * heard // settings.bands, 1)
-    basis = mel.cosines((np.arange(heard) + 0.5) / heard, count + 1)[:, 1:] / np.sqrt(heard)
+    basis = mel.dct(heard, count + 1)[:, 1:] / np.sqrt(heard)
     return np.pad(basis, ((0, settings.bands - heard), (0, 0))).astype(np.float32)

@@ -24,7 +24,7 @@ UNHEARD_DB = 75  # under the strongest band
 @cache
 def cosines(heard: int) -> Floats:
     """Shape (BANDS, CEPSTRA): a basis for the first `heard` bands, and zero above."""
-    basis = mel.cosines((np.arange(heard) + 0.5) / heard, CEPSTRA)
+    basis = mel.dct(heard, CEPSTRA)
     return np.pad(basis, ((0, BANDS - heard), (0, 0))).astype(np.float32)
 
 

@@ -1,12 +1,12 @@
 """The default method: each frame takes the envelope of the voice's frames that are most like it."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from pat_tools.dsp import lpc
-from pat_tools.dsp.arrays import Floats, Indices, extend
+from pat_tools.dsp.arrays import Floats, Indices, smoothed
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.adaptation import Adaptation
 from pat_tools.lsp.analysis import BANDS, Speech
@@ -20,6 +20,7 @@ KEPT = 0.3
 CONTRAST = 0.25  # averaging flattens a spectrum, so its difference from the voice's mean is raised by this
 BLUR = 0.2  # the share of each neighbouring frame in all that changes with time
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
+_smoothed = partial(smoothed, share=BLUR)
 
 
 def speak(
@@ -63,12 +64,6 @@ def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: Se
     np.minimum(gains, MOST_GAIN_DB * NEPERS, out=gains)
     gains /= 2
     return np.exp(gains, out=gains)
-
-
-def _smoothed(rows: Floats) -> Floats:
-    padded = extend(rows, 1)
-    result: Floats = BLUR * (padded[:-2] + padded[2:]) + (1 - 2 * BLUR) * rows
-    return result
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pat_tools.dsp import chains, gaussians
-from pat_tools.dsp.arrays import Floats, Indices, bounded, extend
+from pat_tools.dsp.arrays import Floats, Indices, bounded, extend, smoothed
 from pat_tools.pat import description
 from pat_tools.pat.description import BANDS, CEPSTRA, FEATURES, NOISE_BANDS, Colour, Description
 
@@ -209,4 +209,4 @@ def _bend(rows: Floats) -> Floats:
 
 
 def _smoothed(rows: Floats) -> Floats:
-    return (rows + SMOOTHING * _bend(rows)).astype(np.float32)
+    return smoothed(rows, SMOOTHING).astype(np.float32)

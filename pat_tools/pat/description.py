@@ -49,7 +49,7 @@ def to_cepstra() -> Floats:
     """The matrix from band levels to weighted cosine coefficients, of which the first is the gain."""
     used = centres(BANDS) > LOWEST_HZ
     matrix = np.zeros((BANDS, CEPSTRA), np.float32)
-    matrix[used] = mel.cosines((np.arange(used.sum()) + 0.5) / used.sum(), CEPSTRA) / used.sum()
+    matrix[used] = mel.dct(int(used.sum()), CEPSTRA) / used.sum()
     return matrix * np.append(GAIN_WEIGHT, np.arange(2, CEPSTRA + 1) ** LIFTER).astype(np.float32)
 
 

@@ -30,6 +30,7 @@ INPUTS = 3 * BANDS + COMBED_BANDS + 3
 OUTPUTS = CUES * KNOTS
 PIECE, CONTEXT = 3000, (2 * noise.FLOOR_REACH + 5) * noise.CELL
 WELL_OVER = 6.0  # times the floor's power
+BELOW, TRUST = slice(220, LAST_KNOT), 1.25  # 5.5 to 7 kHz
 FAINTEST = 1e-9  # of a bin's power, relative to the loudest frames near
 
 
@@ -157,10 +158,12 @@ def enhance(
     """Samples in the units of the stream."""
     for piece, spectra, seen in observe(stream, reading, background):
         found = gains(network(seen.inputs), seen.cues, spreading(spectra.shape[1]))
-        # The calibration hears nothing up there, so what stands well over the floor stays: it may be /s/.
-        np.maximum(
-            found[:, HEARD:], 1 - WELL_OVER * np.exp(-2 * seen.cues[2, :, HEARD:]), out=found[:, HEARD:]
-        )
+        if spectra.shape[1] > HEARD:
+            # The calibration hears nothing up there. What stands well over the floor may be /s/ or a clatter,
+            # and stays as far as the frame is kept just below.
+            kept = np.minimum(TRUST * found[:, BELOW].mean(axis=1, keepdims=True), 1) ** 2
+            above = np.maximum(found[:, HEARD:], 1 - WELL_OVER * np.exp(-2 * seen.cues[2, :, HEARD:]))
+            found[:, HEARD:] = np.maximum(kept * above, LEAST_GAIN)
         spectra *= found
         yield transform(stream.rate).synthesize(spectra, piece).own_samples
 

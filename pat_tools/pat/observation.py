@@ -101,6 +101,6 @@ class Observation:
     @cached_property
     def envelopes(self) -> Floats:
         """The log gain, and then the cosine coefficients of the log envelope."""
-        transform = mel.cosines((np.arange(BANDS) + 0.5) / BANDS, BANDS) / np.sqrt(BANDS)
+        transform = mel.dct(BANDS, BANDS) / np.sqrt(BANDS)
         envelopes: Floats = np.log(self.bands + 1e-9) @ transform
         return envelopes

@@ -162,6 +162,24 @@ def test_praat_reads_the_pitch_tier_and_the_segments_clusters(run, talk):
     ]
 
 
+@pytest.mark.parametrize("form", ["text", "short text"])
+def test_a_pitch_tier_from_praat_is_spoken(run, talk, form):
+    tier = call("Create PitchTier", "rise", 0, 5)
+    for time, hertz in (1, 100), (4, 190):
+        call(tier, "Add point", time, hertz)
+    call(tier, f"Save as {form} file", str(Path("rise.PitchTier").absolute()))
+    done = run("pat-pitch", "-", stdin=run("pat-synth", "talk.wav", "--pitch", "rise.PitchTier").out)
+    time, f0 = done.column("time"), done.column("f0")
+    assert np.median(np.abs(f0 / np.interp(time, [1, 4], [100, 190]) - 1)[f0 > 0]) < 0.005
+    assert np.mean((f0 > 0) == (pat_tools.pitch("talk.wav").f0 > 0)) > 0.93
+
+
+def test_slips_of_the_hand_get_the_right_hint(run, talk):
+    assert "--out-dir" in run("pat-pitch", "talk.wav", "-o", "pitch/", status=2).err
+    assert "in seconds" in run("pat-pitch", "talk.wav", "--hop", 5, status=2).err
+    assert "--pitch-shift" in run("pat-synth", "talk.wav", "--pitch", 4, status=2).err
+
+
 def kaldi_frames(samples, rate):
     options = kaldi_native_fbank.MfccOptions()
     options.frame_opts.samp_freq = rate

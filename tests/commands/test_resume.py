@@ -114,6 +114,12 @@ def test_pruning_takes_only_our_unedited_outputs_of_this_kind(run, vowels):
     assert before - set(contents("out")) == {Path("high/e.f0.csv"), Path("high/u.f0.csv")}
 
 
+def test_pruning_tells_a_longer_ending_from_a_shorter(run, example):
+    run("pat-cluster", example, "--format", "textgrid", "--out-dir", "out")
+    run("lsp-align", example, "--out-dir", "out", "--prune")
+    assert len(contents("out")) == 2
+
+
 def test_a_file_of_many_tracks_does_not_make_reruns_differ(run, vowels):
     run("pat-pitch", "vowels", "-o", "all.csv")
     command = "pat-pitch", "vowels", "--voicing", "all.csv", "--out-dir", "out"

@@ -110,3 +110,13 @@ def test_two_passes_at_once_do_not_disturb_each_other(tmp_path, monkeypatch, spe
         expected = np.concatenate(list(stream.blocks()))
         for own in zip(*zip(stream.blocks(), stream.blocks(), strict=True), strict=True):
             assert np.array_equal(np.concatenate(own), expected)
+
+
+def test_long_tags_do_not_hide_a_truncation(tmp_path, speech):
+    with soundfile.SoundFile(path := tmp_path / "tagged.wav", "w", 16000, 1) as file:
+        file.title = file.comment = file.artist = "x" * 1000
+        file.write(speech)
+    assert pitch(path).f0.any()
+    path.write_bytes(path.read_bytes()[:80000])
+    with pytest.raises(InputError, match="truncated"):
+        pitch(path)

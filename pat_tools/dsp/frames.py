@@ -89,8 +89,12 @@ def hann(length: int) -> Floats:
 
 def spectra(frames: Floats, size: int | None = None) -> Floats:
     """The Hann-windowed spectrum of each row, padded to any `size`, and divided by its length."""
+    count, length = frames.shape
+    rows = np.empty((count, size or length), frames.dtype)
+    np.multiply(frames, hann(length), out=rows[:, :length])
+    rows[:, length:] = 0  # NumPy's own padding transforms one row at a time, three times slower
     # With any other `norm`, NumPy transforms float32 in float64, six times slower.
-    return np.fft.rfft(frames * hann(frames.shape[1]), size, norm="forward")
+    return np.fft.rfft(rows, norm="forward")
 
 
 def magnitudes(frames: Floats, bins: slice) -> Floats:

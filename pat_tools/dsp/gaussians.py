@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pat_tools.dsp import chains
 from pat_tools.dsp.arrays import Floats, Indices
 
 
@@ -34,16 +35,22 @@ def floored(covariance: Floats, floor: float) -> Floats:
 
 def k_means(rows: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Each row's cluster, from a k-means++ start. Clusters beyond the distinct rows stay empty."""
+
+    def squared(offsets: Floats) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", offsets, offsets), np.float64)
+
     centres = [rows[rng.integers(len(rows))]]
-    distances = ((rows - centres[0]) ** 2).sum(axis=1).astype(np.float64)
+    distances = squared(rows - centres[0])
     while len(centres) < count and distances.any():
         centres.append(rows[rng.choice(len(rows), p=distances / distances.sum())])
-        distances = np.minimum(distances, ((rows - centres[-1]) ** 2).sum(axis=1))
+        distances = np.minimum(distances, squared(rows - centres[-1]))
     means = np.array(centres)
     for _ in range(10):
-        nearest: Indices = ((means**2).sum(axis=1) - 2 * rows @ means.T).argmin(axis=1)
-        for cluster in np.unique(nearest):
-            means[cluster] = rows[nearest == cluster].mean(axis=0)
+        scores = rows @ (-2 * means.T)
+        scores += (means**2).sum(axis=1)
+        nearest: Indices = scores.argmin(axis=1)
+        sizes = np.bincount(nearest, minlength=len(means))
+        means[sizes > 0] = chains.sums(rows, nearest, len(means))[sizes > 0] / sizes[sizes > 0, None]
     return nearest
 
 

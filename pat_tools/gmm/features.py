@@ -15,7 +15,7 @@ PIECE = 1000  # frames, which stay in the processor's cache
 FLOOR = 1e-8  # of a band, relative to a loud frame
 LOUD_FRAMES, PERIODIC_FRAMES, RUMBLE_HZ = 40, 5, 500
 # Speech comes and goes, and its loud frames repeat within 2.5 to 12.5 ms.
-PLAIN_RANGE, PLAIN_LIKENESS, PERIODS = 8.0, 0.45, (0.0025, 0.0125)
+PLAIN_RANGE, PLAIN_LIKENESS, PERIODS = 8.0, 0.4, (0.0025, 0.0125)
 UNHEARD = 1e-6  # of the strongest band
 
 

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pat_tools.dsp import gaussians
+from pat_tools.dsp import chains, gaussians
 from pat_tools.dsp.arrays import Floats
 
 CELLS = 2**17  # frames x Gaussians at a time, which stay in the processor's cache
-START_FRAMES = 200  # for each component, in k-means
+START_FRAMES, START_CELLS = 200, 2**25  # in k-means: for each component, and frames x components at most
 LEAST_WEIGHT = 1e-10
 NEGLIGIBLE = -60.0  # nats under the best; smaller terms would be denormal numbers, which are slow
 
@@ -86,12 +86,9 @@ def maximize(sums: Floats, floor: Floats) -> Mixture:
 def start(rows: Floats, components: int, floor: Floats, seed: int) -> Mixture:
     """From k-means on a sample of the rows."""
     rng = np.random.default_rng(seed)
-    sample = rows[rng.permutation(len(rows))[: min(START_FRAMES * components, 50_000)]]
-    sums = np.zeros((components, 2 * rows.shape[1] + 1))
-    np.add.at(
-        sums, gaussians.k_means(sample, components, rng), gaussians.statistics(sample.astype(np.float64))
-    )
-    return maximize(sums, floor)
+    sample = rows[rng.permutation(len(rows))[: min(START_FRAMES * components, START_CELLS // components)]]
+    nearest = gaussians.k_means(sample, components, rng)
+    return maximize(chains.sums(gaussians.statistics(sample.astype(np.float64)), nearest, components), floor)
 
 
 def adapt(background: Mixture, sums: Floats, relevance: float) -> Mixture:

@@ -92,7 +92,7 @@ def begin(
 ) -> Model:
     """A model with fresh clusters, from takes with a first track. A whitened `parent` gives the rest."""
     samples = gather(partial(start.samples, settings), "start")
-    sample = reservoir.choose(samples, lambda each: len(each.f0), start.SAMPLE_FRAMES, seed)
+    sample = reservoir.choose(samples, lambda each: each.size, start.SAMPLE_FRAMES, seed)
     if not settings.whiten:
         return Model(settings, start.first_tube(settings, sample, seed), phones=phones)
     seen = [each.description for each in sample if each.description]

@@ -1,6 +1,7 @@
 """Where training starts: a first track from an untrained tube, and tubes fitted along it."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +35,11 @@ class Sample:
     clusters: Indices  # as given, or -1
     description: Description | None
 
+    @property
+    def size(self) -> int:
+        """In frames. A long description counts too, or a sample of long recordings would be large."""
+        return max(len(self.f0), len(self.description.f0) // 6 if self.description else 0)
+
 
 def untrained(settings: Settings) -> Model:
     """A whitened tube over the same pitches, written down rather than learnt."""
@@ -59,7 +65,8 @@ def samples(settings: Settings, take: Take) -> list[Sample]:
         span, some = seen.piece.span, slice(None, None, -(-seen.piece.count // FRAMES_FROM_A_PIECE))
         clusters = np.full(seen.piece.count, -1) if take.clusters is None else take.clusters[span]
         spectra, envelopes, f0 = (rows[some].copy() for rows in (seen.spectra, seen.envelopes, take.f0[span]))
-        description = take.description.part(span) if settings.whiten else None
+        # A copy, or the sample would keep the whole recording's in memory.
+        description = deepcopy(take.description.part(span)) if settings.whiten else None
         found.append(Sample(spectra, envelopes, f0, clusters[some].copy(), description))
     return found
 

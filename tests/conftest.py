@@ -45,6 +45,14 @@ def run(tmp_path, monkeypatch):
     return Run
 
 
+@pytest.fixture
+def homeless():
+    """Cron's environment, but for the variables that choose BLAS's kernels, and so the last digit."""
+    return {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS")} | {
+        "HOME": "/dev/null"
+    }
+
+
 @pytest.fixture(scope="session")
 def example():
     return Path(__file__).parents[1] / "docs/examples/synthetic-john.flac"

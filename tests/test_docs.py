@@ -69,7 +69,7 @@ def runnable(page):
 
 
 @pytest.mark.skipif(not shutil.which("sox"), reason="the examples use sox")
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(desk, tmp_path, page):
     shutil.copytree(desk, tmp_path, dirs_exist_ok=True)
     for kind, code in runnable(page):

@@ -98,7 +98,7 @@ def test_a_model_is_not_written_to_a_terminal(example):
     assert b"terminal" in done.stderr
 
 
-def test_cron_with_nowhere_to_cache(run, example, tmp_path):
+def test_cron_with_nowhere_to_cache(run, example, homeless):
     """Files stand where numba would make its folders, which stops even root."""
     copy = shutil.copytree(
         Path(pat_tools.__file__).parent, "lib/pat_tools", ignore=shutil.ignore_patterns("__pycache__")
@@ -106,9 +106,7 @@ def test_cron_with_nowhere_to_cache(run, example, tmp_path):
     for module in Path(copy).rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     inputs = [example] * 30  # enough to compile the kernels
-    # These choose the BLAS kernels, and so the last digit.
-    blas = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS")}
-    bare = run("pat-pitch", *inputs, "-j", 1, env=blas | {"PYTHONPATH": "lib", "HOME": "/dev/null"})
+    bare = run("pat-pitch", *inputs, "-j", 1, env=homeless | {"PYTHONPATH": "lib"})
     assert bare.out == run("pat-pitch", *inputs).out
 
 

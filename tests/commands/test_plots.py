@@ -1,4 +1,3 @@
-import os
 import shutil
 from pathlib import Path
 
@@ -17,9 +16,8 @@ def red_rows(path):
 
 
 @pytest.mark.parametrize("command", ["pat-pitch", "pat-cluster", "pat-synth"])
-def test_a_picture_changes_no_result(run, example, command):
+def test_a_picture_changes_no_result(run, example, homeless, command):
     name = shutil.copy(example, "$\\frac 声.flac")
-    homeless = {"PATH": os.environ["PATH"], "HOME": "/dev/null"}
     assert run(command, name, "--plot", "a.png", env=homeless).out == run(command, name).out
     assert (image.imread("a.png")[:, :, 0] < 0.6).mean() > 0.02
 

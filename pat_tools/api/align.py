@@ -54,11 +54,11 @@ class Aligner:
         `text` is the words that were said. A file's are by default in the transcript beside it.
         """
         with opened_alone(audio, rate) as (source, stream):
-            if text is None and source is None:
-                raise UsageError("an array needs its text")
-            return self._fit(
-                stream, Transcripts().find(source, alone=True) if text is None and source else text or ""
-            )
+            if text is None:
+                if source is None:
+                    raise UsageError("an array needs its text")
+                text = Transcripts().find(source, alone=True)
+            return self._fit(stream, text)
 
     def write(self, inputs: AnyInputs, *, transcripts: Name | None = None, **destination: Any) -> None:
         """Write TextGrids to a `Destination`. `transcripts` is a file or a folder, as for --text."""

@@ -106,13 +106,11 @@ def _utterances(
             cut = replace(
                 whole, name=utterance, stem=utterance, window=window, whole=whole, parts=_one(start, end, "")
             )
-            yield (
-                replace(cut, channel=channel)
-                if channel
-                else cut.one_channel(cut.channel)
-                if own[1:] and cut.channel
-                else cut
-            )
+            if channel:
+                cut = replace(cut, channel=channel)
+            elif len(own) > 1 and cut.channel:
+                cut = cut.one_channel(cut.channel)
+            yield cut
 
 
 def _one(start: float, end: float, label: str) -> Segments:

@@ -62,12 +62,13 @@ class Analysis(Generic[Result]):
         with naming(source.name):
             result, picture, remarks = self.analyse(source, task.picture is not None)
             chunks = layout.chunks(source, result)
-        if task.picture is not None and not picture:
-            raise UsageError("this command draws no picture")
-        if picture and isinstance(task.picture, Output):
-            task.picture.write([pictures.encode(picture, task.picture.name)])
-        elif picture and task.picture and not isinstance(task.picture, Output):
-            outputs.save(task.picture, pictures.encode(picture, task.picture))
+        if task.picture is not None:
+            if not picture:
+                raise UsageError("this command draws no picture")
+            if isinstance(task.picture, Output):
+                task.picture.write([pictures.encode(picture, task.picture.name)])
+            else:
+                outputs.save(task.picture, pictures.encode(picture, task.picture))
         if not task.files:
             return source.name, remarks, _Sent(chunks)
         chunks = list(chunks) if layout.index else chunks

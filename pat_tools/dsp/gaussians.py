@@ -33,6 +33,12 @@ def floored(covariance: Floats, floor: float) -> Floats:
     return result
 
 
+def recentre(means: Floats, rows: Floats, members: Indices) -> None:
+    """Move each mean to that of its rows, in place. One with none stays."""
+    sizes = np.bincount(members, minlength=len(means))
+    means[sizes > 0] = chains.sums(rows, members, len(means))[sizes > 0] / sizes[sizes > 0, None]
+
+
 def k_means(rows: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Each row's cluster, from a k-means++ start. Clusters beyond the distinct rows stay empty."""
 
@@ -49,8 +55,7 @@ def k_means(rows: Floats, count: int, rng: np.random.Generator) -> Indices:
         scores = rows @ (-2 * means.T)
         scores += (means**2).sum(axis=1)
         nearest: Indices = scores.argmin(axis=1)
-        sizes = np.bincount(nearest, minlength=len(means))
-        means[sizes > 0] = chains.sums(rows, nearest, len(means))[sizes > 0] / sizes[sizes > 0, None]
+        recentre(means, rows, nearest)
     return nearest
 
 

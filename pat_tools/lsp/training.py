@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp import chains, hmm
+from pat_tools.dsp import chains, gaussians, hmm
 from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.iteration import Keeper
 from pat_tools.errors import InputError, notify
@@ -147,6 +147,5 @@ def _pooled(rows: Floats, count: int) -> Floats:
     for _ in range(3):
         keys = means[:, :FEATURES]
         members = (np.vecdot(keys, keys) - 2 * rows[:, :FEATURES] @ keys.T).argmin(axis=1)
-        sizes = np.bincount(members, minlength=count)
-        means[sizes > 0] = chains.sums(rows, members, count)[sizes > 0] / sizes[sizes > 0, None]
+        gaussians.recentre(means, rows, members)
     return means

@@ -24,6 +24,9 @@ DOUBT = 0.1
 # A pure tone is so like hum that the calibration wavers. If it is the recording's loudest sound and lies
 # above the mains, it is the signal. Its `evidence` for the fundamental is -1.04, less up to 0.16 off a bin.
 TONE_FUNDAMENTAL, TONE_LIKENESS, LOWEST_TONE_HZ = -1.3, 0.995, 68
+# Voicing ends on a long, faint cycle, which the louder ones before it hide. So a stretch's last frame is
+# lowered by this many semitones, unless its cycles were as alike as a machine's until then.
+LAST_FALL, ALIKE_LAG = 0.4, 2
 GLIDE = 3.0  # semitones from row to row, within which the frame between them lies halfway
 
 
@@ -31,6 +34,7 @@ GLIDE = 3.0  # semitones from row to row, within which the frame between them li
 class Path:
     positions: Floats  # (2 x rows,), on the pitch grid
     evidence: Floats  # (rows, PATH_INPUTS)
+    alike: Mask  # (2 x rows,): where one cycle repeats the last exactly
     tonal: Mask  # (2 x rows,): where the frame is a loud pure tone
 
 
@@ -65,7 +69,8 @@ def choose_path(pruner: Pruner, ranker: Network, seen: Observation, allowed: ran
     along[3 : 3 + len(inputs)] = inputs.reshape(len(inputs), -1).take(chosen, axis=1)
     positions, likeness = evidence.of_rows(seen, positions, along[3 + len(inputs) :])
     pure = (along[3] > TONE_FUNDAMENTAL) & (seen.power > seen.loud / 2)
-    return Path(positions, along.T, pure.repeat(STRIDE) & (likeness > TONE_LIKENESS))
+    alike = likeness > TONE_LIKENESS
+    return Path(positions, along.T, alike, pure.repeat(STRIDE) & alike)
 
 
 def track(
@@ -75,6 +80,8 @@ def track(
     path, count = choose_path(pruner, calibration.candidates, seen, allowed), seen.piece.count
     odds, correction = calibration.frames(path.evidence).reshape(-1, 2).T
     chance = probability(odds) * (seen.power > 1e-12).repeat(STRIDE)
+    last = np.flatnonzero((chance[:-1] > 0.5) > (chance[1:] > 0.5))
+    correction[last] -= LAST_FALL * ~path.alike.take(last - ALIKE_LAG, mode="clip")
     correction[path.tonal] = 0
     f0 = seen.analysis.hertz(path.positions + bounded(correction, -3, 3) / seen.analysis.midi_step)
     chance[path.tonal & (f0 > LOWEST_TONE_HZ)] = 1

@@ -1,8 +1,10 @@
 """Loops that numba compiles, but only once there is enough work to repay loading it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from pickle import UnpicklingError
+from typing import Any, ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -10,16 +12,25 @@ R = TypeVar("R")
 # Loading numba and a cached kernel takes half a second; this many elements take a fraction of that.
 INTERPRETED_ELEMENTS = 30_000
 _elements = 0.0
+_uncached: set[object] = set()
 
 
 @cache
-def compiled(function: Callable[..., Any]) -> Any:
+def _compiled(function: Callable[..., Any], *, cached: bool) -> Any:
     import numba
 
-    try:
-        return numba.njit(cache=True)(function)
-    except RuntimeError:  # no folder that numba could cache in is writable
-        return numba.njit(function)
+    return numba.njit(cache=cached)(function)
+
+
+def _run_compiled(function: Callable[..., R], *args: Any, **kwargs: Any) -> R:
+    if function not in _uncached:
+        try:
+            return cast(R, _compiled(function, cached=True)(*args, **kwargs))
+        except (RuntimeError, OSError, EOFError, UnpicklingError):  # the cache is unwritable, or damaged
+            _uncached.add(function)
+            with suppress(RuntimeError, OSError):  # empty its index, which may now point to old code
+                _compiled.__wrapped__(function, cached=True).recompile()
+    return cast(R, _compiled(function, cached=False)(*args, **kwargs))
 
 
 def kernel(cost: float = 1) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -35,8 +46,9 @@ def kernel(cost: float = 1) -> Callable[[Callable[P, R]], Callable[P, R]]:
             global _elements
             work: Any = args[0]
             _elements += cost * work.size
-            chosen: Callable[P, R] = function if _elements < INTERPRETED_ELEMENTS else compiled(function)
-            return chosen(*args, **kwargs)
+            if _elements < INTERPRETED_ELEMENTS:
+                return function(*args, **kwargs)
+            return _run_compiled(function, *args, **kwargs)
 
         return run
 

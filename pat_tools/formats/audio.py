@@ -1,7 +1,6 @@
-"""Reading audio in blocks, with the checks that libsndfile leaves out."""
+"""Reading audio in blocks."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,24 +13,15 @@ import soundfile
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Place, Stream, block_length, survey
 from pat_tools.errors import InputError, naming
-from pat_tools.formats import mp3
+from pat_tools.formats import mp3, wholeness
 
 ENDINGS = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64"}
     | {".snd", ".sph", ".voc", ".w64", ".wav", ".wave"}
 )
-# Writers that cannot seek put sizes from about here to 2^31, or 2^32 - 1, in the header.
-PLACEHOLDER_SIZES = range(0x7EFF_0000, 0x8000_1000), range(0xFFFF_0000, 2**64)
-# libsndfile trims the audio chunk to what the file holds, and says so only in its log.
-# For RF64 and Wave64 it notes only the outer chunk.
-SHORT_CHUNK = re.compile(
-    r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
-)
 PRECISE = frozenset({"PCM_24", "PCM_32", "FLOAT", "DOUBLE"})
 SEEKING = "PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"  # FLAC's subtypes are PCM too
-LONGEST_LOG = 2000  # it keeps 2047 bytes, which long tags fill
 UNKNOWN_FRAMES = 2**62
-HEADER_BYTES = 2**16
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -107,7 +97,7 @@ def _checked(file: BinaryIO, stack: ExitStack) -> tuple[BinaryIO, Any]:
     sound = stack.enter_context(_opened(file))
     if not sound.frames and (mended := _with_open_length(file, stack)):
         file, sound = mended, stack.enter_context(_opened(mended))
-    _check_length(sound, file)
+    wholeness.check(sound, file)
     block_length(sound.samplerate, sound.channels)  # refuses a wild rate
     return file, sound
 
@@ -127,7 +117,7 @@ def _opened(file: BinaryIO) -> Any:
         frame = mp3.start(file)
         return _Sequential(os.dup(file.fileno()) if frame is None else mp3.piped(file, frame))
     except soundfile.LibsndfileError as error:
-        start = _header(file)
+        start = wholeness.header(file)
         if not start:
             raise InputError("it is empty") from error
         if start.startswith(b"NIST_1A") and b"shorten" in start:
@@ -135,10 +125,6 @@ def _opened(file: BinaryIO) -> Any:
         raise InputError(
             f"it is not audio that libsndfile reads ({error.error_string.rstrip('.')})"
         ) from error
-
-
-def _header(file: BinaryIO) -> bytes:
-    return os.pread(file.fileno(), HEADER_BYTES, 0)
 
 
 def _blocks(sound: Any, count: int) -> Iterator[Floats]:
@@ -155,45 +141,14 @@ def _blocks(sound: Any, count: int) -> Iterator[Floats]:
         yield block
     # The length of MPEG audio inside a WAV is only an estimate.
     if done < count < UNKNOWN_FRAMES and (sound.format == "MP3" or "MPEG" not in sound.subtype):
-        raise _truncated(count, done, "samples")
-
-
-def _check_length(sound: Any, file: BinaryIO) -> None:
-    log = sound.extra_info
-    if "should be" in log and (chunk := SHORT_CHUNK.search(log)):
-        _check_size(*map(int, chunk.groups()))
-    if len(log) >= LONGEST_LOG and sound.format in ("WAV", "WAVEX"):
-        _check_riff(file)
-    if "Last page lacks an end-of-stream bit" in log:
-        raise InputError("it is truncated: its last Ogg page is missing")
-    count = re.search(rb"sample_count -i (\d+)", _header(file)) if sound.format == "NIST" else None
-    if count and int(count[1]) > sound.frames:
-        raise _truncated(int(count[1]), sound.frames, "samples")
-
-
-def _check_riff(file: BinaryIO) -> None:
-    at = 12
-    while len(chunk := os.pread(file.fileno(), 8, at)) == 8:
-        stated, held = int.from_bytes(chunk[4:], "little"), os.fstat(file.fileno()).st_size - at - 8
-        if chunk.startswith(b"data"):
-            return _check_size(stated, held)
-        at += 8 + stated + stated % 2
-
-
-def _check_size(stated: int, held: int) -> None:
-    if stated > held and not any(stated in sizes for sizes in PLACEHOLDER_SIZES):
-        raise _truncated(stated, held, "bytes")
-
-
-def _truncated(stated: int, held: int, unit: str) -> InputError:
-    return InputError(f"it is truncated: its header states {stated} {unit}, and it holds {held}")
+        raise wholeness.truncated(count, done, "samples")
 
 
 def _with_open_length(file: BinaryIO, stack: ExitStack) -> BinaryIO | None:
     """A copy of a WAV whose writer left the length at zero, marked as of unknown length instead."""
     import tempfile
 
-    header = _header(file)
+    header = wholeness.header(file)
     chunk = header.find(b"data\0\0\0\0")
     if not header.startswith(b"RIFF") or chunk < 0:
         return None

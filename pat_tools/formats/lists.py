@@ -95,6 +95,8 @@ def _entry(line: str) -> Entry:
     key, rest = words
     if rest.endswith("|"):
         return Entry(rest[:-1].strip(), key, is_command=True)
+    if re.search(r"\.ark:\d+$", rest) and not os.path.lexists(rest):
+        raise InputError(f"{key} lies in a Kaldi archive; list audio files, or commands that write them")
     if not os.path.lexists(_unquoted(rest)) and ("/" in key or Path(key).suffix.lower() in ENDINGS):
         return Entry(_unquoted(line))  # missing either way, and likelier a path than a key
     return Entry(_unquoted(rest), key)

@@ -110,6 +110,18 @@ def test_cron_with_nowhere_to_cache(run, example, homeless):
     assert bare.out == run("pat-pitch", *inputs).out
 
 
+def test_a_damaged_cache_mends_itself(run, example, tmp_path):
+    environment, inputs = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, [example] * 12
+    expected = run("pat-pitch", *inputs, "-j", 1, env=environment).out
+    for kind in "*.nbi", "*.nbc":
+        assert (files := list(tmp_path.rglob(kind)))
+        for file in files:
+            file.write_bytes(b"")
+        for _ in range(2):
+            assert run("pat-pitch", *inputs, "-j", 1, env=environment).out == expected
+        assert all(file.stat().st_size for file in files)
+
+
 def test_many_cold_starts_at_once(example, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     command = [PAT_PITCH, *[example] * 12, "-j", "1", "-o"]

@@ -49,6 +49,12 @@ def test_commands_need_permission(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_audio_in_a_kaldi_archive_is_named_as_such(tmp_path):
+    (tmp_path / "wav.scp").write_text("utt1 data/wav.ark:5\n")
+    with pytest.raises(InputError, match="utt1 lies in a Kaldi archive"):
+        found(lists=["wav.scp"])
+
+
 def test_slurm_limits_the_cores(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     assert available_cores() == 1

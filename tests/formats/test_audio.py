@@ -112,11 +112,47 @@ def test_two_passes_at_once_do_not_disturb_each_other(tmp_path, monkeypatch, spe
             assert np.array_equal(np.concatenate(own), expected)
 
 
-def test_long_tags_do_not_hide_a_truncation(tmp_path, speech):
-    with soundfile.SoundFile(path := tmp_path / "tagged.wav", "w", 16000, 1) as file:
+@pytest.mark.parametrize("name", ["tagged.wav", "tagged.aiff", "tagged.ogg"])
+def test_long_tags_do_not_hide_a_truncation(tmp_path, speech, name):
+    with soundfile.SoundFile(path := tmp_path / name, "w", 16000, 1) as file:
         file.title = file.comment = file.artist = "x" * 1000
         file.write(speech)
     assert pitch(path).f0.any()
-    path.write_bytes(path.read_bytes()[:80000])
+    path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(InputError, match="truncated"):
+        pitch(path)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_an_ogg_is_read_whole_or_refused(tmp_path, speech, subtype):
+    soundfile.write(path := tmp_path / "a.ogg", np.tile(speech, 3), 16000, subtype)
+    content, whole = path.read_bytes(), pitch(path).f0
+    path.write_bytes(content[: (last := content.rindex(b"OggS"))])  # as a live recorder leaves it
+    assert len(whole) / 2 < len(pitch(path).f0) < len(whole)
+    for faulty, cause in (content * 2, "joined"), *((content[: last + n], "truncated") for n in (2, 20, 40)):
+        path.write_bytes(faulty)
+        with pytest.raises(InputError, match=cause):
+            pitch(path)
+
+
+def test_an_mp3_is_found_behind_padding_and_not_cut_at_its_stated_length(tmp_path, speech):
+    soundfile.write(path := tmp_path / "a.mp3", speech, 16000)
+    content, expected = path.read_bytes(), pitch(path).f0
+    tag = b"ID3\4\0\x10\0\0\0\0" + b"3DI\4\0\x10\0\0\0\0"
+    for padded in tag + content, tag + bytes(999) + content, content + b"APETAGEX" + bytes(99_999):
+        path.write_bytes(padded)
+        np.testing.assert_array_equal(pitch(path).f0, expected)
+    path.write_bytes(content + b"TAG".ljust(128) + content.replace(b"Xing", bytes(4)))
+    with pytest.raises(InputError, match="joined"):
+        pitch(path)
+
+
+def test_a_wav_that_outgrew_its_open_header_is_refused(tmp_path, speech):
+    soundfile.write(path := tmp_path / "piped.wav", speech, 16000)
+    with path.open("r+b") as file:
+        for at in 4, 40:
+            file.seek(at)
+            file.write((0x7FFFF000).to_bytes(4, "little"))
+        file.truncate(3 * 2**30)  # sparse
+    with pytest.raises(InputError, match="past the 2 GB"):
         pitch(path)

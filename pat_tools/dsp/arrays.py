@@ -10,6 +10,10 @@ Floats = NDArray[Any]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+# glibc hands freed memory back to the system until it has freed one larger block. Without this untouched one,
+# each recording's arrays are paged in afresh, which takes up to a quarter of a corpus run.
+np.empty(2**24, np.uint8)
+
 
 def bounded(values: Floats, low: float, high: float) -> Floats:
     """As `np.clip`, whose checks take longer than the work on one sentence's frames."""

@@ -74,12 +74,19 @@ def _reach(sums: Floats, settings: Features) -> float:
 def _likeness(power: Floats, total: Floats, rate: int) -> float:
     """How well the more periodic of the loud frames match themselves a period later."""
     loudest = power[np.argsort(total)[-LOUD_FRAMES:]]
-    # Flattened, so that neither rumble nor a narrow band of noise passes.
-    lags = np.fft.irfft(np.sqrt(loudest) * np.minimum(np.fft.rfftfreq(_size(rate), RUMBLE_HZ / rate), 1))
-    periods = np.arange(round(PERIODS[0] * rate), round(PERIODS[1] * rate))
-    overlap = np.cos(np.pi / 2 * periods / (WINDOW * rate)) ** 4  # about that of the window with itself
+    flattening, periods, overlap = _periods(rate)
+    lags = np.fft.irfft(np.sqrt(loudest) * flattening)  # the root keeps a narrow band of noise out
     peaks = (lags[:, periods] / overlap).max(axis=1) / (lags[:, 0] + 1e-20)
     return float(np.sort(peaks)[-PERIODIC_FRAMES:][0])
+
+
+@cache
+def _periods(rate: int) -> tuple[Floats, slice, Floats]:
+    """Weights that keep rumble out, the lags to look at, and about the window's overlap with itself there."""
+    periods = slice(round(PERIODS[0] * rate), round(PERIODS[1] * rate))
+    flattening = np.minimum(np.fft.rfftfreq(_size(rate), RUMBLE_HZ / rate), 1)
+    overlap = np.cos(np.pi / 2 * np.r_[periods] / (WINDOW * rate)) ** 4
+    return flattening.astype(np.float32), periods, overlap.astype(np.float32)
 
 
 @cache

@@ -10,7 +10,7 @@ from pat_tools.dsp import chains, gaussians
 from pat_tools.dsp.arrays import Floats
 
 CELLS = 2**17  # frames x Gaussians at a time, which stay in the processor's cache
-START_FRAMES, START_CELLS = 200, 2**25  # in k-means: for each component, and frames x components at most
+START_FRAMES, START_CELLS = 64, 2**25  # in k-means: for each component, and frames x components at most
 LEAST_WEIGHT = 1e-10
 NEGLIGIBLE = -60.0  # nats under the best; smaller terms would be denormal numbers, which are slow
 

@@ -13,9 +13,9 @@ from pat_tools.lsp.settings import Settings
 
 GAP_HZ = 10
 STATES_AT_ONCE = 50
-# By the share of its frames that are voiced in training, a phone is voiced throughout, as a vowel is even in
-# creak, or like /d/ and /z/ only where the tracker says so.
-SONORANT, VOICED = 0.5, 0.15
+# By the share of its frames that are voiced in training, a phone is voiced throughout, as /z/ is and a vowel
+# even in creak. One that is in doubt is voiced only where the tracker says so.
+THROUGHOUT, VOICED = 0.25, 0.15
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def speak(
     Tokens that were recognized, and not labelled, have negative numbers and no say in what is voiced.
     """
     settings, size = speech.settings, _size(speech.settings)
-    plan = speech.plan(ratio, (voicing[phones] > SONORANT) & (tokens >= 0))
+    plan = speech.plan(ratio, (voicing[phones] > THROUGHOUT) & (tokens >= 0))
     course = _course(plan.targets / settings.transform.step, tokens, phones, voicing > VOICED, models)
     prototypes = np.fft.rfft(residuals.reshape(-1, width(settings)), size)
     bins = np.arange(size // 2 + 1)

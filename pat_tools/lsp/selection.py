@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from pat_tools.dsp import lpc
-from pat_tools.dsp.arrays import Floats, Indices, smoothed
+from pat_tools.dsp.arrays import Floats, Indices, extend, smoothed
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.adaptation import Adaptation
 from pat_tools.lsp.analysis import BANDS, Speech
@@ -55,15 +55,23 @@ def _wanted(bank: Bank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, 
 
 def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: Settings) -> Floats:
     """A_source / A_new sets the formants. What that leaves wrong in each band is then put right."""
-    new = lpc.from_lsp(lpc.spaced(lsps, 2 * np.pi * GAP_HZ / settings.rate))
-    predictors = np.concatenate([analysis.prediction(power, settings)[0], new], dtype=np.float32)
-    responses = np.log(np.abs(lpc.response(predictors, settings.transform.window)) + np.float32(1e-6))
-    gains = _smoothed(2 * (responses[: len(new)] - responses[len(new) :]))
+    coarse = extend(_formant_gains(power[::2], lsps[::2], settings), 1)[1:]  # every 20 ms is enough
+    gains = np.empty_like(power)
+    gains[::2], gains[1::2] = coarse[:-1], ((coarse[:-1] + coarse[1:]) / 2)[: len(power) // 2]
     power *= np.exp(gains)
     gains += _smoothed(levels - analysis.levels(power, f0, settings)) @ _to_bins(settings)
     np.minimum(gains, MOST_GAIN_DB * NEPERS, out=gains)
     gains /= 2
     return np.exp(gains, out=gains)
+
+
+def _formant_gains(power: Floats, lsps: Floats, settings: Settings) -> Floats:
+    """In nepers."""
+    new = lpc.from_lsp(lpc.spaced(lsps, 2 * np.pi * GAP_HZ / settings.rate))
+    predictors = np.concatenate([analysis.prediction(power, settings)[0], new], dtype=np.float32)
+    responses = np.abs(lpc.response(predictors, settings.transform.window)) + np.float32(1e-6)
+    gains: Floats = 2 * np.log(responses[: len(new)] / responses[len(new) :])
+    return gains
 
 
 @cache

@@ -117,13 +117,10 @@ class Recipe:
             soundfile.write(path, both[:, 0], rate)
             soundfile.write(clean / path.name, both[:, 1], rate)
 
-        noisy, model = (
-            write_all(write, self.work / "noisy", ENHANCER_EXAMPLES, self.seed),
-            self.work / "enhancer.h5",
-        )
-        pat_tools.save_model(
-            replace(pat_tools.load_model(parent), enhancer=None), model
-        )  # to learn it afresh
+        noisy = write_all(write, self.work / "noisy", ENHANCER_EXAMPLES, self.seed)
+        model = self.work / "enhancer.h5"
+        afresh = replace(pat_tools.load_model(parent), enhancer=None)
+        pat_tools.save_model(afresh, model)
         flags = "--init", model, "--keep-tube", "--clean", clean, "--seed", self.seed
         pat_train(
             noisy, "-o", self.work / "enhanced.h5", *flags, iterations=1, calibration_epochs=18, **ROUGH
@@ -132,9 +129,8 @@ class Recipe:
 
     def clusters(self, parent: Path, output: Path) -> None:
         model = pat_tools.load_model(parent)
-        rough = replace(
-            model, settings=model.settings.changed(ROUGH)
-        )  # other counts start the clusters afresh
+        # Other counts start the clusters afresh.
+        rough = replace(model, settings=model.settings.changed(ROUGH))
         speech = self.recordings(*SPEECH)
         pat_tools.train(speech, output=output, init=rough, preset="default", keep_tube=True, seed=self.seed)
 

@@ -52,9 +52,8 @@ def phones(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[
     """The phones of all `words` and the pauses among them, or None if they cannot be fitted."""
     arcs, decoder = _search(samples, words, own), _decoder()
     decoder.end_utt()
-    if (
-        not decoder.hyp() and len(words) <= MOST_UNPRUNED
-    ):  # in strong noise, one long pause outscores the words
+    # In strong noise, one long pause outscores the words.
+    if not decoder.hyp() and len(words) <= MOST_UNPRUNED:
         _search(samples, words, own, beam=0.0)
         decoder.end_utt()
     if not decoder.hyp():

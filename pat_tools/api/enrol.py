@@ -135,26 +135,13 @@ def train_speakers(
     )
 
 
-@dataclass(frozen=True)
-class _Group(Source):
-    members: Sequence[Source] = ()
-
-    @property
-    def files(self) -> list[str]:
-        return [file for each in self.members for file in each.files]
-
-    def version(self) -> object:
-        versions = [each.version() for each in self.members]
-        return versions if all(versions) else None
-
-
-def _groups(method: _Method, sources: Sequence[Source]) -> list[_Group]:
+def _groups(method: _Method, sources: Sequence[Source]) -> list[speakers.Group]:
     faults = [f"{each.name}: {each.fault}" for each in sources if each.speaker is None]
     if faults and not method.skip_bad:
         raise InputsFailed(faults)  # any model might lack that recording
     for fault in faults:
         notify(f"{fault}; it is left out")
-    groups = [_Group(name, name, "", members=own) for name, own in speakers.groups(sources) if name]
+    groups = [each for each in speakers.groups(sources) if each.speaker]
     if odd := [each.name for each in groups if "/" in each.name or each.name.startswith(".")]:
         raise UsageError(
             f"the speaker {odd[0]} cannot be a model's name, because of its / or its leading dot"
@@ -163,7 +150,7 @@ def _groups(method: _Method, sources: Sequence[Source]) -> list[_Group]:
 
 
 def _of_group(method: _Method, group: Source, _draw: bool) -> Outcome[Speaker]:
-    assert isinstance(group, _Group)
+    assert isinstance(group, speakers.Group)
     begun = Course(group.members, remarks=Remarks([NARROW]))
     with warnings.catch_warnings(record=True, action="always", category=Notice) as notices:
         model = method.learn(begun)

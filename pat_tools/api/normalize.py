@@ -51,11 +51,9 @@ class Normalizer:
         preset: str | None = None,
     ) -> None:
         self._labels = Labels.unless(no_labels, labels, tier)
-        self.voice, self.keep_pitch, self._files = (
-            models.load(Voice, model),
-            keep_pitch,
-            models.files([model]),
-        )
+        self.voice = models.load(Voice, model)
+        self.keep_pitch = keep_pitch
+        self._files = models.files([model])
         if preset and choose_preset(PRESETS, preset).selection != self.voice.settings.selection:
             raise UsageError(f"this voice is not for that method; train one with lsp-train --preset {preset}")
         self._usual = [UNLABELLED] if labels is None and tier is None else []
@@ -72,14 +70,10 @@ class Normalizer:
     def write(self, inputs: AnyInputs, **destination: Any) -> None:
         """Write WAV to a `Destination`. Pitch and statistics are those of any speakers in `Inputs`."""
         inputs = Inputs.of(inputs)
-        analyse, evidence = (
-            partial(self._from_source, inputs.is_one_file),
-            partial(self._evidence, inputs.is_one_file),
-        )
-        reads, survey = (
-            self._labels.files_for if self._labels else None,
-            (evidence, partial(Habits.of, self.voice)),
-        )
+        analyse = partial(self._from_source, inputs.is_one_file)
+        evidence = partial(self._evidence, inputs.is_one_file)
+        reads = self._labels.files_for if self._labels else None
+        survey = (evidence, partial(Habits.of, self.voice))
         batch.write(
             Analysis(analyse, WAV, self._files, reads, survey, usual_remarks=self._usual),
             inputs,

@@ -95,7 +95,7 @@ class Tracker(Analyser[PitchTrack]):
             else [(0, track.duration)]
         )
         for number, (start, end) in enumerate(spans, 1):
-            key = source.stem + (f".{number:04}" if source.parts and not source.whole else "")
+            key = source.part_stem(number) if source.parts and not source.whole else source.stem
             times = interchange.kaldi_times(start, min(end, track.duration), track.rate, self.hop)
             yield interchange.kaldi_entry(interchange.kaldi_key(key), track, times)
 

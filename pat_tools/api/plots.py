@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pat_tools.api import models
 from pat_tools.dsp import frames, lpc
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import PitchTrack
 from pat_tools.dsp.stft import Transform
 from pat_tools.dsp.stream import Stream
 from pat_tools.formats.pictures import Picture
-from pat_tools.pat import description, excitation, linear
+from pat_tools.pat import description, excitation, linear, tracking
 from pat_tools.pat.clusters import STATES
 from pat_tools.pat.coding import ClusterTrack
 from pat_tools.pat.model import Model
+from pat_tools.pat.take import Take
 
 if TYPE_CHECKING:
     from pat_tools.gmm.speaker import Speaker
@@ -116,18 +118,30 @@ def clusters(name: str, stream: Stream, track: ClusterTrack) -> Picture:
 
 
 def speech(name: str, before: Stream | None, after: Stream) -> Picture:
-    streams = ({f"{name}: before": before} if before else {}) | {f"{name}: after": after}
-    spectrograms = {
-        title: _Spectrogram.of(replace(stream, place=(before or after).place), after.rate / 2, 6)
+    after, model = replace(after, place=(before or after).place), models.load_model()
+    streams = ({"before": before} if before else {}) | {"after": after}
+    spectrograms = {title: _Spectrogram.of(stream, after.rate / 2, 6) for title, stream in streams.items()}
+    tracks = {
+        title: tracking.track(model, Take(stream), model.settings.pitch_range)
         for title, stream in streams.items()
     }
     peak_db = max(frames.SILENCE_DB, *(each.levels.max() for each in spectrograms.values()))
 
     def picture(figure: Any) -> None:
-        panels = figure.subplots(len(spectrograms), sharex=True, squeeze=False)[:, 0]
+        *panels, lower = figure.subplots(
+            len(streams) + 1, sharex=True, height_ratios=[*[3] * len(streams), 2]
+        )
         for axes, (title, spectrogram) in zip(panels, spectrograms.items(), strict=True):
-            spectrogram.draw(axes, title, peak_db)
-        panels[-1].set_xlabel("Time (s)")
+            spectrogram.draw(axes, f"{name}: {title}", peak_db)
+        for title, track in tracks.items():
+            lower.plot(
+                track.time,
+                _gapped(track.f0),
+                color=PITCH_COLOUR if title == "after" else "tab:blue",
+                label=title,
+            )
+        lower.legend(loc="upper right")
+        lower.set(xlabel="Time (s)", ylabel="Pitch (Hz)", xlim=spectrograms["after"].span)
 
     return picture
 
@@ -171,10 +185,8 @@ def _of_speaker(speaker: "Speaker") -> _Envelopes:
 
     basis, weights = features.to_cepstra(speaker.settings, speaker.settings.high_hz), speaker.mixture.weights
     heard, order = basis.any(axis=1), np.argsort(-weights)
-    levels, names = (
-        speaker.mixture.means[order] @ basis[heard].T * 10 / np.log(10),
-        [f"{n} ({weights[n]:.1%})" for n in order],
-    )
+    levels = speaker.mixture.means[order] @ basis[heard].T * 10 / np.log(10)
+    names = [f"{n} ({weights[n]:.1%})" for n in order]
     title = "The Gaussians' mean mel spectra and weights"
     return _Envelopes(title, features.centres(speaker.settings)[heard], levels, names, [False] * len(names))
 

@@ -1,7 +1,7 @@
 """`gmm-score`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
@@ -10,21 +10,23 @@ from typing import Any
 import numpy as np
 
 from pat_tools.api import models, speech
-from pat_tools.corpus import batch
+from pat_tools.corpus import batch, speakers
 from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs, files_under, opened_alone
 from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream
-from pat_tools.errors import InputError, UsageError, notify
+from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import table
 from pat_tools.formats.files import STANDARD
 from pat_tools.gmm.speaker import Panel, Speaker
 
 HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"])
-ENDING = ".scores.csv"
+SUMMARY_HEADER = table.line(["speaker", "model", "files", "log_likelihood", "llr", "first_share"])
+ENDING, SUMMARY_ENDING = ".scores.csv", ".speaker.csv"
 MODEL_ENDINGS = ".h5", ".hdf5"
 Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
 
@@ -79,18 +81,26 @@ class Scorer:
         with opened_alone(audio, rate) as (_, stream):
             return self._scores(stream, self._against)
 
-    def write(self, inputs: AnyInputs, *, against_own: bool = False, **destination: Any) -> None:
+    def write(
+        self, inputs: AnyInputs, *, against_own: bool = False, summary: bool = False, **destination: Any
+    ) -> None:
         """Write CSV to a `Destination`.
 
         With `against_own`, each ratio is against the model that is named as the speaker in the `Inputs`.
+        A `summary` has the means of each speaker's recordings.
         """
-        inputs, layout = Inputs.of(inputs), Layout(ENDING, _rows, HEADER)
+        inputs = Inputs.of(inputs)
         if against_own and self._against is not None:
             raise UsageError("--against and --against-own exclude each other")
         if against_own and inputs.speakers is None:
             raise UsageError("--against-own needs --speakers")
-        analysis = Analysis(partial(self._from_source, against_own), layout, self._files)
-        batch.write(analysis, inputs, Destination(**destination))
+        to, analyse = Destination(**destination), partial(self._from_source, against_own)
+        if summary:
+            layout = Layout(SUMMARY_ENDING, _summary, SUMMARY_HEADER)
+            of_group = partial(_of_group, analyse)
+            batch.write(Analysis(of_group, layout, self._files, regroup=speakers.groups), inputs, to)
+        else:
+            batch.write(Analysis(analyse, Layout(ENDING, _rows, HEADER), self._files), inputs, to)
 
     def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
         with source.open() as stream:
@@ -134,11 +144,42 @@ def _named(given: Models) -> dict[str, Speaker | Name]:
     return named
 
 
+def _of_group(
+    analyse: Callable[[Source, bool], Outcome[list[Score]]], group: Source, draw: bool
+) -> Outcome[list[list[Score]]]:
+    assert isinstance(group, speakers.Group)
+    found, remarks, failures = [], Remarks(), []
+    for source in group.members:
+        try:
+            with naming(source.name):
+                scores, _, said = analyse(source, draw)
+        except InputError as error:
+            failures.append(str(error))
+        else:
+            found.append(scores)
+            remarks.add(source.name, said)
+    if failures:
+        raise InputError("; ".join(failures))
+    return Outcome(found, None, remarks.lines)
+
+
+def _cell(value: float | None) -> str:
+    return "" if value is None else f"{value:z.4f}"
+
+
 def _rows(source: Source, scores: list[Score]) -> Iterator[bytes]:
     file = table.text_cell(source.name)
     for each in scores:
-        values = ("" if value is None else f"{value:z.4f}" for value in (each.log_likelihood, each.llr))
+        values = map(_cell, (each.log_likelihood, each.llr))
         yield table.line([file, table.text_cell(each.model), str(each.frames), *values, str(each.rank or "")])
+
+
+def _summary(group: Source, scores: list[list[Score]]) -> Iterator[bytes]:
+    for by_model in zip(*scores, strict=True):
+        rows = [(each.log_likelihood, each.llr, each.rank == 1) for each in by_model if each.frames]
+        means = np.array(rows or [(None, None, None)], np.float64).mean(axis=0)  # None becomes NaN
+        names = map(table.text_cell, (group.name, by_model[0].model))
+        yield table.line([*names, str(len(rows)), *(_cell(None if np.isnan(m) else m) for m in means)])
 
 
 def score(

@@ -152,9 +152,8 @@ def iterate(
             model, shares = replace(model, clusters=updated), updated.shares
         summary = {"seconds": round(total.frames * frames.HOP, 2), "cluster_shares": shares.round(4).tolist()}
         # As it would be read from a checkpoint: the order of an array in memory sways the last digits.
-        return form.unpack(*form.pack(replace(model, summary=summary))), round(
-            float(objective / total.frames), 5
-        )
+        stored = form.unpack(*form.pack(replace(model, summary=summary)))
+        return stored, round(float(objective / total.frames), 5)
 
     form = iteration.Form[Model](
         lambda model: (
@@ -169,11 +168,9 @@ def iterate(
 
 def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
     """Fit the calibration to the recordings' reference pitch, going on from the model's own if any."""
-    old, epochs, room = (
-        model.calibration,
-        model.settings.calibration_epochs,
-        model.settings.calibration_frames // calibrated.STRIDE,
-    )
+    old = model.calibration
+    epochs = model.settings.calibration_epochs
+    room = model.settings.calibration_frames // calibrated.STRIDE
     examples = reservoir.sample(
         gather(partial(calibrate.candidate_examples, model), "candidates"), room // calibrate.THINNING, seed
     )

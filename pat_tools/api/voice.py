@@ -57,10 +57,8 @@ def train_voice(
     ) as begun:
         if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
             notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")
-        ready, room = (
-            begun.checked(teacher.labels_of, skip_bad=skip_bad),
-            round(1000 * chosen.seconds / chosen.hop_ms),
-        )
+        ready = begun.checked(teacher.labels_of, skip_bad=skip_bad)
+        room = round(1000 * chosen.seconds / chosen.hop_ms)
         sample, tally = ready.sample(
             teacher.hear, lambda each: len(each.lsps), room, seed, lambda each: each.labelled
         )

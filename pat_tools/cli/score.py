@@ -22,6 +22,11 @@ from pat_tools.cli.running import Command
     "--against", type=options.FILE, metavar="MODEL", help="Give each score's ratio to this model's."
 )
 @click.option("--against-own", is_flag=True, help="Give it to the model named as each file's speaker.")
+@click.option(
+    "--summary",
+    is_flag=True,
+    help="A row for each speaker and model: means, and the share that ranks it first.",
+)
 def command(
     inputs: Any, to: dict[str, Any], models: tuple[str, ...], against: str | None, **choices: Any
 ) -> None:
@@ -34,7 +39,7 @@ def command(
     \b
     Examples:
       gmm-score talk.wav -m speakers/
-      gmm-score neutral/ -m speakers/ --against-own --speakers folders > scores.csv
+      gmm-score neutral/ -m speakers/ --against-own --speakers folders --summary
     """
     from pat_tools.api.score import Scorer
 

@@ -4,19 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from typing import TypeVar
 
 from pat_tools.corpus import gathering, outputs, speakers
 from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.folder import UNKNOWN, Folder
 from pat_tools.corpus.inputs import Inputs
-from pat_tools.corpus.recipes import digest
+from pat_tools.corpus.recipes import Recipes
 from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Task
 from pat_tools.errors import UsageError
-from pat_tools.formats.files import STANDARD, discard_draft, stamp
+from pat_tools.formats.files import STANDARD, discard_draft
 
 Result = TypeVar("Result")
 
@@ -71,56 +70,44 @@ def _plan(
 ) -> list[Task]:
     """The shard's tasks. What would clash is refused, in whichever shard it lies."""
     layout, count = analysis.layout, len(sources)
-    if count > 1 and not folder and layout.header is None:
-        raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")
-    if to.shard[1] > 1 and not folder and layout.header is None:
-        raise UsageError(f"shards of {layout.ending} files need --out-dir")
-    if count > 1 and to.plot is not None and not plots:
-        raise UsageError(f"{count} recordings cannot share one picture; give --plot a folder, ending in /")
+    _refuse_sharing(layout, count, to)
     endings = [(folder, each) for each in (layout.ending, *(layout.index or ())[:1]) if folder]
     endings += [(plots, layout.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]
-    reads = cache(lambda number: analysis.reads(sources[number]) if analysis.reads else ())
+    home_path = os.path.abspath(folder.path) if folder and layout.index else None  # which an index holds
+    recipes = Recipes((analysis.analyse, layout, home_path), sources, analysis.reads, bool(analysis.survey))
     paths = [os.path.join(home.path, name) for home, own in names for name in own]
     singles = to.output, None if plots else to.plot, outputs.index_of(to.output, layout)
     paths += [os.fspath(each) for each in singles if each is not None]
 
     def read() -> Iterator[Name]:
         yield from analysis.also_reads
-        yield from (file for number, each in enumerate(sources) for file in (*each.files, *reads(number)))
+        yield from (
+            file for number, each in enumerate(sources) for file in (*each.files, *recipes.reads(number))
+        )
 
     outputs.refuse_overwriting(paths, read())
     for (home, ending), (_, wanted) in zip(endings, names, strict=True) if to.prune else ():
         home.prune(ending, wanted, read())
 
-    home_path = os.path.abspath(folder.path) if folder and layout.index else None  # which an index holds
-    stamps, common = cache(stamp), digest(analysis.analyse, layout, home_path) if names else ""
-
-    @cache
-    def version(number: int) -> object:
-        own = sources[number].version()
-        return own and (own, [(file, stamps(file)) for file in reads(number)])
-
-    members: dict[str | None, list[int]] = {}
-    for number, each in enumerate(sources if analysis.survey else ()):
-        members.setdefault(each.speaker, []).append(number)
-
-    @cache
-    def of_speaker(speaker: str | None) -> str | None:
-        """Each of a speaker's recordings has a say in the outputs of all."""
-        own = [] if speaker is None else members.get(speaker, [])
-        is_known = all(version(number) or not sources[number].is_command for number in own)
-        return digest(list(map(version, own))) if is_known else None
-
     tasks, (shard, shards) = [], to.shard
     for number in range(-(-count * (shard - 1) // shards), -(-count * shard // shards)):
-        parts = (version(number), of_speaker(sources[number].speaker)) if names else (None,)
-        recipe = digest(common, parts) if all(parts) else UNKNOWN
+        recipe = (names and recipes.of(number)) or UNKNOWN
         own = [home.output(each[number], recipe, force=to.force) for home, each in names]
         tasks.append(
             Task(sources[number], own[:-1], own[-1]) if plots else Task(sources[number], own, to.plot)
         )
     return tasks
+
+
+def _refuse_sharing(layout: outputs.Layout[Result], count: int, to: Destination) -> None:
+    if to.out_dir is None and layout.header is None:
+        if count > 1:
+            raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")
+        if to.shard[1] > 1:
+            raise UsageError(f"shards of {layout.ending} files need --out-dir")
+    if count > 1 and to.plot is not None and not to.plots_in_folder:
+        raise UsageError(f"{count} recordings cannot share one picture; give --plot a folder, ending in /")
 
 
 def _clear_up(tasks: Sequence[Task], folders: Sequence[Folder | None], *, failed: bool) -> None:

@@ -83,11 +83,9 @@ class Course:
         """
         arrays, facts = self.checkpoint.load("sample") or ({}, {"done": 0, "owners": []})
         order = [*facts["owners"], *range(facts["done"], len(self.sources))]
-        kept, tally, due = (
-            Reservoir[Item](room),
-            arrays.get("tally", np.zeros(1)),
-            time.monotonic() + SAVE_SECONDS,
-        )
+        kept = Reservoir[Item](room)
+        tally = arrays.get("tally", np.zeros(1))
+        due = time.monotonic() + SAVE_SECONDS
         results = self.pool.attempt(harvest, [self.sources[number] for number in order], "files")
         failures = []
         for number, found in zip(order, results, strict=True):

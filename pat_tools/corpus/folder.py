@@ -58,9 +58,8 @@ class Output:
                 return own
             checksum = _checksum(iter(lambda: file.read(2**20), b"")) if entries else None
             own = [each._replace(stamp=now) for each in entries if each.checksum == checksum]
-            record.writelines(
-                ledger.line(self.name, each) for each in own[-1:]
-            )  # the next run need not read it
+            if own:  # so that the next run need not read it
+                record.write(ledger.line(self.name, own[-1]))
         return own
 
     def write(self, chunks: Iterable[bytes]) -> None:

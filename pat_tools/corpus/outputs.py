@@ -98,11 +98,9 @@ def shared(path: Name, layout: Layout[Any]) -> Iterator[Callable[[Iterable[bytes
         if (beside := index_of(path, layout)) == os.fspath(path):
             raise UsageError(f"{path} would be both the archive and its index; name it .ark")
         index = stack.enter_context(single(beside)) if beside else None
-        file, header, offset = (
-            stack.enter_context(single(path, binary=layout.binary)),
-            layout.header or b"",
-            0,
-        )
+        file = stack.enter_context(single(path, binary=layout.binary))
+        header = layout.header or b""
+        offset = 0
 
         def add(chunks: Iterable[bytes]) -> None:
             nonlocal header, offset

@@ -68,7 +68,7 @@ def _intervals(source: Source, parts: Segments, grid: str) -> Iterator[Source]:
     for number, (start, end, label) in enumerate(
         zip(parts.starts.tolist(), parts.ends.tolist(), parts.labels, strict=True), 1
     ):
-        name, stem = f"{source.name}:{start:.3f}-{end:.3f}", f"{source.stem}.{number:04}"
+        name, stem = f"{source.name}:{start:.3f}-{end:.3f}", source.part_stem(number)
         yield replace(
             source,
             name=name,

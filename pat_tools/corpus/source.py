@@ -113,6 +113,10 @@ class Source:
         with self._bytes() as file:
             return audio.header(file)
 
+    def part_stem(self, number: int) -> str:
+        """Of a TextGrid's interval, from 1."""
+        return f"{self.stem}.{number:04}"
+
     def one_channel(self, n: int) -> "Source":
         return replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
 

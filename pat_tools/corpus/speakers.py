@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -13,7 +13,7 @@ from pat_tools.corpus.workers import Workers
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import lists
 
-FOLDERS = "folders"
+FOLDERS, ANYONE = "folders", "unknown"
 
 
 def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
@@ -46,12 +46,27 @@ def _folder(source: Source) -> str:
     return os.path.dirname(os.path.abspath(source.target))
 
 
-def groups(sources: Sequence[Source]) -> list[tuple[str, list[Source]]]:
-    """Each speaker's recordings, in order."""
-    found: dict[str, list[Source]] = {}
+@dataclass(frozen=True)
+class Group(Source):
+    """Recordings that make one output together."""
+
+    members: Sequence[Source] = ()
+
+    @property
+    def files(self) -> list[str]:
+        return [file for each in self.members for file in each.files]
+
+    def version(self) -> object:
+        versions = [each.version() for each in self.members]
+        return versions if all(versions) else None
+
+
+def groups(sources: Sequence[Source]) -> list[Group]:
+    """Each speaker's recordings, in order. Those with no speaker are a group too."""
+    found: dict[str | None, list[Source]] = {}
     for source in sources:
-        found.setdefault(source.speaker or "", []).append(source)
-    return list(found.items())
+        found.setdefault(source.speaker, []).append(source)
+    return [Group(who or ANYONE, who or ANYONE, "", speaker=who, members=own) for who, own in found.items()]
 
 
 def survey(
@@ -62,7 +77,9 @@ def survey(
     pool: Workers,
 ) -> dict[str | None, Any]:
     """For each speaker who is `wanted`, what follows from the evidence of all their recordings."""
-    ordered = [each for name, own in groups(sources) if name and name in wanted for each in own]
+    ordered = [
+        each for own in groups(sources) if own.speaker and own.speaker in wanted for each in own.members
+    ]
     found = zip(ordered, pool.attempt(partial(_named, evidence), ordered, "speakers"), strict=True)
     return {  # a recording that fails will fail again in its turn, and be named then
         speaker: conclude(each for _, each in own if not isinstance(each, InputError))

@@ -51,9 +51,8 @@ def train(
     lengths = np.maximum(tokens.lengths, states)
     token = np.arange(len(lengths)).repeat(lengths)
     place = np.arange(len(token)) - (np.cumsum(lengths) - lengths)[token]
-    original = (np.cumsum(tokens.lengths) - tokens.lengths)[token] + place * tokens.lengths[token] // lengths[
-        token
-    ]
+    firsts = np.cumsum(tokens.lengths) - tokens.lengths
+    original = firsts[token] + place * tokens.lengths[token] // lengths[token]
     seen, unit = gaussians.statistics(tokens.rows[original].astype(np.float64)), tokens.units[token]
     members = [np.flatnonzero(unit == each) for each in range(units)]
     floor = VARIANCE_FLOOR * tokens.rows.var(axis=0, dtype=np.float64) + 1e-8

@@ -34,11 +34,9 @@ def intervals(units: Floats, seed: int) -> Floats:
     bounds = np.full((2, len(MEASURES)), np.nan)
     if len(units) < 2:
         return bounds
-    rng, flat, chances = (
-        np.random.default_rng(seed),
-        units.reshape(len(units), -1),
-        np.full(len(units), 1 / len(units)),
-    )
+    rng = np.random.default_rng(seed)
+    flat = units.reshape(len(units), -1)
+    chances = np.full(len(units), 1 / len(units))
     batches = max(1, min(len(units) // 1000, RESAMPLES))  # bounds the memory
     totals = [rng.multinomial(len(units), chances, RESAMPLES // batches) @ flat for _ in range(batches)]
     for column, values in enumerate(measures(np.concatenate(totals).reshape(-1, *units.shape[1:])).T):

@@ -47,6 +47,15 @@ def read_text(path: str | Path, megabytes: int = TEXT_MEGABYTES) -> str:
         raise InputError("it is not text in UTF-8 or UTF-16, or is cut short") from None
 
 
+def read_plain(path: str | Path, megabytes: int = TEXT_MEGABYTES) -> str:
+    """As `read_text`, for formats so loose that a binary file could pass for one."""
+    if "\0" in (text := read_text(path, megabytes)):
+        if text.startswith("ooBinaryFile"):
+            raise InputError("it is a binary Praat file; save it as a text file")
+        raise InputError("it is not text in UTF-8 or UTF-16")
+    return text
+
+
 def _read_within(path: str | Path, megabytes: int) -> bytes:
     limit = megabytes * 2**20
     with opened(path) as file:

@@ -8,7 +8,7 @@ from functools import partial
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats import label_rows, textgrid
-from pat_tools.formats.files import read_text
+from pat_tools.formats.files import read_plain
 from pat_tools.formats.spans import Recording, Span, fit, number
 
 ENDINGS = ".textgrid", ".phn", ".lab", ".rec", ".ctm", ".mlf", ".txt"  # the likeliest to hold phones first
@@ -30,11 +30,7 @@ def ending(path: str) -> str:
 
 
 def load(path: str) -> str:
-    text = read_text(path, CORPUS_MEGABYTES if ending(path) in (".ctm", ".mlf") else RECORDING_MEGABYTES)
-    if text.startswith("ooBinaryFile"):
-        raise InputError("it is a binary Praat file; save it as a text file")
-    if "\0" in text:
-        raise InputError("it is not text in UTF-8 or UTF-16")
+    text = read_plain(path, CORPUS_MEGABYTES if ending(path) in (".ctm", ".mlf") else RECORDING_MEGABYTES)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

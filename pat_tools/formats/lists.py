@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pat_tools.errors import InputError
 from pat_tools.formats.audio import ENDINGS
-from pat_tools.formats.files import read_text
+from pat_tools.formats.files import read_plain
 from pat_tools.formats.spans import number
 
 LONGEST_LINE = 10_000
@@ -79,10 +79,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _lines(path: str | Path) -> Iterator[str]:
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError("it is not a list in text")
-    for line in map(str.strip, text.splitlines()):
+    for line in map(str.strip, read_plain(path).splitlines()):
         if line and (not line.startswith("#") or os.path.lexists(line)):
             yield line
 

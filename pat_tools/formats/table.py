@@ -51,10 +51,8 @@ def numeric_rows(
     tails = [line(["", *map(text_cell, cells)]) for cells in texts]
     parts = _encoded(text_cell(name)), _encoded(missing), b"".join(tails)
     prefix, absent, ends = (np.frombuffer(part, np.uint8).copy() for part in parts)
-    decimals, bounds = (
-        np.array([places for _, places in columns]),
-        np.array([0, *accumulate(map(len, tails))]),
-    )
+    decimals = np.array([places for _, places in columns])
+    bounds = np.array([0, *accumulate(map(len, tails))])
     choices = np.zeros(len(columns[0][0]), np.intp) if choices is None else choices
     for start in range(0, len(choices), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)

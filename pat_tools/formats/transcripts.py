@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pat_tools.errors import InputError
 from pat_tools.formats import labels
-from pat_tools.formats.files import read_text
+from pat_tools.formats.files import read_plain
 from pat_tools.formats.spans import UNDECODED, Recording
 
 ENDINGS = ".txt", ".lab"
@@ -27,9 +27,7 @@ class TimedLabels(InputError):
 
 
 def load(path: str) -> str:
-    text = read_text(path, MEGABYTES)
-    if "\0" in text:
-        raise InputError("it is not text in UTF-8 or UTF-16")
+    text = read_plain(path, MEGABYTES)
     return "\n".join(COLOUR.sub("", text).removesuffix("\x1a").splitlines())
 
 

@@ -27,11 +27,9 @@ def speak(
     speech: Speech, bank: Bank, adaptation: Adaptation, phones: Indices, ratio: float
 ) -> Iterator[Floats]:
     """The speech in the voice, at `ratio` times its pitch, in the units of `speech.stream`."""
-    transform, plan, loud = (
-        speech.settings.transform,
-        speech.plan(ratio),
-        np.float32(10 * np.log10(speech.loud)),
-    )
+    transform = speech.settings.transform
+    plan = speech.plan(ratio)
+    loud = np.float32(10 * np.log10(speech.loud))
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
         own = speech.levels[span]

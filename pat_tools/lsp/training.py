@@ -51,10 +51,8 @@ def excerpts(speech: Speech, tokens: Indices, names: Sequence[str], *, labelled:
             lsps, levels = speech.lsps[span].copy(), speech.levels[span].copy()
             some = slice(*np.searchsorted(found.frames, own[[0, -1]])) if found else None
             waveforms = found and Waveforms(*(each[some].copy() for each in vars(found).values()))
-            spellings, masks = (
-                [names[token] for token in tokens[own[:-1]]],
-                (voiced[span].copy(), speech.active[span].copy()),
-            )
+            spellings = [names[token] for token in tokens[own[:-1]]]
+            masks = (voiced[span].copy(), speech.active[span].copy())
             yield Excerpt(labelled, spellings, np.diff(own), heard, lsps, levels, *masks, waveforms)
 
 

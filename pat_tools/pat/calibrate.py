@@ -46,10 +46,8 @@ def candidate_examples(model: Model, take: Take) -> Examples:
     for seen, rows, truth in _labelled(model, take):
         found = model.pruner.candidates(seen.spectra, range(model.settings.pitch_count))
         right = np.abs(found.positions.T[rows] - truth[:, :1]) * model.settings.midi_step < NEAR
-        inputs, right = (
-            evidence.of_candidates(seen, found).T[rows],
-            np.column_stack([right, ~right.any(axis=1)]),
-        )
+        inputs = evidence.of_candidates(seen, found).T[rows]
+        right = np.column_stack([right, ~right.any(axis=1)])
         examples.append((inputs[::THINNING].astype(np.float16, order="C"), right[::THINNING]))
     return examples
 

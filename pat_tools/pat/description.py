@@ -103,10 +103,8 @@ class Description:
 def loudness(power: Floats, voiced: Mask) -> Floats:
     """Each frame's gain in dB from the speech level around it."""
     cells = noise.cell_means(power * voiced if voiced.any() else power, noise.CELL)
-    near, speaking = (
-        running(np.maximum, cells, LEVEL_REACH),
-        np.flatnonzero(cells >= LEVEL_RANGE * cells.max()),
-    )
+    near = running(np.maximum, cells, LEVEL_REACH)
+    speaking = np.flatnonzero(cells >= LEVEL_RANGE * cells.max())
     levels = np.log(np.maximum(near[speaking], 1e-6))
     level = np.interp(np.arange(len(power)) / noise.CELL - 0.5, speaking, levels)
     decibels: Floats = (DECIBELS * (np.log(power + harmonics.NOTHING) - level)).astype(np.float32)

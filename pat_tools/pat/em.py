@@ -59,13 +59,10 @@ def expect(model: Model, take: Take) -> Statistics:
 def _lattice(model: Model, take: Take, seen: Observation) -> tuple[Lattice, Mask]:
     """With all that is known of the frames imposed on it, and which of them are to be learnt from."""
     settings, span = model.settings, seen.piece.span
-    f0, voiced = (
-        None if take.f0 is None else take.f0[span],
-        None if take.voiced is None else take.voiced[span],
-    )
-    clusters = (
-        None if take.clusters is None or settings.whiten else take.clusters[span]
-    )  # whitened ones share
+    f0 = None if take.f0 is None else take.f0[span]
+    voiced = None if take.voiced is None else take.voiced[span]
+    # Whitened clusters share their tubes.
+    clusters = None if take.clusters is None or settings.whiten else take.clusters[span]
     if clusters is not None:
         voiced = (clusters >= 0) & (clusters < settings.voiced_clusters)
         clusters = clusters if f0 is None else np.where(voiced == (f0 > 0), clusters, -1)
@@ -147,9 +144,8 @@ def maximize(model: Model, statistics: Statistics) -> Tube:
         scale = gain_mean**2
     else:
         gain_mean[used], scale[used] = gain[used], np.maximum(misfit / bins, TUBE_FLOOR)
-    gain_variance[used] = np.maximum(gain_square - 2 * gain * gain_mean + gain_mean**2, TUBE_FLOOR)[
-        used
-    ]  # eq. 25
+    variance = gain_square - 2 * gain * gain_mean + gain_mean**2  # eq. 25
+    gain_variance[used] = np.maximum(variance[used], TUBE_FLOOR)
     noise = (residuals[used] / scale[used, None]).sum(axis=0) / counts[used].sum()  # eq. 23
     return Tube(gain_mean, gain_variance, envelope, covariance, scale, np.maximum(noise, NOISE_FLOOR))
 

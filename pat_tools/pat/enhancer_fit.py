@@ -38,9 +38,8 @@ def fit(start: Network | None, inputs: Floats, scored: Floats, epochs: int, seed
     """By least squares between the roots of the filtered and the clean magnitudes, which follow loudness."""
     rng, spread = np.random.default_rng(seed), np.ascontiguousarray(enhancement.spreading(HEARD)[:, SCORED])
     inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), RUNS)[:, None]
-    weights = (10 * inside / inside.sum() * np.sqrt(SCORED / 20 + 1)).astype(
-        np.float32
-    )  # high bins are faint
+    lift = np.sqrt(SCORED / 20 + 1)  # high bins are faint
+    weights = (10 * inside / inside.sum() * lift).astype(np.float32)
 
     def batch() -> Batch:
         rows = (rng.integers(len(inputs), size=(RUNS, 1)) + np.arange(RUN)).ravel() % len(inputs)

@@ -49,10 +49,8 @@ def untrained(settings: Settings) -> Model:
     means = np.zeros((2, size))
     means[0, :2], means[:, plain.coefficients] = (DEPTH, FADING), LEVEL
     gains = np.linalg.norm(means, axis=1)
-    covariances, noise = (
-        np.tile(SPREAD * np.eye(size), (2, 1, 1)),
-        np.full(len(excitation.frequencies(plain)), NOISE),
-    )
+    covariances = np.tile(SPREAD * np.eye(size), (2, 1, 1))
+    noise = np.full(len(excitation.frequencies(plain)), NOISE)
     return Model(
         plain, Tube(gains, np.full(2, SPREAD), means / gains[:, None], covariances, np.ones(2), noise)
     )

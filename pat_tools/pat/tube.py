@@ -94,9 +94,8 @@ class Tube:
     def noise_alone(self, spectra: Floats) -> Floats:
         """The log density of each frame in each cluster if z were zero. Scores are relative to this."""
         weights, volume = self._noise_terms
-        densities: Floats = (np.square(spectra) @ weights.astype(spectra.dtype))[
-            :, None
-        ] / self.noise_scale - volume
+        misfits = np.square(spectra) @ weights.astype(spectra.dtype)
+        densities: Floats = misfits[:, None] / self.noise_scale - volume
         return densities
 
     @cached_property

@@ -141,11 +141,9 @@ def naming(corpora: Path) -> None:
             noisy = {
                 str(n): x + at_snr(rng.standard_normal(len(x)), x, ratio) for n, (x, _) in enumerate(spoken)
             }
-            folder, right, errors = (
-                save_all(noisy, Path(name, f"{ratio} dB"), RATE),
-                np.zeros((len(spoken),) * 2),
-                [],
-            )
+            folder = save_all(noisy, Path(name, f"{ratio} dB"), RATE)
+            right = np.zeros((len(spoken),) * 2)
+            errors = []
             for teacher in range(len(spoken)):
                 run("pat-cluster", folder, "-m", f"{name}/{teacher}.h5", "--force", "--out-dir", name)
                 for pupil, (_, which) in enumerate(spoken):

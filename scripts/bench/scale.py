@@ -127,10 +127,8 @@ def cores(corpora: Path) -> None:
             (hours | {"pat-train": 1, "lsp-train": 3, "gmm-train": 16}).items()
         ):
             with tempfile.TemporaryDirectory() as own:
-                corpus, flag = (
-                    _linked(corpora, Path(own, str(number)), size),
-                    "-o" if line in TRAINERS else "--out-dir",
-                )
+                corpus = _linked(corpora, Path(own, str(number)), size)
+                flag = "-o" if line in TRAINERS else "--out-dir"
                 one, two = (
                     _cost(line, name, corpus, "-j", jobs, flag, f"{own}/out{jobs}").wall for jobs in "12"
                 )

@@ -76,10 +76,8 @@ def ours(corpora: Path, flags: str = "", training: str = "", seconds: float = np
     def system(chosen: Sequence[Pair]) -> list[Signal]:
         with tempfile.TemporaryDirectory() as name:
             for target in dict.fromkeys(pair.target for pair in chosen):
-                own, model = (
-                    [pair.path for pair in chosen if pair.target == target],
-                    voice(corpora, target, training, seconds),
-                )
+                own = [pair.path for pair in chosen if pair.target == target]
+                model = voice(corpora, target, training, seconds)
                 run("lsp-normalize", *own, "-m", model, *flags.split(), "--out-dir", Path(name, target))
             return [load(Path(name, pair.target, f"{pair.path.stem}.wav"), RATE) for pair in chosen]
 

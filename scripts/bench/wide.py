@@ -19,6 +19,7 @@ from scripts.signals import Signal, load
 
 RATES = 8000, 48000
 PEER_SECONDS = 30
+UNPROFILED = "women", "phones"  # keep it so: profile on other speech
 SIZES = "sentence.wav", "corpus", "long.wav"
 
 
@@ -57,7 +58,7 @@ MODES = (
 def _lay_out(corpora: Path, folder: Path, rate: int, minutes: float) -> list[float]:
     """Write the SIZES with their transcripts, and return their seconds."""
     (folder / "corpus").mkdir(parents=True)
-    paths, words = sorted((corpora / "voices/test").glob("*/*.flac")), []
+    paths, words = [path for name in UNPROFILED for path in sorted(corpora.glob(f"{name}/*/*.flac"))], []
     one = next(path for path in paths if 4 < soundfile.info(path).duration < 6)
     soundfile.write(folder / "sentence.wav", sentence := load(one, rate), rate)
     shutil.copy(one.with_suffix(".txt"), folder / "sentence.txt")
@@ -146,20 +147,16 @@ def everything(corpora: Path) -> None:
         }
         seconds = {key: _lay_out(corpora, home, *key) for key, home in homes.items()}
         cases, outside = [(mode, rate) for mode in MODES for rate in RATES], []
-        for (
-            mode,
-            rate,
-        ) in cases:  # before this process grows, because a child's peak memory counts its parent's
+        # Before this process grows, because a child's peak memory counts its parent's.
+        for mode, rate in cases:
             with chdir(homes[rate, mode.minutes]):
                 outside.append(list(_commands(mode)))
         peers = {rate: _peers(corpora, rate) for rate in RATES}
         for (mode, rate), costs in zip(cases, outside, strict=True):
             with chdir(homes[rate, mode.minutes]):
-                inside, cpu, length = (
-                    _python(mode),
-                    [each for each, _ in costs],
-                    seconds[rate, mode.minutes][1],
-                )
+                inside = _python(mode)
+                cpu = [each for each, _ in costs]
+                length = seconds[rate, mode.minutes][1]
                 excerpt = soundfile.read("long.wav", PEER_SECONDS * rate)[0]
             peer = ""
             if mode.peer:

@@ -17,7 +17,7 @@ def test_clean_speech(corpora):
     figures = score(pat_pitch(speech)[0], truths)
     assert figures["FFE"] < 4.19
     assert figures["GPE"] < 0.52
-    assert figures["RMS"] < 1.1 * 4.51
+    assert figures["RMS"] < 4.51
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,8 @@ def test_a_damaged_cache_mends_itself(run, example, tmp_path):
     environment, inputs = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, [example] * 12
     expected = run("pat-pitch", *inputs, "-j", 1, env=environment).out
     for kind in "*.nbi", "*.nbc":
-        assert (files := list(tmp_path.rglob(kind)))
+        files = list(tmp_path.rglob(kind))
+        assert files
         for file in files:
             file.write_bytes(b"")
         for _ in range(2):

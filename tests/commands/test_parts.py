@@ -36,10 +36,8 @@ def talk(run, speech):
     grid.save("talk.TextGrid")
 
 
-KALDI, PRAAT = (
-    ("--list", "wav.scp", "--segments", "segments"),
-    ("talk.wav", "--segments", "talk.TextGrid", "--segment-tier", "turns"),
-)
+KALDI = ("--list", "wav.scp", "--segments", "segments")
+PRAAT = ("talk.wav", "--segments", "talk.TextGrid", "--segment-tier", "turns")
 
 
 def inside(time):

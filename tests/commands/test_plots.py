@@ -28,6 +28,12 @@ def test_a_higher_voice_is_drawn_higher_and_a_folder_holds_many(run, vowels):
     assert (np.diff(heights) < -10).all()
 
 
+def test_the_new_pitch_is_drawn_beside_the_old(run, vowels):
+    for shift in 5, -5:
+        run("pat-synth", "vowels/i.wav", "--pitch-shift", shift, "--plot", f"{shift}.png")
+    assert np.median(red_rows("5.png")) < np.median(red_rows("-5.png")) - 30
+
+
 @pytest.mark.parametrize("command", ["pat-pitch", "pat-cluster", "pat-synth"])
 def test_one_silent_sample(run, command):
     soundfile.write("short.wav", np.zeros(1), 8000)

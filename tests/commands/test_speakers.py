@@ -1,8 +1,10 @@
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import soundfile
 import soxr
@@ -137,3 +139,22 @@ def test_adaptation_needs_less_speech_and_models_pass_through_pipes(run, people)
     adapted = run("gmm-train", "word.wav", "--init", "-", stdin=background).out
     assert json.load(io.BytesIO(run("pat-info", "-", "--json", stdin=adapted).out))["training"]["adapted"]
     assert run("gmm-score", "word.wav", "-m", "-", "--against", "ubm.h5", stdin=adapted).column("llr") > 0.5
+
+
+def test_a_summary_is_the_means_of_the_rows(run, people):
+    shutil.copytree(people / "test", "all")
+    shutil.copy(people / "train/ljspeech/ljspeech.wav", "all/john/stray.wav")
+    soundfile.write("all/john/silent.wav", np.zeros(8000), 16000)
+    flags = "all", "-m", people / "models", "--against-own", "--speakers", "folders"
+    rows = pandas.read_csv(io.BytesIO(run("gmm-score", *flags, says="no speech").out)).dropna()
+    rows = rows.assign(speaker=rows.file.str.split("/").str[1], first_share=rows["rank"] == 1)
+    expected = rows.groupby(["speaker", "model"])[["log_likelihood", "llr", "first_share"]].mean()
+    done = run("gmm-score", *flags, "--summary", says="silent.wav: found no speech")
+    found = pandas.read_csv(io.BytesIO(done.out), index_col=["speaker", "model"])
+    assert found.pop("files").tolist() == [2, 2, 1, 1]
+    pandas.testing.assert_frame_equal(found, expected, atol=2e-4)
+
+    Path("all/john/broken.wav").touch()
+    failed = run("gmm-score", *flags, "--summary", status=1)
+    assert "broken.wav: it is empty" in failed.err
+    assert {row["speaker"] for row in failed.rows} == {"ljspeech"}

@@ -185,3 +185,9 @@ def test_speech_agrees_with_praat(speech, options):
 def test_pitch_stays_within_the_limits(speech):
     f0 = pitch(speech, RATE, fmin=100, fmax=104).f0
     assert 100 <= f0[f0 > 0].min() <= f0.max() <= 104
+
+
+def test_an_exactly_steady_vowel_keeps_its_pitch_to_the_last_frame():
+    f0 = pitch(synthetic.vowel(200)[0], 16000).f0
+    assert f0[-1] == 0
+    assert f0[f0 > 0][-1] == pytest.approx(200, rel=0.01)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Mask, bounded, extend
+from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded, extend
 from pat_tools.dsp.lattice import Lattice
 from pat_tools.dsp.network import Network
 from pat_tools.pat import evidence
@@ -25,8 +25,8 @@ DOUBT = 0.1
 # above the mains, it is the signal. Its `evidence` for the fundamental is -1.04, less up to 0.16 off a bin.
 TONE_FUNDAMENTAL, TONE_LIKENESS, LOWEST_TONE_HZ = -1.3, 0.995, 68
 # Voicing ends on a long, faint cycle, which the louder ones before it hide. So a stretch's last frame is
-# lowered by this many semitones, unless its cycles were as alike as a machine's until then.
-LAST_FALL, ALIKE_LAG = 0.4, 2
+# lowered by this many semitones, unless it ends a held note: cycles this alike, at a pitch this steady.
+LAST_FALL, HELD_LIKENESS, HELD_SEMITONES = 0.4, 0.95, 0.15
 GLIDE = 3.0  # semitones from row to row, within which the frame between them lies halfway
 
 
@@ -34,7 +34,7 @@ GLIDE = 3.0  # semitones from row to row, within which the frame between them li
 class Path:
     positions: Floats  # (2 x rows,), on the pitch grid
     evidence: Floats  # (rows, PATH_INPUTS)
-    alike: Mask  # (2 x rows,): where one cycle repeats the last exactly
+    likeness: Floats  # (2 x rows,): of one cycle to the next
     tonal: Mask  # (2 x rows,): where the frame is a loud pure tone
 
 
@@ -69,8 +69,7 @@ def choose_path(pruner: Pruner, ranker: Network, seen: Observation, allowed: ran
     along[3 : 3 + len(inputs)] = inputs.reshape(len(inputs), -1).take(chosen, axis=1)
     positions, likeness = evidence.of_rows(seen, positions, along[3 + len(inputs) :])
     pure = (along[3] > TONE_FUNDAMENTAL) & (seen.power > seen.loud / 2)
-    alike = likeness > TONE_LIKENESS
-    return Path(positions, along.T, alike, pure.repeat(STRIDE) & alike)
+    return Path(positions, along.T, likeness, pure.repeat(STRIDE) & (likeness > TONE_LIKENESS))
 
 
 def track(
@@ -80,12 +79,19 @@ def track(
     path, count = choose_path(pruner, calibration.candidates, seen, allowed), seen.piece.count
     odds, correction = calibration.frames(path.evidence).reshape(-1, 2).T
     chance = probability(odds) * (seen.power > 1e-12).repeat(STRIDE)
-    last = np.flatnonzero((chance[:-1] > 0.5) > (chance[1:] > 0.5))
-    correction[last] -= LAST_FALL * ~path.alike.take(last - ALIKE_LAG, mode="clip")
+    correction[_falling(path, chance > 0.5, seen.analysis)] -= LAST_FALL
     correction[path.tonal] = 0
     f0 = seen.analysis.hertz(path.positions + bounded(correction, -3, 3) / seen.analysis.midi_step)
     chance[path.tonal & (f0 > LOWEST_TONE_HZ)] = 1
     return f0[:count], chance[:count]
+
+
+def _falling(path: Path, voiced: Mask, analysis: Analysis) -> Indices:
+    """The frames that end a voiced stretch which is not a held note."""
+    last = np.flatnonzero(voiced[2:-1] > voiced[3:]) + 2
+    step = np.abs(path.positions[last - 1] - path.positions[last - 2]) * analysis.midi_step
+    falling: Indices = last[(path.likeness[last - 2] < HELD_LIKENESS) | (step > HELD_SEMITONES)]
+    return falling
 
 
 def probability(log_odds: Floats) -> Floats:

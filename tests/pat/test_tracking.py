@@ -187,7 +187,9 @@ def test_pitch_stays_within_the_limits(speech):
     assert 100 <= f0[f0 > 0].min() <= f0.max() <= 104
 
 
-def test_an_exactly_steady_vowel_keeps_its_pitch_to_the_last_frame():
-    f0 = pitch(synthetic.vowel(200)[0], 16000).f0
+@pytest.mark.parametrize("name", "ai")
+@pytest.mark.parametrize("hertz", [80, 120, 200, 300])
+def test_a_held_vowel_keeps_its_pitch_to_the_last_frame(hertz, name):
+    f0 = pitch(synthetic.vowel(hertz, name=name)[0], RATE).f0
     assert f0[-1] == 0
-    assert f0[f0 > 0][-1] == pytest.approx(200, rel=0.01)
+    assert f0[f0 > 0][-1] == pytest.approx(hertz, rel=0.01)

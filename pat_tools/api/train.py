@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pat_tools.api import models, training
 from pat_tools.api.choices import check_fit
@@ -16,10 +16,42 @@ from pat_tools.corpus.source import Name
 from pat_tools.corpus.workers import Machines
 from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
-from pat_tools.pat.settings import DEFAULT, PRESETS
+from pat_tools.pat.settings import DEFAULT, PRESETS, Settings
 from pat_tools.pat.take import Take
 
 Result = TypeVar("Result")
+
+
+class _Start(NamedTuple):
+    settings: Settings
+    parent: Model | None  # gives the tube and the calibrations
+    continued: Model | None  # the same, if its clusters go on too
+    origin: str
+
+
+def _start(
+    init: Model | Name | None,
+    preset: str | None,
+    changes: Mapping[str, Any],
+    from_scratch: bool,
+    supervised: bool,
+) -> _Start:
+    parent = None if init is None else models.load_model(init)
+    base = parent.settings if parent and preset is None else choose_preset(PRESETS, preset).settings
+    chosen = base.changed(changes)
+    if not parent:
+        if from_scratch or chosen.analysis != DEFAULT.analysis:
+            return _Start(chosen, None, None, "nothing")
+        return _Start(chosen, models.load_model(), None, "the built-in model")
+    check_fit(parent, chosen)
+    same = parent.settings.same_clusters(chosen)
+    if same and parent.phones and not supervised:
+        raise UsageError(
+            "that model's clusters are phones; go on with --supervised, or give other cluster counts"
+        )
+    return _Start(
+        chosen, parent, parent if same and supervised == bool(parent.phones) else None, "a given model"
+    )
 
 
 def train(
@@ -54,22 +86,7 @@ def train(
         raise UsageError("--init and --from-scratch exclude each other")
     if not supervised and (labels is not None or tier is not None):
         raise UsageError("--labels and --tier need --supervised")
-    parent = None if init is None else models.load_model(init)
-    chosen = (
-        parent.settings if parent and preset is None else choose_preset(PRESETS, preset).settings
-    ).changed(settings or {})
-    origin = "a given model" if parent else "nothing"
-    continued = None  # the model whose clusters go on
-    if parent:
-        check_fit(parent, chosen)
-        if parent.settings.same_clusters(chosen) and supervised == bool(parent.phones):
-            continued = parent
-        elif parent.settings.same_clusters(chosen) and parent.phones:
-            raise UsageError(
-                "that model's clusters are phones; go on with --supervised, or give other cluster counts"
-            )
-    elif not from_scratch and chosen.analysis == DEFAULT.analysis:
-        parent, origin = models.load_model(), "the built-in model"
+    chosen, parent, continued, origin = _start(init, preset, settings or {}, from_scratch, supervised)
     if (keep_tube or clean is not None) and not chosen.whiten:
         raise UsageError("--keep-tube and --clean do not apply to a model of the paper's kind")
     if keep_tube and (reference_pitch or not parent):

@@ -166,10 +166,11 @@ def _output(command: str, _run: bytes) -> _Scratch:
     import subprocess
 
     output = _Scratch.new()
-    streams: Any = {"stdin": subprocess.DEVNULL, "stdout": output.file, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, shell=True, process_group=0, **streams) as process:
+    streams: Any = {"stdin": subprocess.PIPE, "stdout": output.file, "stderr": subprocess.PIPE}
+    # It waits for a line, so that a signal cannot come between its start and our readiness to end it.
+    with subprocess.Popen(f"read _ || exit; {command}", shell=True, process_group=0, **streams) as process:
         try:
-            said = process.communicate()[1].decode(errors="replace")
+            said = process.communicate(b"\n")[1].decode(errors="replace")
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)  # the whole pipeline, and not only its shell
             raise

@@ -24,7 +24,7 @@ from pat_tools.pat.take import Take
 
 Mode = Literal["z", "mu", "enhance"]
 # The refit measures how much of each harmonic is noise, so it may try a comb on doubtful frames too.
-FAINT_VOICING = 0.004
+FAINT_VOICING = 0.001
 MEASURABLE_HZ = harmonics.RESOLVING[1] / (harmonics.OVERLAP * frames.HOP)
 
 

@@ -11,12 +11,12 @@ from pat_tools.dsp.arrays import Floats, bounded, extend
 from pat_tools.dsp.stream import Stream
 from pat_tools.pat import harmonics
 
-RATE, BINS = 4000, 45  # to 1500 Hz
-ROUNDS, FURTHEST = 5, 0.1
+RATE, BINS = 4000, 36  # to 1200 Hz
+ROUNDS, FURTHEST = 5, 0.13
 REACH = 0.35  # of the pitch. A component further than this from a harmonic has no say.
 LOWEST_HZ = 70.0  # below this the window does not part the harmonics
 # The window flattens the contour's bends, and so will the listener's. This undoes some of it.
-SHARPENING, GLIDE = 0.1, 0.15
+SHARPENING, GLIDE = 0.07, 0.15
 
 
 def tuned(stream: Stream, f0: Floats) -> Floats:

@@ -5,13 +5,11 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.dsp.kernel import kernel
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_text
 
@@ -22,8 +20,9 @@ MISSING = frozenset({"", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "
 SEPARATORS = ",;\t| "
 TITLE_LINES = 30
 ROWS_AT_ONCE = 8192
-LONGEST_NUMBER = 22  # characters, with its comma
-COMMA, MINUS, POINT, ZERO = b",-.0"
+COMMA, MINUS, POINT, ZERO = np.frombuffer(b",-.0", np.uint8)
+BLANK, NAME = b"\xfe", b"\xff"  # stand-ins, which no UTF-8 holds
+POWERS = 10 ** np.arange(18, -1, -1)
 
 
 def text_cell(text: str) -> str:
@@ -49,62 +48,45 @@ def numeric_rows(
     NaN is written as `missing`.
     """
     tails = [line(["", *map(text_cell, cells)]) for cells in texts]
-    parts = _encoded(text_cell(name)), _encoded(missing), b"".join(tails)
-    prefix, absent, ends = (np.frombuffer(part, np.uint8).copy() for part in parts)
-    decimals = np.array([places for _, places in columns])
-    bounds = np.array([0, *accumulate(map(len, tails))])
+    width, prefix = max(map(len, tails)), _encoded(text_cell(name))
+    ends = np.frombuffer(b"".join(tail.ljust(width, BLANK) for tail in tails), np.uint8).reshape(-1, width).T
+    decimals = [places for _, places in columns]
     choices = np.zeros(len(columns[0][0]), np.intp) if choices is None else choices
     for start in range(0, len(choices), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        scaled = np.rint(
-            np.array([column[rows] for column, _ in columns], np.float64) * (10.0**decimals)[:, None]
-        )
-        yield _format(scaled, decimals, prefix, absent, ends, bounds, choices[rows]).tobytes()
+        values = np.array([column[rows] for column, _ in columns], np.float64)
+        text = np.concatenate([_characters(values, decimals, missing), ends.take(choices[rows], axis=1)])
+        yield text.T.tobytes().translate(None, BLANK).replace(NAME, prefix)
 
 
-@kernel()
-def _format(
-    scaled: Floats,
-    decimals: Indices,
-    prefix: Floats,
-    absent: Floats,
-    ends: Floats,
-    bounds: Indices,
-    choices: Indices,
-) -> Floats:
-    """Whole numbers of shape (columns, rows) as text, with a decimal point put in.
+def _characters(values: Floats, decimals: Sequence[int], missing: str) -> Floats:
+    """Values of shape (columns, rows) as bytes of shape (places, rows): NAME, and cells padded with BLANK.
 
-    `%` formatting would take a tenth of a corpus run. The text is written from its end backwards.
+    `%` formatting would take a tenth of a corpus run.
     """
-    columns, rows = scaled.shape
-    text = np.empty(rows * (len(prefix) + len(ends) + columns * (len(absent) + LONGEST_NUMBER)), np.uint8)
-    at = len(text)
-    for row in range(rows - 1, -1, -1):
-        for place in range(bounds[choices[row] + 1] - 1, bounds[choices[row]] - 1, -1):
-            at -= 1
-            text[at] = ends[place]
-        for column in range(columns - 1, -1, -1):
-            value = scaled[column, row]
-            if abs(value) < 1e18:
-                digits, places = int(abs(value)), int(decimals[column])
-                while digits or places >= 0:
-                    at -= 1
-                    text[at] = ZERO + digits % 10
-                    digits, places = digits // 10, places - 1
-                    if places == 0:
-                        at -= 1
-                        text[at] = POINT
-                if value < 0:
-                    at -= 1
-                    text[at] = MINUS
-            else:
-                at -= len(absent)
-                text[at : at + len(absent)] = absent
-            at -= 1
-            text[at] = COMMA
-        at -= len(prefix)
-        text[at : at + len(prefix)] = prefix
-    return text[at:]
+    scaled = np.rint(values * np.array([[10.0**places] for places in decimals]))
+    absent = ~(np.abs(scaled) < POWERS[0])
+    scaled[absent] = 0
+    whole = np.abs(scaled).astype(np.int64)
+    width = max(len(str(whole.max())), max(decimals) + 1)
+    leading = whole[:, None] // POWERS[-width:, None]
+    digits = leading.astype(np.uint8)  # what wraps around here cancels below
+    digits[:, 1:] -= 10 * digits[:, :-1]
+    digits += ZERO
+
+    word = np.frombuffer(_encoded(missing), np.uint8)[:, None]
+    text = np.empty((1 + len(values) * (width + 3 + len(word)), values.shape[1]), np.uint8)
+    cells, text[0] = text[1:].reshape(len(values), -1, text.shape[1]), ord(NAME)
+    numbers = cells[:, 1 : width + 3]
+    cells[:, 0], numbers[:, 0] = COMMA, np.where(scaled < 0, MINUS, ord(BLANK))
+    for number, own, before, places in zip(numbers, digits, leading, decimals, strict=True):
+        point = width - places
+        own[: point - 1][before[: point - 1] == 0] = ord(BLANK)
+        number[1 : point + 1], number[point + 2 :] = own[:point], own[point:]
+        number[point + 1] = POINT if places else ord(BLANK)
+    np.copyto(numbers, ord(BLANK), where=absent[:, None])
+    cells[:, width + 3 :] = np.where(absent[:, None], word, ord(BLANK))
+    return text
 
 
 def _encoded(text: str) -> bytes:

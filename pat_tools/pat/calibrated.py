@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from pat_tools.dsp import slots
 from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded, extend
-from pat_tools.dsp.lattice import Lattice
 from pat_tools.dsp.network import Network
 from pat_tools.pat import evidence
 from pat_tools.pat.candidates import Pruner
@@ -53,9 +53,8 @@ def choose_path(pruner: Pruner, ranker: Network, seen: Observation, allowed: ran
     weights = np.exp(bounded(odds, -30, 30))
     total = weights.sum(axis=0) + 1
     scores, rows = np.log((weights + DOUBT) / total), len(total)
-    steps = _steps(seen.analysis)
-    lattice = Lattice(scores.T[:, :, None], np.empty((rows, 0)), found.pitches.T, np.zeros((1, 1)), steps)
-    chosen = lattice.best_path()[1] * rows + np.arange(rows)
+    moves = _steps(seen.analysis)[found.pitches[:, None, :-1], found.pitches[:, 1:]] + scores[:, 1:]
+    chosen = slots.best_path(scores[:, 0], moves) * rows + np.arange(rows)
 
     # The frame between two rows follows a glide, and otherwise takes the likelier row's pitch.
     own, likelihood = extend(found.positions.take(chosen), 1)[1:], extend(scores.take(chosen), 1)[1:]

@@ -25,7 +25,7 @@ def speed(corpora: Path) -> None:
             for copy in range(COPIES):
                 soundfile.write(corpus / f"{stem}-{copy}.wav", samples, RATE)
         ours = installed("pat-pitch"), corpus, "-j", "1"
-        cost(*ours)  # numba compiles its kernels once after an installation
+        cost(*ours)  # so that every run finds the files in memory
 
         def peer(which: str) -> float:
             return float(

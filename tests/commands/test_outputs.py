@@ -106,30 +106,38 @@ def test_cron_with_nowhere_to_cache(run, example, homeless):
     for module in Path(copy).rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     inputs = [example] * 30  # enough to compile the kernels
-    bare = run("pat-pitch", *inputs, "-j", 1, env=homeless | {"PYTHONPATH": "lib"})
-    assert bare.out == run("pat-pitch", *inputs).out
+    bare = run("pat-cluster", *inputs, "-j", 1, env=homeless | {"PYTHONPATH": "lib"})
+    assert bare.out == run("pat-cluster", *inputs).out
 
 
 def test_a_damaged_cache_mends_itself(run, example, tmp_path):
     environment, inputs = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, [example] * 12
-    expected = run("pat-pitch", *inputs, "-j", 1, env=environment).out
+    expected = run("pat-cluster", *inputs, "-j", 1, env=environment).out
     for kind in "*.nbi", "*.nbc":
         files = list(tmp_path.rglob(kind))
         assert files
         for file in files:
             file.write_bytes(b"")
         for _ in range(2):
-            assert run("pat-pitch", *inputs, "-j", 1, env=environment).out == expected
+            assert run("pat-cluster", *inputs, "-j", 1, env=environment).out == expected
         assert all(file.stat().st_size for file in files)
 
 
 def test_many_cold_starts_at_once(example, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    command = [PAT_PITCH, *[example] * 12, "-j", "1", "-o"]
+    command = [PAT_PITCH.with_name("pat-cluster"), *[example] * 12, "-j", "1", "-o"]
     processes = [subprocess.Popen([*command, tmp_path / f"{n}.csv"], env=environment) for n in range(16)]
     assert [process.wait() for process in processes] == [0] * 16
     assert list((tmp_path / "cache").rglob("*.nbi"))
     assert len({path.read_bytes() for path in tmp_path.glob("*.csv")}) == 1
+
+
+def test_a_corpus_is_tracked_and_cleaned_without_numba_or_scipy(example, tmp_path):
+    code = f"""import sys, pat_tools
+pat_tools.Tracker().write([{str(example)!r}] * 30, output="all.csv", jobs=1)
+[pat_tools.synthesize({str(example)!r}, mode="enhance", pitch_shift=1) for _ in range(12)]
+assert not {{"numba", "scipy"}} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
 
 
 def test_labels_and_redirected_files_are_not_replaced(run, vowels):

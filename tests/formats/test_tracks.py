@@ -26,6 +26,21 @@ def test_numbers_are_written_as_python_writes_them(wholes, decimals):
     assert text == "".join(f"x,{value:.{decimals}f}\n" for value in values)
 
 
+@given(
+    st.lists(
+        st.tuples(st.floats(-1e9, 1e9) | st.just(np.nan), st.integers(0, 300), st.integers(0, 1)), max_size=9
+    )
+)
+def test_columns_of_any_width_with_gaps_and_texts(rows):
+    values, counts, choices = np.array(rows).reshape(-1, 3).T
+    values, texts = values.round(2), [["ä,\n", "m"], ["", "m"]]
+    chunks = table.numeric_rows("þ\udcff", [(values, 2), (counts, 0)], "ÿ/a", texts, choices.astype(int))
+    assert list(csv.reader(io.StringIO(b"".join(chunks).decode(errors="surrogateescape")))) == [
+        ["þ\udcff", "ÿ/a" if np.isnan(value) else f"{value:z.2f}", str(count), *texts[choice]]
+        for value, (_, count, choice) in zip(values, rows, strict=True)
+    ]
+
+
 @given(st.text(st.sampled_from("=+-@'\",;\t\n\r é日a."), min_size=1, max_size=6))
 def test_any_name_stays_text_and_comes_back(tmp_path_factory, name):
     track = PitchTrack(0.01, np.array([0, 100.0]), np.array([0, 1.0]), np.array([-80, -20.0]), 0.01, 8000)

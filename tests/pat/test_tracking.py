@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import soxr
 
-from pat_tools import Tracker, pitch
+from pat_tools import Clusterer, pitch
 from pat_tools.dsp import kernel, stream
 from pat_tools.dsp.contour import Contour
 from pat_tools.pat import noise, tracking
@@ -168,7 +168,7 @@ def test_blocks_leave_no_seams(speech, monkeypatch):
 def test_compiled_and_interpreted_kernels_write_the_same_bytes(example, tmp_path, monkeypatch):
     for name, limit in ("compiled", 0), ("interpreted", np.inf):
         monkeypatch.setattr(kernel, "INTERPRETED_ELEMENTS", limit)
-        Tracker().write(example, output=tmp_path / name)
+        Clusterer().write(example, output=tmp_path / name)
     assert (tmp_path / "compiled").read_bytes() == (tmp_path / "interpreted").read_bytes()
 
 

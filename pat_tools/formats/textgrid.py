@@ -14,7 +14,8 @@ from pat_tools.formats.spans import Recording, Span, fit, number
 CLUSTERS_ENDING = ".clusters.TextGrid"  # our own output, which holds no labels of the user's
 HEADER = re.compile(r'\s*(?:File\s+type\s*=\s*)?"ooTextFile', re.IGNORECASE)
 # As for Praat, only quoted texts and free-standing numbers count, which makes both forms the same.
-TOKEN = re.compile(r'"((?:[^"]++|"")*+)"|(?<![^\s=])([-+.\d][^\s"!]*)|!.*|\[[ \d]*+\]')
+# The look ahead only passes quickly over the rest.
+TOKEN = re.compile(r'(?=[-+.\d"![])(?:"((?:[^"]++|"")*+)"|(?<![^\s=])([-+.\d][^\s"!]*)|!.*|\[[ \d]*+\])')
 # Words in a tier's name. MAU and ORT are from MAUS.
 PHONES = re.compile(r"(?<![a-z])(phone?s?|phonemes?|phonetic|phn|mau)(?![a-z])", re.IGNORECASE)
 OTHERS = re.compile(r"(?<![a-z])(word|ort|syll|sentence|utt|text|transcript|cluster|note)", re.IGNORECASE)

@@ -17,7 +17,7 @@ CONTEXT_CEPSTRA, CONTEXT_WEIGHT = 8, 0.6
 FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
 NEIGHBOURS = 4
 OTHER_PHONE, NEAR_PHONE, BOUNDARY = 16.0, 4.0, 2  # what a frame of another phone costs, and within two frames
-SCORES_AT_ONCE = 2**17
+SCORES_AT_ONCE = 2**18
 UNHEARD_DB = 75  # under the strongest band
 
 
@@ -138,7 +138,7 @@ class Bank:
         for some in (slice(start, start + step) for start in range(0, len(rows), step)):
             scores = (queries[some] @ self._keys[:, : count * columns]).reshape(-1, count, columns)
             if costs is not None:
-                scores -= costs[some].take(phones, axis=1)[:, None]
+                scores -= costs[some].repeat(np.bincount(phones, minlength=costs.shape[1]), axis=1)[:, None]
             found[some] = scores.argmax(axis=2)
         return found + np.arange(count) * columns
 

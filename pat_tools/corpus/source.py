@@ -134,8 +134,9 @@ class Source:
                 file = _output(self.target, self.run).file
             else:
                 file = stack.enter_context(open(self.target, "rb", buffering=0))
-            if self.window and not audio.header(file).seeks:
-                file = _decoded(_Scratch(file, (self.target, self.run or stamp(file.fileno())))).file
+            if self.window:
+                copy = _decoded(_Scratch(file, (self.target, self.run or stamp(file.fileno()))))
+                file = copy.file if copy else file
             yield file
 
 
@@ -156,7 +157,10 @@ class _Scratch:
 
 
 @lru_cache(maxsize=1)
-def _decoded(original: _Scratch) -> _Scratch:
+def _decoded(original: _Scratch) -> _Scratch | None:
+    """None if it seeks as it is. Even asking that scans all of an MP3 or an Ogg, so it is done once."""
+    if audio.header(original.file).seeks:
+        return None
     audio.decode(original.file, (copy := _Scratch.new()).file)
     return copy
 

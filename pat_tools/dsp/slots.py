@@ -23,7 +23,6 @@ def best_path(first: Floats, moves: Floats) -> Indices:
     path[::size] = divmod(int((first[:, None] + joined[:, :, 0]).argmax()), slots)
     for through in reversed(levels):
         span = size // through.shape[3]
-        path[span // 2 :: span] = through[path[:-1:span], :, path[span::span], pairs[: size // span]].argmax(
-            1
-        )
+        middles = through[path[:-1:span], :, path[span::span], pairs[: size // span]]
+        path[span // 2 :: span] = middles.argmax(axis=1)
     return path[: count + 1]

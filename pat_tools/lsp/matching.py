@@ -135,10 +135,11 @@ class Bank:
         """For each row, the nearest frame in each of the bank's first `count` rows."""
         columns, phones, queries = len(self.states), self.states // self.places, _queries(rows)
         found, step = np.empty((len(rows), count), np.intp), max(SCORES_AT_ONCE // (count * columns), 1)
+        repeats = np.bincount(phones, minlength=0 if costs is None else costs.shape[1])
         for some in (slice(start, start + step) for start in range(0, len(rows), step)):
             scores = (queries[some] @ self._keys[:, : count * columns]).reshape(-1, count, columns)
             if costs is not None:
-                scores -= costs[some].repeat(np.bincount(phones, minlength=costs.shape[1]), axis=1)[:, None]
+                scores -= costs[some].repeat(repeats, axis=1)[:, None]
             found[some] = scores.argmax(axis=2)
         return found + np.arange(count) * columns
 

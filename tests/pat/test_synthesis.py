@@ -116,7 +116,8 @@ def test_drift_below_hearing_changes_nothing(speech, options):
     drifting = speech + 0.5 * np.cos(2 * np.pi * np.arange(len(speech)) / len(speech) * 5)
     plain, output = synth(speech, **options), synth(drifting, **options)
     assert abs(decibels(output, plain)) < 0.2
-    assert stoi(plain, output, RATE) > 0.95  # one frame of voicing moves all later generated pulses
+    generated = {"phase", "pitch_shift"} & set(options)  # then one frame of voicing moves all later pulses
+    assert stoi(plain, output, RATE) > (0.95 if generated else 0.97)
 
 
 def test_a_very_low_voice_keeps_its_pulses():

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN = $(VENV)/bin
 # The folder of public corpora; docs/benchmarks.md gives its layout.
@@ -9,7 +10,7 @@ DEMO = build/demo
 .DELETE_ON_ERROR:
 
 demo: JOHN = docs/examples/synthetic-john.flac
-demo: $(VENV)/.installed-plot $(VENV)/.installed-align
+demo: $(VENV)/.installed-plot
 	rm -rf $(DEMO) && mkdir -p $(DEMO)
 	$(BIN)/pat-pitch docs/examples --out-dir $(DEMO)/pitch --plot $(DEMO)/pitch/
 	sed -n '1p;42,46p' $(DEMO)/pitch/synthetic-john.f0.csv
@@ -19,15 +20,14 @@ demo: $(VENV)/.installed-plot $(VENV)/.installed-align
 	$(BIN)/pat-cluster $(JOHN) -m $(DEMO)/pat.h5 -o $(DEMO)/john.clusters.TextGrid --plot $(DEMO)/john.clusters.png
 	$(BIN)/pat-synth $(JOHN) --pitch-shift 4 -o $(DEMO)/john-higher.wav --plot $(DEMO)/john-higher.png
 	$(BIN)/pat-cluster $(JOHN) | $(BIN)/pat-synth --params - -o $(DEMO)/john-coded.wav
-	$(BIN)/lsp-align docs/examples --out-dir $(DEMO)/labels
-	$(BIN)/lsp-train docs/examples/synthetic-ljspeech.flac --labels $(DEMO)/labels -o $(DEMO)/voice.h5
-	$(BIN)/lsp-normalize $(JOHN) -m $(DEMO)/voice.h5 --no-labels -o $(DEMO)/john-as-ljspeech.wav --plot $(DEMO)/john-as-ljspeech.png
+	$(BIN)/lsp-train docs/examples/synthetic-ljspeech.flac -o $(DEMO)/voice.h5
+	$(BIN)/lsp-normalize $(JOHN) -m $(DEMO)/voice.h5 -o $(DEMO)/john-as-ljspeech.wav --plot $(DEMO)/john-as-ljspeech.png
 	for who in john ljspeech; do $(BIN)/gmm-train docs/examples/synthetic-$$who.flac --components 8 -o $(DEMO)/$$who.h5 || exit; done
 	$(BIN)/gmm-score $(JOHN) $(DEMO)/john-as-ljspeech.wav -m $(DEMO)/john.h5 -m $(DEMO)/ljspeech.h5 --against john
 	@echo "The pictures, the audio, the tracks, the TextGrids and the models are in $(DEMO)."
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -59,8 +59,19 @@ docs: $(VENV)/.installed-plot
 examples: $(VENV)/.installed-examples
 	$(BIN)/python -m scripts.make_examples docs/examples
 
-$(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+IS_RIGHT = -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")' 2>/dev/null
+
+# The default environment is replaced if another Python made it. One that the user named never is.
+$(VENV)/.python-$(VERSION):
+	@if $(BIN)/python $(IS_RIGHT) && [ -x $(BIN)/pip ]; then :; \
+	elif [ $(VENV) != .venv ] && [ -n "$$(ls -A $(VENV) 2>/dev/null)" ]; then \
+		echo "$(VENV) is not a Python $(VERSION) environment with pip; remove it, or set another VENV." >&2; exit 1; \
+	elif $(PYTHON) $(IS_RIGHT); then $(PYTHON) -m venv --clear $(VENV); \
+	elif command -v uv >/dev/null; then uv venv --quiet --clear --seed --python $(VERSION) $(VENV); \
+	else echo "Python $(VERSION) is needed: install it, or install uv (pipx install uv), which fetches it." >&2; exit 1; fi
+	@touch $@
+
+$(VENV)/.installed: pyproject.toml $(VENV)/.python-$(VERSION)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pat_tools.errors import InputError, UsageError
-
-Preset = TypeVar("Preset")
 
 
 def within(default: Any, low: float, high: float) -> Any:
@@ -37,7 +35,7 @@ class Checked:
         return replace(self, **changes)
 
 
-def choose_preset(presets: Mapping[str, Preset], name: str | None) -> Preset:
+def choose_preset[Preset](presets: Mapping[str, Preset], name: str | None) -> Preset:
     if name is not None and name not in presets:
         raise UsageError(f"there is no preset {name!r}; the presets are {', '.join(presets)}")
     return presets[name or "default"]

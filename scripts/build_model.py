@@ -38,7 +38,7 @@ CREDIT = (
 )
 
 
-Write = Callable[[Generator, Path], None]  # one example, given the path of its audio
+type Write = Callable[[Generator, Path], None]  # one example, given the path of its audio
 
 
 def write_all(write: Write, folder: Path, count: int, seed: int) -> Path:

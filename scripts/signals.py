@@ -8,7 +8,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-Signal = NDArray[np.float64]
+type Signal = NDArray[np.float64]
 HOP = 0.01  # of every reference track, in seconds
 
 

@@ -28,7 +28,7 @@ BEAM = 12
 JOINT, LOOSE_JOINT = 0.3, 1e-4  # the weights of runs that agree on a shared letter, and that merely touch
 RIVAL = 0.1  # of the best guess's weight, for another to be offered
 
-Sounds = tuple[tuple[str, ...], ...]  # for each letter
+type Sounds = tuple[tuple[str, ...], ...]  # for each letter
 
 
 class Guesser:

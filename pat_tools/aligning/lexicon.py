@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pat_tools.aligning.guessing import Guesser
 
-Pronunciations = Mapping[str, Sequence[str]]  # each is phones with spaces between
+type Pronunciations = Mapping[str, Sequence[str]]  # each is phones with spaces between
 
 
 @cache

@@ -48,8 +48,8 @@ AFTER_NUMBER = {
     "m": "million|meters", "k": "thousand", "bn": "billion", "g": "grams", "c": "celsius", "f": "fahrenheit",
 }  # fmt: skip
 
-Reading = tuple[str, ...]  # dictionary spellings in turn; a letter with a full stop is its name
-Part = tuple[Reading, ...]  # one of which was said
+type Reading = tuple[str, ...]  # dictionary spellings in turn; a letter with a full stop is its name
+type Part = tuple[Reading, ...]  # one of which was said
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +29,10 @@ from pat_tools.pat.model import Model
 from pat_tools.pat.settings import PRESETS
 from pat_tools.pat.take import Take, measure_background
 
-Result = TypeVar("Result")
-Limits = tuple[float, float]  # of the pitch, in Hz
+type Limits = tuple[float, float]  # of the pitch, in Hz
 
 
-class Analyser(ABC, Generic[Result]):
+class Analyser[Result](ABC):
     """`model` is a model or its file: by default the built-in one, or none for the paper preset, which
     implies `self_train`. `fmin` and `fmax` are in Hz: `usual_range`, as far as the model covers them. `noise`
     is a recording of the background alone, at the level that it has under the speech.

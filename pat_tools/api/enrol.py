@@ -51,7 +51,7 @@ class _Method:
         seed: int = 0,
         note: str | None = None,
         skip_bad: bool = False,
-    ) -> "_Method":
+    ) -> _Method:
         background = None if init is None else models.load(Speaker, init)
         base = background.settings if background and preset is None else choose_preset(PRESETS, preset)
         chosen = base.changed(settings or {})

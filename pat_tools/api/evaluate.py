@@ -30,7 +30,7 @@ class Scores:
     intervals: dict[str, tuple[float, float]]
 
     @staticmethod
-    def of(file: str, units: Floats, seed: int) -> "Scores":
+    def of(file: str, units: Floats, seed: int) -> Scores:
         total = units.sum(axis=0)
         values = dict(zip(metrics.MEASURES, metrics.measures(total).tolist(), strict=True))
         bounds = zip(*metrics.intervals(units, seed).tolist(), strict=True)

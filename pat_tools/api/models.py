@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Protocol, TypeVar
+from typing import Any, BinaryIO, ClassVar, Protocol
 
 from pat_tools.checked import damaged
 from pat_tools.corpus import outputs
@@ -38,10 +38,7 @@ class Storable(Protocol):
     ) -> Any: ...
 
 
-Kind = TypeVar("Kind", bound=Storable)
-
-
-def load(kind: type[Kind], path: Kind | Name) -> Kind:
+def load[Kind: Storable](kind: type[Kind], path: Kind | Name) -> Kind:
     """A model of that kind as it is, from a file, or from standard input for `-`."""
     if isinstance(path, kind):
         return path
@@ -61,7 +58,7 @@ def _built_in() -> Model:
     return load_model(BUILT_IN)
 
 
-def _decode(kind: type[Kind], stored: store.Stored) -> Kind:
+def _decode[Kind: Storable](kind: type[Kind], stored: store.Stored) -> Kind:
     if stored.kind != kind.KIND:
         needed = f"a {kind.KIND!r} model is needed, from {MAKERS[kind.KIND]}"
         raise InputError(f"it is a model of kind {stored.kind!r}, and {needed}")
@@ -82,7 +79,7 @@ def save_model(model: Storable, path: Name) -> None:
     outputs.save(path, encode(model))
 
 
-def written(model: Kind, file: BinaryIO | None) -> Kind:
+def written[Kind: Storable](model: Kind, file: BinaryIO | None) -> Kind:
     if file:
         file.write(encode(model))
     return model

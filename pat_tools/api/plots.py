@@ -36,7 +36,7 @@ class _Spectrogram:
     top_hz: float
 
     @staticmethod
-    def of(stream: Stream, top_hz: float, overlap: int) -> "_Spectrogram":
+    def of(stream: Stream, top_hz: float, overlap: int) -> _Spectrogram:
         transform = Transform(stream.rate, frames.HOP / 2, overlap)
         bins = int((transform.frequencies <= top_hz).sum())
         pooled = len(transform.times(stream)) // MOST_COLUMNS + 1
@@ -169,7 +169,7 @@ def _of_clusters(model: Model) -> _Envelopes:
     return _Envelopes(title, hertz, levels[used], names, (used < settings.voiced_clusters).tolist())
 
 
-def _of_voice(voice: "Voice") -> _Envelopes:
+def _of_voice(voice: Voice) -> _Envelopes:
     settings, size = voice.settings, 512
     response = lpc.response(lpc.from_lsp(voice.models.means[:, settings.states // 2]), size)
     levels = -20 * np.log10(np.abs(response * np.fft.rfft([1, -settings.pre_emphasis], size)) + 1e-9)
@@ -180,7 +180,7 @@ def _of_voice(voice: "Voice") -> _Envelopes:
     )
 
 
-def _of_speaker(speaker: "Speaker") -> _Envelopes:
+def _of_speaker(speaker: Speaker) -> _Envelopes:
     from pat_tools.gmm import features
 
     basis, weights = features.to_cepstra(speaker.settings, speaker.settings.high_hz), speaker.mixture.weights

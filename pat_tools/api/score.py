@@ -28,7 +28,7 @@ HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"]
 SUMMARY_HEADER = table.line(["speaker", "model", "files", "log_likelihood", "llr", "first_share"])
 ENDING, SUMMARY_ENDING = ".scores.csv", ".speaker.csv"
 MODEL_ENDINGS = ".h5", ".hdf5"
-Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
+type Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,9 @@ class Scorer:
         own = values[: len(self.names)]
         ranks = np.searchsorted(np.sort(-own), -own) + 1
         ratios = [None] * len(own) if against is None else (own - values[against]).tolist()
-        return list(map(Score, self.names, [frames] * len(own), own.tolist(), ratios, ranks.tolist()))
+        return list(
+            map(Score, self.names, [frames] * len(own), own.tolist(), ratios, ranks.tolist(), strict=True)
+        )
 
 
 def _named(given: Models) -> dict[str, Speaker | Name]:

@@ -58,7 +58,11 @@ class Synthesizer(Analyser[Stream]):
         pitch: Name | None = None,
         **options: Any,
     ) -> None:
-        if mode not in (None, *get_args(synthesis.Mode)) or phase not in (None, "original", "generated"):
+        if mode not in (None, *get_args(synthesis.Mode.__value__)) or phase not in (
+            None,
+            "original",
+            "generated",
+        ):
             raise UsageError("mode must be z, mu or enhance, and phase must be original or generated")
         if not abs(pitch_shift or 0) <= WIDEST_SHIFT:
             raise UsageError(f"--pitch-shift is in semitones, from -{WIDEST_SHIFT} to {WIDEST_SHIFT}")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,8 +21,6 @@ from pat_tools.pat.model import Model
 from pat_tools.pat.supervision import Inventory
 from pat_tools.pat.take import Take
 from pat_tools.pat.tracking import with_first_track
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Reader:
         with ExitStack() as stack:
             self._take(source, stream, stack, None)
 
-    def apply(self, function: Callable[[Take], Result], lesson: Lesson) -> Result:
+    def apply[Result](self, function: Callable[[Take], Result], lesson: Lesson) -> Result:
         with naming(lesson.source.name), ExitStack() as stack:
             f0 = None
             with suppress(OSError, ValueError, EOFError):

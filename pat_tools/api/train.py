@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pat_tools.api import models, training
 from pat_tools.api.choices import check_fit
@@ -18,8 +18,6 @@ from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
 from pat_tools.pat.settings import DEFAULT, PRESETS, Settings
 from pat_tools.pat.take import Take
-
-Result = TypeVar("Result")
 
 
 class _Start(NamedTuple):
@@ -119,7 +117,7 @@ def train(
             for number, source in enumerate(found.sources)
         ]
 
-        def gather(function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
+        def gather[Result](function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
             return found.pool.map(partial(reader.apply, function), lessons, stage)
 
         if supervised:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial, reduce
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,17 +18,15 @@ from pat_tools.pat.settings import MOST_CLUSTERS, Settings
 from pat_tools.pat.take import Take
 from pat_tools.pat.tracking import with_first_track
 
-Result = TypeVar("Result")
-
 
 class Gather(Protocol):
     """Applies a function to every recording, in order."""
 
-    def __call__(self, function: Callable[[Take], Result], stage: str) -> Iterator[Result]: ...
+    def __call__[Result](self, function: Callable[[Take], Result], stage: str) -> Iterator[Result]: ...
 
 
 def only(take: Take) -> Gather:
-    def gather(function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
+    def gather[Result](function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
         yield function(take)
 
     return gather
@@ -107,7 +105,7 @@ class _Totals:
     tube: em.Statistics | None
     clusters: clusters.Statistics | None
 
-    def __add__(self, other: "_Totals") -> "_Totals":
+    def __add__(self, other: _Totals) -> _Totals:
         return _Totals(*(a and a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 

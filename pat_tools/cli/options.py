@@ -8,7 +8,7 @@ import click
 
 from pat_tools.cli.running import ProgressBar
 
-Function = Callable[..., None]
+type Function = Callable[..., None]
 
 
 def _channel(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TypeVar
 
 from pat_tools.corpus import gathering, outputs, speakers
 from pat_tools.corpus.destination import Destination
@@ -17,17 +16,15 @@ from pat_tools.corpus.tasks import Analysis, Task
 from pat_tools.errors import UsageError
 from pat_tools.formats.files import STANDARD, discard_draft
 
-Result = TypeVar("Result")
 
-
-def write(analysis: Analysis[Result], inputs: Inputs, to: Destination) -> None:
+def write[Result](analysis: Analysis[Result], inputs: Inputs, to: Destination) -> None:
     """If inputs fail, the rest are finished and `InputsFailed` is raised."""
     folder = None if to.out_dir is None else Folder(to.out_dir)
     with gathering.sources(inputs, folder or (), in_context=analysis.in_context) as sources:
         run(replace(analysis, also_reads=[*analysis.also_reads, *inputs.files]), sources, to, folder)
 
 
-def run(
+def run[Result](
     analysis: Analysis[Result], sources: Sequence[Source], to: Destination, folder: Folder | None = None
 ) -> None:
     sources = analysis.regroup(sources) if analysis.regroup else sources
@@ -61,7 +58,7 @@ def run(
                 add(chunks)
 
 
-def _plan(
+def _plan[Result](
     analysis: Analysis[Result],
     sources: Sequence[Source],
     to: Destination,
@@ -100,7 +97,7 @@ def _plan(
     return tasks
 
 
-def _refuse_sharing(layout: outputs.Layout[Result], count: int, to: Destination) -> None:
+def _refuse_sharing[Result](layout: outputs.Layout[Result], count: int, to: Destination) -> None:
     if to.out_dir is None and layout.header is None:
         if count > 1:
             raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")

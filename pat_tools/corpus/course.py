@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, pairwise
-from typing import BinaryIO, Generic, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -24,13 +24,12 @@ from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, InputsFailed, naming, notify
 from pat_tools.formats.files import stamp
 
-Item = TypeVar("Item")
-Check = Callable[[Source, Stream], object]  # raises if a recording's labels or tracks are of no use
+type Check = Callable[[Source, Stream], object]  # raises if a recording's labels or tracks are of no use
 LONGEST = 600  # seconds; a longer recording is learnt from in parts, which bounds memory and shares the work
 SAVE_SECONDS = 10
 
 
-class Harvest(NamedTuple, Generic[Item]):
+class Harvest[Item](NamedTuple):
     """From one recording."""
 
     items: Sequence[Item]
@@ -47,7 +46,7 @@ class Course:
     remarks: Remarks = field(default_factory=Remarks)
     file: BinaryIO | None = None  # for the model
 
-    def checked(self, check: Check | None, *, skip_bad: bool) -> "Course":
+    def checked(self, check: Check | None, *, skip_bad: bool) -> Course:
         """Without a `check`, only headers are read, unless bad recordings are to be left out."""
         if saved := self.checkpoint.load("checked"):
             durations = saved[0]["durations"].tolist()
@@ -69,7 +68,7 @@ class Course:
         ]
         return replace(self, sources=[part for each in good for part in _cut(*each)], recordings=len(good))
 
-    def sample(
+    def sample[Item](
         self,
         harvest: Callable[[Source], Harvest[Item]],
         size: Callable[[Item], int],

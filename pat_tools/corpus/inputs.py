@@ -40,7 +40,7 @@ class Inputs:
         return [*self.lists, *filter(None, [self.segments, self.speakers])]
 
     @staticmethod
-    def of(inputs: "Inputs | Name | Iterable[Name]") -> "Inputs":
+    def of(inputs: Inputs | Name | Iterable[Name]) -> Inputs:
         if isinstance(inputs, Inputs):
             return inputs
         return Inputs([inputs] if isinstance(inputs, str | os.PathLike) else list(inputs))
@@ -83,7 +83,7 @@ class Inputs:
                 yield Source(entry.key, entry.key, entry.target, run * entry.is_command)
 
 
-AnyInputs = Inputs | Name | Iterable[Name]
+type AnyInputs = Inputs | Name | Iterable[Name]
 
 
 @contextmanager

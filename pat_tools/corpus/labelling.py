@@ -41,7 +41,7 @@ class Labels:
             self._given(self.path)
 
     @staticmethod
-    def unless(unwanted: bool, path: Name | None, tier: str | None) -> "Labels | None":
+    def unless(unwanted: bool, path: Name | None, tier: str | None) -> Labels | None:
         if unwanted and (path is not None or tier is not None):
             raise UsageError("--no-labels excludes --labels and --tier")
         return None if unwanted else Labels(path, tier)
@@ -89,7 +89,7 @@ class Labels:
         own = self._files(by_name(source)) if source.whole else []
         return own + self._files(source.whole or source)
 
-    def _given(self, path: str) -> "_Contents":
+    def _given(self, path: str) -> _Contents:
         return _contents(path, self._piped, self.tier, self._run)
 
     def _files(self, source: Source) -> list[str]:

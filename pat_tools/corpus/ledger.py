@@ -43,7 +43,7 @@ class Ledger:
     def names(self) -> list[str]:
         return list(self._entries)
 
-    def refreshed(self) -> "Ledger":
+    def refreshed(self) -> Ledger:
         """With what has been added, by any process, since it was last read."""
         with suppress(FileNotFoundError, NotADirectoryError), self.path.open("rb") as file:
             status = os.fstat(file.fileno())

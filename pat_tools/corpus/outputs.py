@@ -7,18 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO
 
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.workers import Machines
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats.files import DESCRIPTORS, STANDARD, atomic
 
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
-class Layout(Generic[Result]):
+class Layout[Result]:
     """How results are written. Only those with a `header`, if an empty one, can share a file."""
 
     ending: str

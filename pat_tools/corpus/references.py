@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import PurePosixPath
-from typing import Generic, TypeVar
 
 from pat_tools.corpus.inputs import Inputs, files_under
 from pat_tools.corpus.source import Name, Source
@@ -15,8 +14,7 @@ from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import audio, tracks
 from pat_tools.formats.files import STANDARD
 
-Key = tuple[str, ...]
-Entry = TypeVar("Entry")
+type Key = tuple[str, ...]
 
 
 def key(name: str) -> Key:
@@ -68,7 +66,7 @@ def _shared_folders(keys: Sequence[Key]) -> int:
     return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
 
 
-class PathIndex(Generic[Entry]):
+class PathIndex[Entry]:
     """Entries by the paths of the recordings that they describe.
 
     The first `root` folders say nothing about which recording is meant; by default, those that all share.
@@ -83,7 +81,7 @@ class PathIndex(Generic[Entry]):
                 self._by_ending.setdefault(ending, []).append((own, entry))
 
     @staticmethod
-    def of_files(folder: str, files: Iterable[str]) -> "PathIndex[str]":
+    def of_files(folder: str, files: Iterable[str]) -> PathIndex[str]:
         """Files under a folder, by their paths without the endings."""
         return PathIndex(
             [(key(os.path.splitext(file)[0]), file) for file in files], len(PurePosixPath(folder).parts)

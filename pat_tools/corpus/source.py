@@ -16,7 +16,7 @@ from pat_tools.errors import InputError
 from pat_tools.formats import audio
 from pat_tools.formats.files import stamp
 
-Name = str | os.PathLike[str]
+type Name = str | os.PathLike[str]
 # What the commands in a wav.scp convert.
 MEDIA = (
     *audio.ENDINGS,
@@ -44,7 +44,7 @@ class Source:
     channel: int | None = None
     is_spooled: bool = False  # then `target` is a temporary copy
     window: tuple[float, float] | None = None  # the seconds that are read
-    whole: "Source | None" = None  # the recording that it is cut from
+    whole: Source | None = None  # the recording that it is cut from
     parts: Segments | None = None  # what the user asked for, in the recording's time
     grid: str | None = None  # the TextGrid that says so
     fault: str | None = None  # that is known already, and is raised in its turn
@@ -117,10 +117,10 @@ class Source:
         """Of a TextGrid's interval, from 1."""
         return f"{self.stem}.{number:04}"
 
-    def one_channel(self, n: int) -> "Source":
+    def one_channel(self, n: int) -> Source:
         return replace(self, name=f"{self.name}:ch{n}", stem=f"{self.stem}.ch{n}", channel=n)
 
-    def each_channel(self) -> list["Source"]:
+    def each_channel(self) -> list[Source]:
         with suppress(InputError, OSError):
             return [self.one_channel(n) for n in range(1, self.header().channels + 1)]
         return [self]  # it fails again in its turn, and is named then
@@ -148,7 +148,7 @@ class _Scratch:
     content: object = None
 
     @staticmethod
-    def new() -> "_Scratch":
+    def new() -> _Scratch:
         import tempfile
 
         scratch = _Scratch(cast(BinaryIO, tempfile.TemporaryFile(buffering=0)))  # noqa: SIM115

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, repeat
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pat_tools.corpus import outputs
 from pat_tools.corpus.folder import Output
@@ -12,10 +12,8 @@ from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
 
-Result = TypeVar("Result")
 
-
-class Outcome(NamedTuple, Generic[Result]):
+class Outcome[Result](NamedTuple):
     result: Result
     picture: pictures.Picture | None = None
     remarks: Sequence[str] = ()
@@ -40,7 +38,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Analysis(Generic[Result]):
+class Analysis[Result]:
     """What a command does to one recording. It must pickle, and whatever it holds is part of the recipe."""
 
     analyse: Callable[[Source, bool], Outcome[Result]]  # and draws it, if asked

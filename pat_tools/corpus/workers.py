@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pat_tools.errors import InputError, InputsFailed, UsageError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
 
 
@@ -46,7 +44,7 @@ def perform(payload: bytes, items: Sequence[Any]) -> tuple[list[Any], float]:
     return [_attempt(function, item) for item in items], time.perf_counter() - started
 
 
-def _attempt(function: Callable[[Item], Result], item: Item) -> Result | InputError:
+def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | InputError:
     try:
         return function(item)
     except InputError as error:
@@ -60,7 +58,9 @@ class Workers:
     pool: Pool | None = None
     progress: Progress | None = None
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item], stage: str) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
+    ) -> Iterator[Result]:
         """Yield the results in order. If items failed, raise `InputsFailed` once the rest are done."""
         failures = []
         for result in self.attempt(function, items, stage):
@@ -71,7 +71,7 @@ class Workers:
         if failures:
             raise InputsFailed(failures)
 
-    def attempt(
+    def attempt[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
     ) -> Iterator[Result | InputError]:
         """Yield each item's result or failure. As text, an item is its name."""
@@ -84,7 +84,7 @@ class Workers:
             yield result
 
 
-def _pooled(
+def _pooled[Item, Result](
     pool: Pool, function: Callable[[Item], Result], items: Sequence[Item]
 ) -> Iterator[Result | InputError]:
     shared, start, size = pool.share(pickle.dumps(function)), 0, 1

@@ -30,7 +30,7 @@ class Activity:
     noise: float
 
     @staticmethod
-    def of(powers: Floats) -> "Activity":
+    def of(powers: Floats) -> Activity:
         ranked = np.sort(powers[powers > SILENT])
         if not len(ranked):
             return Activity(powers, SILENT, SILENT)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Precision is the caller's choice: the tracker works in float32, EM in float64.
-Floats = NDArray[Any]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+type Floats = NDArray[Any]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 
 # glibc hands freed memory back to the system until it has freed one larger block. Without this untouched one,
 # each recording's arrays are paged in afresh, which takes up to a quarter of a corpus run.

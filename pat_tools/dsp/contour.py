@@ -76,7 +76,7 @@ class PitchTrack:
         # Between a voiced and an unvoiced frame, stay on the side that `f0` took.
         return f0, np.where((voicing > 0.5) == (f0 > 0), voicing, 0.5), np.interp(time, own, self.energy_db)
 
-    def with_hop(self, hop: float) -> "PitchTrack":
+    def with_hop(self, hop: float) -> PitchTrack:
         if hop == self.hop:
             return self
         first = math.ceil(self.first * self.hop / hop - 1e-7)

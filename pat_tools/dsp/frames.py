@@ -46,7 +46,7 @@ class Piece:
             (OVERHANG + self.core.start) * self.step : (OVERHANG + self.core.stop) * self.step
         ]
 
-    def holding(self, samples: Floats) -> "Piece":
+    def holding(self, samples: Floats) -> Piece:
         return Piece(samples, self.step, self.first, self.count, self.core)
 
     def frames(self, length: int) -> Floats:

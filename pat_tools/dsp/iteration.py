@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from pat_tools.dsp.arrays import Floats
 
-State = TypeVar("State")
-Saved = tuple[dict[str, Floats], dict[str, Any]]  # arrays, and facts in JSON
+type Saved = tuple[dict[str, Floats], dict[str, Any]]  # arrays, and facts in JSON
 STAGE = "iterations"
 
 
@@ -17,7 +16,7 @@ class Keeper(Protocol):
     def save(self, stage: str, arrays: Mapping[str, Floats], facts: dict[str, Any]) -> None: ...
 
 
-class Form(NamedTuple, Generic[State]):
+class Form[State](NamedTuple):
     pack: Callable[[State], Saved]
     unpack: Callable[[dict[str, Floats], dict[str, Any]], State]
 
@@ -30,7 +29,7 @@ def of_arrays(kind: Any) -> Form[Any]:
     )
 
 
-def repeat(
+def repeat[State](
     step: Callable[[State, int], tuple[State, float]],
     start: Callable[[], State],
     count: int,

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pickle import UnpicklingError
-from typing import Any, ParamSpec, TypeVar, cast
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import Any, cast
 
 # Loading numba and a cached kernel takes half a second; this many elements take a fraction of that.
 INTERPRETED_ELEMENTS = 30_000
@@ -22,18 +19,18 @@ def _compiled(function: Callable[..., Any], *, cached: bool) -> Any:
     return numba.njit(cache=cached)(function)
 
 
-def _run_compiled(function: Callable[..., R], *args: Any, **kwargs: Any) -> R:
+def _run_compiled[R](function: Callable[..., R], *args: Any, **kwargs: Any) -> R:
     if function not in _uncached:
         try:
             return cast(R, _compiled(function, cached=True)(*args, **kwargs))
-        except (RuntimeError, OSError, EOFError, UnpicklingError):  # the cache is unwritable, or damaged
+        except RuntimeError, OSError, EOFError, UnpicklingError:  # the cache is unwritable, or damaged
             _uncached.add(function)
             with suppress(RuntimeError, OSError):  # empty its index, which may now point to old code
                 _compiled.__wrapped__(function, cached=True).recompile()
     return cast(R, _compiled(function, cached=False)(*args, **kwargs))
 
 
-def kernel(cost: float = 1) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def kernel[**P, R](cost: float = 1) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Run a function as plain Python until this process has passed kernels enough data.
 
     The first argument is an array whose size, times `cost`, measures the work. Kernels compute in float64

@@ -52,7 +52,8 @@ def to_lsp(reflections: Floats) -> Floats:
     difference = _eigenvalues(links, order // 2 + 1)[:, :-1]  # the last is the root at 0 Hz
     links[:, order] = 0
     values = np.column_stack([difference, _eigenvalues(links, (order + 1) // 2)])
-    return np.sort(np.arccos(np.clip(values / 2 - 1, -1, 1)))
+    lsps: Floats = np.sort(np.arccos(np.clip(values / 2 - 1, -1, 1)))
+    return lsps
 
 
 def _eigenvalues(links: Floats, size: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, extend
 
 # Rows of input, and the gradient of the loss as a function of the output.
-Batch = tuple[Floats, Callable[[Floats], Floats]]
+type Batch = tuple[Floats, Callable[[Floats], Floats]]
 WEIGHT_DECAY = 0.08
 WARM_UP_STEPS = 100
 
@@ -26,7 +26,7 @@ class Network:
     @staticmethod
     def untrained(
         rows: Floats, widths: Sequence[int], taps: Sequence[int], rng: np.random.Generator
-    ) -> "Network":
+    ) -> Network:
         shapes = [(n, *pair) for n, pair in zip(taps, pairwise([rows.shape[1], *widths]), strict=True)]
         weights = [rng.normal(0, np.sqrt(2 / (n * a)), (n, a, b)).astype(np.float32) for n, a, b in shapes]
         weights[-1] *= 0.2
@@ -77,7 +77,7 @@ class Network:
                 error[-1] += later[-reach:].sum(axis=0)
         return of_weights[::-1] + of_biases[::-1]
 
-    def trained(self, batch: Callable[[], Batch], steps: int, rate: float) -> "Network":
+    def trained(self, batch: Callable[[], Batch], steps: int, rate: float) -> Network:
         """A copy after `steps` of AdamW, at a rate that falls linearly to zero."""
         weights, biases = [each.copy() for each in self.weights], [each.copy() for each in self.biases]
         network = Network(self.centre, self.spread, weights, biases)

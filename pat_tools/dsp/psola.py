@@ -26,7 +26,7 @@ class Plan:
     periods: Floats  # the new ones
 
     @staticmethod
-    def of(marks: Floats, voiced: Mask, ratio: float, longest: int) -> "Plan":
+    def of(marks: Floats, voiced: Mask, ratio: float, longest: int) -> Plan:
         """Multiply the pitch of each run of voiced marks by `ratio`, and leave its middle in place."""
         edges = np.flatnonzero(np.diff(voiced, prepend=False, append=False))
         firsts, lasts = edges[::2], edges[1::2] - 1
@@ -51,7 +51,7 @@ class Plan:
             *(each[order] for each in (old[1], new[1], before, after, (new[2] - new[0]) / 2)),
         )
 
-    def grains(self, piece: Piece) -> "Grains":
+    def grains(self, piece: Piece) -> Grains:
         """Those that land among the piece's frames."""
         origin, samples = (piece.first - frames.OVERHANG) * piece.step, piece.samples
         some = slice(*np.searchsorted(self.targets, [origin, origin + len(samples)]))

@@ -2,16 +2,14 @@
 
 import heapq
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats
 
-Item = TypeVar("Item")
 
-
-class Reservoir(Generic[Item]):
+class Reservoir[Item]:
     """Keeps the items of the highest priority whose sizes add up to about `room`."""
 
     def __init__(self, room: int) -> None:
@@ -34,7 +32,9 @@ class Reservoir(Generic[Item]):
         return [entry[3] for entry in sorted(self._heap, key=lambda entry: entry[1])]
 
 
-def choose(groups: Iterable[Iterable[Item]], size: Callable[[Item], int], room: int, seed: int) -> list[Item]:
+def choose[Item](
+    groups: Iterable[Iterable[Item]], size: Callable[[Item], int], room: int, seed: int
+) -> list[Item]:
     """Keep items at random, in their order, until their sizes add up to about `room`."""
     rng, kept = np.random.default_rng(seed), Reservoir[Item](room)
     for number, item in enumerate(item for group in groups for item in group):

@@ -21,7 +21,7 @@ class Segments:
     labels: Sequence[str]
 
     @staticmethod
-    def of_frames(labels: Sequence[str], duration: float) -> "Segments":
+    def of_frames(labels: Sequence[str], duration: float) -> Segments:
         """The runs of equal labels, from 0 to `duration`, with boundaries halfway between frames."""
         firsts = [k for k in range(len(labels)) if k == 0 or labels[k] != labels[k - 1]]
         edges = np.append(np.maximum((np.array(firsts) - 0.5) / FRAME_RATE, 0), duration)
@@ -32,7 +32,7 @@ class Segments:
         index = np.searchsorted(self.starts - ROUNDING, time, side="right") - 1
         return np.where(time <= np.append(self.ends, -np.inf)[index] + ROUNDING, index, -1)
 
-    def within(self, start: float, duration: float) -> "Segments":
+    def within(self, start: float, duration: float) -> Segments:
         """Those of a stretch, cut to it and timed from its start."""
         some = slice(
             int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(start + duration))
@@ -40,11 +40,11 @@ class Segments:
         starts, ends = ((each[some] - start).clip(0, duration) for each in (self.starts, self.ends))
         return Segments(starts, ends, self.labels[some])
 
-    def later(self, seconds: float) -> "Segments":
+    def later(self, seconds: float) -> Segments:
         return Segments(self.starts + seconds, self.ends + seconds, self.labels)
 
     @staticmethod
-    def joined(parts: Sequence["Segments"]) -> "Segments":
+    def joined(parts: Sequence[Segments]) -> Segments:
         starts, ends = (
             np.concatenate([[], *(getattr(each, name) for each in parts)]) for name in ("starts", "ends")
         )

@@ -11,7 +11,7 @@ import soxr
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError
 
-Blocks = Callable[[], Iterator[Floats]]
+type Blocks = Callable[[], Iterator[Floats]]
 
 LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
 BLOCK_SAMPLES = 2**20

@@ -44,7 +44,7 @@ def decode(text: str, recording: Recording, *, in_samples: bool = False, line: i
     if marker >= 0 and len({span.end for span in spans}) <= max(1, len(spans) // 2):
         ends = [span.start for span in spans]
         names = [" ".join(row.words).partition(";")[0].strip() for row in rows]
-        spans, per_second, unit = list(map(Span, [0.0, *ends], ends, names)), 1, "seconds"
+        spans, per_second, unit = list(map(Span, [0.0, *ends[:-1]], ends, names, strict=True)), 1, "seconds"
     else:
         per_second, unit = _unit(spans, recording.rate if in_samples else None)
     spans = [Span(start / per_second, end / per_second, label) for start, end, label in _phones(spans, rows)]

@@ -22,7 +22,7 @@ CTM_RUN = re.compile(r"^[ \t]*(?!;;|#)(\S+).*(?:\n\1[ \t].*)*+", re.MULTILINE)  
 CTM_CHANNEL = re.compile(r"^[ \t]*+(?!;;|#)\S++[ \t]+(\S+)", re.MULTILINE)
 
 # One recording's labels, parsed when they are asked for, so that a fault fails that recording only.
-Reader = Callable[[Recording], Segments | None]
+type Reader = Callable[[Recording], Segments | None]
 
 
 def ending(path: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from pat_tools.errors import UsageError
 
 # Draws on a matplotlib figure.
-Picture = Callable[[Any], None]
+type Picture = Callable[[Any], None]
 # Without a date, the same picture is the same bytes.
 KINDS: dict[str, dict[str, None]] = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 STYLE: Any = {"svg.hashsalt": "pat", "text.parse_math": False, "font.size": 9, "axes.titlelocation": "left"}

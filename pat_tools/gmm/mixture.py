@@ -27,7 +27,7 @@ class Mixture:
         terms[:, 0] += np.log(self.weights)
         return terms
 
-    def mapped(self, matrix: Floats) -> "Mixture":
+    def mapped(self, matrix: Floats) -> Mixture:
         """The mixture of `rows @ matrix`, but for the correlations that this brings."""
         return Mixture(self.weights, self.means @ matrix, self.variances @ matrix**2)
 

@@ -23,7 +23,7 @@ class Features(Checked):
         if self.cepstra >= self.bands:
             raise UsageError("there must be fewer cepstra than bands")
 
-    def difference(self, other: "Features") -> str | None:
+    def difference(self, other: Features) -> str | None:
         for name in (each.name for each in fields(Features)):
             if getattr(self, name) != getattr(other, name):
                 return f"{name}={getattr(self, name)} and {name}={getattr(other, name)}".lower()

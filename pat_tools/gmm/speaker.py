@@ -36,7 +36,7 @@ class Speaker:
     @staticmethod
     def from_parts(
         chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
-    ) -> "Speaker":
+    ) -> Speaker:
         settings, stored = Settings().changed(chosen), Arrays(arrays)
         shape = settings.components, features.to_cepstra(settings, settings.high_hz).shape[1]
         parts = (

@@ -14,7 +14,7 @@ from pat_tools.lsp.adaptation import Adaptation, Excerpt
 from pat_tools.lsp.analysis import Speech
 from pat_tools.lsp.voice import Voice
 
-Evidence = tuple[Floats, list[Excerpt]]  # of a speaker's habits: a histogram of pitch, and some frames
+type Evidence = tuple[Floats, list[Excerpt]]  # of a speaker's habits: a histogram of pitch, and some frames
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Utterance:
     phones: Indices  # each frame's among the voice's, or -1
 
     @staticmethod
-    def of(voice: Voice, stream: Stream, f0: Floats, labelling: Labelling | None) -> "Utterance":
+    def of(voice: Voice, stream: Stream, f0: Floats, labelling: Labelling | None) -> Utterance:
         phones = labelling.phones if labelling else np.array([-1])
-        speech = analysis.analyse(stream, f0, voice.settings, with_lsps=not voice.bank and phones.min() < 0)
+        speech = analysis.analyse(stream, f0, voice.settings, with_lsps=not voice.bank and -1 in phones)
         time = voice.settings.transform.times(speech.stream)
         tokens = labelling.segments.at(time) if labelling else np.full(len(time), -1)
         return Utterance(speech, tokens, phones[tokens])
@@ -51,7 +51,7 @@ class Habits:
     adaptation: Adaptation | None
 
     @staticmethod
-    def of(voice: Voice, evidence: Iterable[Evidence]) -> "Habits":
+    def of(voice: Voice, evidence: Iterable[Evidence]) -> Habits:
         pitches = contour.histogram(np.empty(0))
 
         def excerpts() -> Iterator[list[Excerpt]]:

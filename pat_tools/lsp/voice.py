@@ -56,9 +56,7 @@ class Voice:
         return named
 
     @staticmethod
-    def from_parts(
-        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
-    ) -> "Voice":
+    def from_parts(chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]) -> Voice:
         settings, stored = Settings().changed(chosen), Arrays(arrays)
         units, phones = stored.length("voicing"), summary.get("phones", [])
         if units > MOST_PHONES or not isinstance(phones, list) or len(phones) not in (0, units):

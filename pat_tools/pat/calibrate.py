@@ -24,7 +24,7 @@ NEAR = 1.5  # semitones from the reference within which a candidate is the pitch
 SLIP = 2.5
 OUTLIER = 0.2  # semitones beyond which an error's pull stops growing: references have glitches
 
-Examples = list[tuple[Floats, ...]]
+type Examples = list[tuple[Floats, ...]]
 
 
 def _labelled(model: Model, take: Take) -> Iterator[tuple[Observation, slice, Floats]]:

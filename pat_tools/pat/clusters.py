@@ -36,7 +36,7 @@ class Statistics:
     shapes: Floats  # (states, 2 x (BANDS + 1) + 1): sums of v = (shape, gain) and of v x gain, and the count
     aperiodic: Floats  # (states, NOISE_BANDS + 1): sums over the voiced frames, and their count
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
@@ -154,7 +154,7 @@ class Clusters:
         """With this added, the objective never falls."""
         return self._transitions(np.array(UNSEEN), np.array(UNSEEN))
 
-    def updated(self, total: Statistics, *, learn_voicing: bool = False) -> "Clusters":
+    def updated(self, total: Statistics, *, learn_voicing: bool = False) -> Clusters:
         """The M-step. A state that got no frames stays as it was."""
         frames = total.features[:, -1].reshape(-1, STATES).sum(axis=1)
         if not frames.any():

@@ -15,7 +15,7 @@ from pat_tools.pat.description import BANDS, DECIBELS, NOISE_BANDS
 from pat_tools.pat.harmonics import Envelope
 
 # From the refit, its frames' pitch in bins and their numbers in the tracks, to an envelope or to magnitudes.
-Decoded = Callable[[Transform, Envelope, Floats, Indices], Envelope | Floats]
+type Decoded = Callable[[Transform, Envelope, Floats, Indices], Envelope | Floats]
 
 
 class Shapes:

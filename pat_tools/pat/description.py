@@ -76,7 +76,7 @@ class Description:
     colour: Colour
     trust: float  # in the colour, from 0 to 1
 
-    def part(self, span: slice) -> "Description":
+    def part(self, span: slice) -> Description:
         names = "f0", "gain", "loudness", "cepstra", "shapes", "aperiodic"
         return replace(self, **{name: getattr(self, name)[span] for name in names})
 

@@ -39,7 +39,7 @@ class Statistics:
     coefficients: Floats  # (tubes, D + 1, D + 1): moments of E[z | x]
     residuals: Floats  # (tubes, N): sums of (x - Gamma E[z | x])^2
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 

@@ -22,7 +22,8 @@ def examples(model: Model, take: Take) -> Examples:
     """For each piece: the inputs, and at the scored bins the cues and the roots of both magnitudes."""
     assert take.clean is not None
     reading = tracking.read(model, take, tracking.search_range(model.settings, None, None))
-    transform, found = enhancement.transform(take.stream.rate), Examples()
+    transform = enhancement.transform(take.stream.rate)
+    found: Examples = []
     scale = np.float32(take.clean.level / max(take.stream.level, 1e-12))
     observed = enhancement.observe(take.stream, reading, None)
     for (piece, spectra, seen), clean in zip(observed, enhancement.pieces(take.clean), strict=True):

@@ -36,7 +36,7 @@ class Envelope:
     power: Floats  # (frames, columns): per bin
     aperiodic: Floats  # (frames, columns): the share of the power that is noise
 
-    def of(self, rows: Indices) -> "Envelope":
+    def of(self, rows: Indices) -> Envelope:
         return Envelope(self.spacing[rows], self.power[rows], self.aperiodic[rows])
 
     def harmonic(self, at: Floats) -> Floats:

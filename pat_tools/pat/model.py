@@ -69,9 +69,7 @@ class Model:
         return named
 
     @staticmethod
-    def from_parts(
-        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
-    ) -> "Model":
+    def from_parts(chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]) -> Model:
         """Rebuild a model, checking everything that the arithmetic takes for granted."""
         settings, stored = Settings().changed(chosen), _Arrays(arrays)
         count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic

@@ -31,7 +31,7 @@ class Background:
     mean: Floats  # sigma_n
     floor: Floats  # as `noise.floor` would find it
 
-    def scaled(self, factor: float) -> "Background":
+    def scaled(self, factor: float) -> Background:
         return Background(self.analysis, self.mean * np.float32(factor), self.floor * np.float32(factor))
 
 

@@ -94,7 +94,7 @@ class Settings(Analysis):
         """How many voiced and unvoiced tubes there are. Whitened clusters share theirs."""
         return (1, 1) if self.whiten else (self.voiced_clusters, self.unvoiced_clusters)
 
-    def same_clusters(self, other: "Settings") -> bool:
+    def same_clusters(self, other: Settings) -> bool:
         names = "voiced_clusters", "unvoiced_clusters", "tied_noise"
         return all(getattr(self, name) == getattr(other, name) for name in names)
 

@@ -10,7 +10,7 @@ from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Indices
 from pat_tools.pat.take import Take
 
-Census = Counter[tuple[str, bool]]  # frames, by their label's spelling and whether they are voiced
+type Census = Counter[tuple[str, bool]]  # frames, by their label's spelling and whether they are voiced
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Inventory:
     clusters: Mapping[str, int]  # by spelling; -1 for none
 
     @staticmethod
-    def of(census: Census, names: Mapping[str, str], silence: str, *, unvoiced: bool) -> "Inventory":
+    def of(census: Census, names: Mapping[str, str], silence: str, *, unvoiced: bool) -> Inventory:
         """`names` gives each spelling's phone. Without `unvoiced` clusters, silence is left out."""
         balance: Counter[str] = Counter()
         for (spelling, voiced), count in census.items():

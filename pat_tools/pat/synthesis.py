@@ -22,7 +22,7 @@ from pat_tools.pat.model import Model
 from pat_tools.pat.reading import Reading
 from pat_tools.pat.take import Take
 
-Mode = Literal["z", "mu", "enhance"]
+type Mode = Literal["z", "mu", "enhance"]
 # The refit measures how much of each harmonic is noise, so it may try a comb on doubtful frames too.
 FAINT_VOICING = 0.001
 MEASURABLE_HZ = harmonics.RESOLVING[1] / (harmonics.OVERLAP * frames.HOP)

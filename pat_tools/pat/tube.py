@@ -29,7 +29,7 @@ class Conditioned:
     precision: Floats  # 1 / s
 
     @staticmethod
-    def of(gram: Floats, mean: Floats, covariance: Floats, scale: Floats) -> "Conditioned":
+    def of(gram: Floats, mean: Floats, covariance: Floats, scale: Floats) -> Conditioned:
         """From `Gamma' Psi^-1 Gamma`, the prior of z, and s. The prior may be singular."""
         gram = gram / scale[..., None, None]
         spread = np.eye(mean.shape[-1]) + covariance @ gram
@@ -40,7 +40,7 @@ class Conditioned:
         precision = np.broadcast_to(1 / scale, constant.shape)
         return Conditioned(posterior, posterior / scale[..., None, None], offset, constant, precision)
 
-    def single(self) -> "Conditioned":
+    def single(self) -> Conditioned:
         return Conditioned(*(part.astype(np.float32) for part in vars(self).values()))
 
     def each(self, projections: Floats, states: Indices) -> tuple[Floats, Floats]:
@@ -76,7 +76,7 @@ class Tube:
         swing = self.gain_variance[:, None, None] * self.envelope[:, :, None] * self.envelope[:, None, :]
         return self.gain_mean[:, None] * self.envelope, self.envelope_covariance + swing
 
-    def in_noise(self, magnitude: Floats) -> "Tube":
+    def in_noise(self, magnitude: Floats) -> Tube:
         """The covariance of eq. 28, but never less than the noise's own.
 
         Eq. 28 scales the noise by each cluster's m^2, which leaves a model of clean speech far too sure.

@@ -29,7 +29,7 @@ class Glottis:
     cycle: Floats  # how much of a cycle has passed at the frame's centre
 
     @staticmethod
-    def of(f0: Floats, transform: Transform) -> "Glottis":
+    def of(f0: Floats, transform: Transform) -> Glottis:
         voiced = np.flatnonzero(f0)
         hertz = np.interp(np.arange(len(f0)), voiced, f0[voiced]) if len(voiced) else np.full(len(f0), 100.0)
         pitch = bounded(hertz, LOWEST_HZ, 0.45 * transform.rate) * (transform.step / transform.rate)

@@ -40,7 +40,7 @@ def compare(marks: Signal, closures: Signal) -> tuple[Signal, Signal, float]:
     return (
         np.asarray(last - first),
         marks[first[last - first == 1]] - closures[1:-1][inner][last - first == 1],
-        strays.sum(),
+        float(strays.sum()),
     )
 
 
@@ -61,7 +61,7 @@ def marks(corpora: Path) -> None:
             np.mean(counts == 1),
             np.mean(counts == 0),
             np.mean(counts > 1),
-            strays.sum() / len(counts),
+            float(strays.sum()) / len(counts),
             np.mean(np.abs(errors) <= NEAR),
         )
         rows.append([name, *(f"{100 * share:.1f}" for share in shares), 1000 * errors.std()])

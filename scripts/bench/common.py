@@ -17,7 +17,7 @@ from pat_tools.formats import table
 from scripts.signals import Signal, at_snr, load, load_f0, save_f0
 
 RATE = 16000
-Signals = Mapping[str, Signal]
+type Signals = Mapping[str, Signal]
 
 
 def installed(command: str) -> str:

@@ -14,7 +14,7 @@ from scripts.bench.common import RATE, Signals, run, save_all
 from scripts.signals import Signal, load, praat_pitch
 
 SENTENCES = range(1, 16)
-System = Callable[[Signals, int], Signals]
+type System = Callable[[Signals, int], Signals]
 
 
 @cache

@@ -32,7 +32,7 @@ class Pair:
         return self.path.parent.name
 
 
-System = Callable[[Sequence[Pair]], list[Signal]]  # at 16 kHz
+type System = Callable[[Sequence[Pair]], list[Signal]]  # at 16 kHz
 
 
 @cache
@@ -276,7 +276,7 @@ def paper(corpora: Path) -> None:
                 [before[:, number].mean(), after[:, number].mean(), 100 * np.mean(ranks[:, number] == 1)]
             )
     table_rows = [
-        [each, *row] for each, row in zip([*names, "Mean"], [*rows, np.mean(rows, axis=0)], strict=True)
+        [each, *row] for each, row in zip([*names, "Mean"], [*rows, list(np.mean(rows, axis=0))], strict=True)
     ]
     show("Figure 2 and Table 2", ["Voice", "LLR before", "LLR after", "Taken for the voice (%)"], table_rows)
 

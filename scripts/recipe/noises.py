@@ -64,11 +64,11 @@ def tones(length: int, rate: int, rng: Generator) -> Signal:
     """Engines, horns and chords: a few steady or drifting notes that come and go."""
     total = np.zeros(length)
     for _ in range(rng.integers(1, 6)):
-        pitch = log_uniform(rng, 25, 900) * swell(length, rate, rng, rng.choice([0, 0.03, 0.15]))
+        pitch = log_uniform(rng, 25, 900) * swell(length, rate, rng, float(rng.choice([0, 0.03, 0.15])))
         if rng.random() < 0.3:  # a tune
             beats = np.arange(length) // rng.integers(rate // 8, rate)
             pitch = pitch * 2 ** (rng.integers(-5, 6, beats[-1] + 1)[beats] / 12)
-        numbers = np.arange(1, min(rng.integers(2, 10), 0.475 * rate // pitch.max() + 1))
+        numbers = np.arange(1, min(float(rng.integers(2, 10)), 0.475 * rate // float(pitch.max()) + 1))
         weights = 10 ** rng.normal(0, 0.4, len(numbers)) / numbers
         note = weights @ np.sin(np.outer(numbers, np.cumsum(pitch) * 2 * np.pi / rate))
         total += note * swell(length, rate, rng, rng.uniform(0, 9))

@@ -9,7 +9,7 @@ from scripts.recipe.rooms import log_uniform
 from scripts.signals import HOP, Signal, at_snr
 
 RATE = 8000  # the tracker hears nothing above 4 kHz
-Voice = tuple[Signal, Signal]  # samples, and the pitch at each sample (0 if unvoiced)
+type Voice = tuple[Signal, Signal]  # samples, and the pitch at each sample (0 if unvoiced)
 STEP = round(HOP * RATE)
 LOWEST, HIGHEST = 48, 1040
 # Some references count voicing from the first closure to the last, others from the middle of the
@@ -87,7 +87,7 @@ def held(rate: int, rng: Generator) -> Voice:
     octaves += rng.choice([0, 0, 0.01, 0.06]) * np.sin(2 * np.pi * rng.uniform(2, 7) * time)
     pitch = np.clip(any_pitch(rng) * 2**octaves, LOWEST, HIGHEST)
     if rng.random() < 0.35 and pitch.min() > 68:  # any lower, a bare tone is mains hum
-        samples = pulses(pitch, rate, rng.choice([0.0, 1.0, 2.0, 20.0, 20.0]))
+        samples = pulses(pitch, rate, float(rng.choice([0.0, 1.0, 2.0, 20.0, 20.0])))
     else:
         samples = pulses(pitch, rate, rng.uniform(0, 1.2))
         for low, high in (270, 900), (900, 2400), (2400, 3500):

@@ -104,7 +104,7 @@ def train_speaker(
     method, read = _Method.of(**options), models.files([options.get("init")])
     machines = Machines(jobs, scheduler, progress)
     with course.begin(
-        Inputs.of(inputs), method, output, machines, also_reads=read, usual_remarks=[NARROW]
+        Inputs.of(inputs), Speaker.KIND, method, output, machines, also_reads=read, usual_remarks=[NARROW]
     ) as begun:
         return models.written(method.learn(begun), begun.file)
 

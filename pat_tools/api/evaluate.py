@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.corpus import outputs, references
+from pat_tools.corpus import guards, outputs, references
 from pat_tools.corpus.source import Name
 from pat_tools.dsp import metrics
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.errors import InputError, InputsFailed, UsageError, naming
-from pat_tools.formats import table, tracks
-from pat_tools.formats.files import STANDARD
+from pat_tools.formats import kinds, table, tracks
+from pat_tools.formats.files import STANDARD, is_read_once
 
 OVERALL = "overall"
 # Errors come in runs, so a single recording is resampled in stretches of this many frames.
@@ -52,7 +53,9 @@ def evaluate(
     files = [file for _, members in listed for file in members]
     truths = references.References(reference, estimates=listed)
     if output is not None:
-        outputs.refuse_overwriting([output], [*files, *truths.files])
+        guards.refuse_overwriting([output], [*files, *truths.files])
+        guards.refuse_other_kind(output, kinds.CSV)
+        _refuse_replacing_track(os.fspath(output))
     scores, units, failures = [], [], []
     for outcome in _compare(files, truths):
         if isinstance(outcome, InputError):
@@ -70,6 +73,13 @@ def evaluate(
     if failures:
         raise InputsFailed(failures)
     return scores
+
+
+def _refuse_replacing_track(output: str) -> None:
+    """Tracks and scores are both CSV, so `-o *.csv` would pass the usual check."""
+    with suppress(InputError, OSError):
+        if not is_read_once(output) and table.read(output, "time"):
+            raise UsageError(f"the output {output} holds a track; give the scores another name")
 
 
 def _compare(files: list[str], truths: references.References) -> Iterator[tuple[str, Floats] | InputError]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Protocol
 
 from pat_tools.checked import damaged
-from pat_tools.corpus import outputs
+from pat_tools.corpus import guards, outputs
 from pat_tools.corpus.source import Name
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError, UsageError, naming
-from pat_tools.formats import pictures, store
+from pat_tools.formats import kinds, pictures, store
 from pat_tools.pat.model import Model
 
 BUILT_IN = Path(__file__).parents[1] / "data" / "default.h5"
@@ -76,6 +76,7 @@ def encode(model: Storable) -> bytes:
 
 
 def save_model(model: Storable, path: Name) -> None:
+    guards.refuse_other_kind(path, kinds.HDF5, model.KIND)
     outputs.save(path, encode(model))
 
 
@@ -114,7 +115,8 @@ def model_info(path: Name | None = None, *, plot: Name | None = None) -> dict[st
     path = BUILT_IN if path is None else path
     if plot is not None:
         pictures.check(plot)
-        outputs.refuse_overwriting([plot], [path])
+        guards.refuse_overwriting([plot], [path])
+        guards.refuse_other_kind(plot, kinds.PICTURE)
     with naming(path):
         stored = store.read(os.fspath(path))
         facts = {"kind": stored.kind, "format_version": stored.format_version}

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from pat_tools.api import models, plots
-from pat_tools.api.sound import WAV, Audio, for_wav, whole
+from pat_tools.api.sound import WAV, Audio, whole
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
 from pat_tools.corpus.labelling import Labels
 from pat_tools.corpus.remarks import Remarks
@@ -77,7 +78,7 @@ class Normalizer:
         batch.write(
             Analysis(analyse, WAV, self._files, reads, survey, usual_remarks=self._usual),
             inputs,
-            for_wav(destination),
+            Destination(**destination),
         )
 
     def _hear(self, alone: bool, source: Source, stream: Stream) -> tuple[Utterance, list[str]]:

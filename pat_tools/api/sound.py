@@ -1,19 +1,16 @@
 """Results that are audio."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.outputs import Layout
 from pat_tools.corpus.source import Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.limiter import limited
 from pat_tools.dsp.stream import Stream
-from pat_tools.errors import UsageError
 from pat_tools.formats import wav
-from pat_tools.formats.audio import ENDINGS
 
 
 class Audio(NamedTuple):
@@ -23,13 +20,6 @@ class Audio(NamedTuple):
 
 def whole(stream: Stream) -> Audio:
     return Audio(np.concatenate(list(limited(stream))), stream.rate)
-
-
-def for_wav(destination: dict[str, Any]) -> Destination:
-    to = Destination(**destination)
-    if to.ending in ENDINGS - {".wav", ".wave"}:
-        raise UsageError(f"the output is WAV, not {to.ending}; name it .wav, or pipe it to sox or ffmpeg")
-    return to
 
 
 def _chunks(_source: Source, stream: Stream) -> Iterator[bytes]:

@@ -9,9 +9,11 @@ import numpy as np
 from pat_tools.api import models, plots
 from pat_tools.api.analyser import Analyser, Limits
 from pat_tools.api.choices import on_frames
-from pat_tools.api.sound import WAV, Audio, for_wav, whole
+from pat_tools.api.sound import WAV, Audio, whole
 from pat_tools.corpus import batch, references
+from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs
+from pat_tools.corpus.recipes import digest
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.spool import spooled
 from pat_tools.corpus.tasks import Analysis, Outcome
@@ -33,6 +35,14 @@ WIDEST_SHIFT = 36  # semitones
 @dataclass(frozen=True)
 class _Coded(Source):
     track: ClusterTrack = field(kw_only=True)
+
+    @property
+    def location(self) -> str:
+        """That of the recording which was coded."""
+        return self.name if self.name == "-" else os.path.abspath(self.name)
+
+    def checksum(self) -> str:
+        return digest(self.track)
 
     def version(self) -> object:
         return self.name, self.track
@@ -92,7 +102,7 @@ class Synthesizer(Analyser[Stream]):
 
     def write(self, inputs: AnyInputs, **destination: Any) -> None:
         """Write WAV to a `Destination`."""
-        self._write(inputs, WAV, for_wav(destination))
+        self._write(inputs, WAV, Destination(**destination))
 
     def speak(self, track: ClusterTrack) -> Audio:
         """From clusters, pitch and gain alone, at 16 kHz."""
@@ -105,7 +115,7 @@ class Synthesizer(Analyser[Stream]):
 
     def write_spoken(self, params: Name, **destination: Any) -> None:
         """As `speak`, for each recording in a CSV file from `pat-cluster`."""
-        to, path = for_wav(destination), os.fspath(params)
+        to, path = Destination(**destination), os.fspath(params)
         with naming(path):
             found = cluster_tracks.read(path, self._speaker())
         stems = references.stems([name or path for name in found])

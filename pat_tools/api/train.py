@@ -108,7 +108,13 @@ def train(
         bool(cleans),
     )
     with course.begin(
-        inputs, recipe, output, Machines(**machines), reads=reader.files_for, also_reads=models.files([init])
+        inputs,
+        Model.KIND,
+        recipe,
+        output,
+        Machines(**machines),
+        reads=reader.files_for,
+        also_reads=models.files([init]),
     ) as begun:
         found = begun.checked(reader.check, skip_bad=skip_bad)
         assert found.checkpoint.folder

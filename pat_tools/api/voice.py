@@ -53,7 +53,7 @@ def train_voice(
     teacher, reads = _Teacher(chosen, found, inputs.is_one_file), found.files_for if found else None
     recipe = "voice", teacher, seed, skip_bad
     with course.begin(
-        inputs, recipe, output, Machines(**machines), reads=reads, usual_remarks=[UNLABELLED]
+        inputs, Voice.KIND, recipe, output, Machines(**machines), reads=reads, usual_remarks=[UNLABELLED]
     ) as begun:
         if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
             notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")

@@ -55,7 +55,9 @@ out_dir = click.option(
     help="Write separate files into this folder, skipping those that are up to date.",
 )
 force = click.option(
-    "--force", is_flag=True, help="With --out-dir, redo every file, even one that was edited or is not ours."
+    "--force",
+    is_flag=True,
+    help="With --out-dir, redo every file, even one that was edited or is not this input's.",
 )
 prune = click.option(
     "--prune",

@@ -23,6 +23,12 @@ class Command(click.Command):
         self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
         click.version_option(__version__, message="pat-tools %(version)s")(self)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Also notes the word that follows -o and its value."""
+        triples = zip(args, args[1:], args[2:], strict=False)
+        ctx.meta["after_output"] = next((rest for flag, *rest in triples if flag in ("-o", "--output")), None)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
         if threading.current_thread() is threading.main_thread():
             for number in signal.SIGTERM, signal.SIGHUP:
@@ -37,6 +43,8 @@ class Command(click.Command):
         warnings.simplefilter("always", Notice)
         warnings.showwarning = say  # type: ignore[assignment]
         try:
+            if (pair := ctx.meta["after_output"]) and pair[1] in ctx.params.get("paths", ()):
+                _refuse_forgotten_name(ctx, *pair)
             super().invoke(ctx)
         except UsageError as error:
             raise click.UsageError(str(error), ctx) from error
@@ -53,6 +61,14 @@ class Command(click.Command):
             ctx.exit(1)
         finally:
             gc.freeze()
+
+
+def _refuse_forgotten_name(ctx: click.Context, output: str, following: str) -> None:
+    """Only a command that writes audio needs this. The others refuse to replace any recording."""
+    if ctx.command.name in ("synth", "lsp-normalize") and not ctx.params["force"]:
+        from pat_tools.corpus import guards
+
+        guards.refuse_forgotten_name(output, following)
 
 
 def _leave(number: int, _frame: object = None) -> NoReturn:

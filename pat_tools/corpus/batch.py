@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from pat_tools.corpus import gathering, outputs, speakers
+from pat_tools.corpus import gathering, guards, outputs, speakers
 from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.folder import UNKNOWN, Folder
 from pat_tools.corpus.inputs import Inputs
@@ -14,6 +14,7 @@ from pat_tools.corpus.remarks import Remarks
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Task
 from pat_tools.errors import UsageError
+from pat_tools.formats import kinds
 from pat_tools.formats.files import STANDARD, discard_draft
 
 
@@ -83,14 +84,19 @@ def _plan[Result](
             file for number, each in enumerate(sources) for file in (*each.files, *recipes.reads(number))
         )
 
-    outputs.refuse_overwriting(paths, read())
+    guards.refuse_overwriting(paths, read())
+    for path, kind in zip(singles, (layout.kind, kinds.PICTURE, kinds.INDEX), strict=True):
+        if path is not None:
+            guards.refuse_other_kind(path, kind)
     for (home, ending), (_, wanted) in zip(endings, names, strict=True) if to.prune else ():
         home.prune(ending, wanted, read())
 
     tasks, (shard, shards) = [], to.shard
+    for home, wanted in names:
+        home.follow_moves(wanted, sources)
     for number in range(-(-count * (shard - 1) // shards), -(-count * shard // shards)):
         recipe = (names and recipes.of(number)) or UNKNOWN
-        own = [home.output(each[number], recipe, force=to.force) for home, each in names]
+        own = [home.output(each[number], recipe, sources[number], force=to.force) for home, each in names]
         tasks.append(
             Task(sources[number], own[:-1], own[-1]) if plots else Task(sources[number], own, to.plot)
         )

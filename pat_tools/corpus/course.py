@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from pat_tools.corpus import checkpoint, gathering, outputs
+from pat_tools.corpus import checkpoint, gathering, guards, outputs
 from pat_tools.corpus.checkpoint import Checkpoint
 from pat_tools.corpus.inputs import Inputs
 from pat_tools.corpus.recipes import digest
@@ -22,6 +22,7 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.reservoir import Reservoir
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError, InputsFailed, naming, notify
+from pat_tools.formats import kinds
 from pat_tools.formats.files import stamp
 
 type Check = Callable[[Source, Stream], object]  # raises if a recording's labels or tracks are of no use
@@ -129,6 +130,7 @@ def _cut(source: Source, duration: float) -> list[Source]:
 @contextmanager
 def begin(
     inputs: Inputs,
+    kind: str,
     recipe: object,
     output: Name | None,
     machines: Machines,
@@ -139,16 +141,17 @@ def begin(
 ) -> Iterator[Course]:
     """`recipe` is all that the model depends on, but for the inputs and the files that it `reads` for each.
 
-    An `output` that cannot be written fails now, and not after the training.
+    An `output` that cannot take this `kind` of model fails now, and not after the training.
     """
     with gathering.sources(inputs) as sources, ExitStack() as stack:
         outputs.refuse_pipes(sources, machines)
         file, known = None, None
         if output is not None:
             read = dict.fromkeys(file for each in sources for file in (reads(each) if reads else ()))
-            outputs.refuse_overwriting(
+            guards.refuse_overwriting(
                 [output], chain(read, also_reads, inputs.files, *(each.files for each in sources))
             )
+            guards.refuse_other_kind(output, kinds.HDF5, kind)
             versions = [each.version() for each in sources]
             known = (
                 digest(recipe, versions, [(file, stamp(file)) for file in read]) if all(versions) else None

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from pat_tools.corpus import ledger
 from pat_tools.corpus.ledger import Entry
+from pat_tools.corpus.origins import Origin
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats.files import atomic, stamp
@@ -26,6 +27,9 @@ class Output:
     force: bool
     recipe: str = UNKNOWN
     entries: Sequence[Entry] = ()  # the ledger's, when the run began
+    source: Source | None = None  # that it is to be made from
+    root: str = ""  # the folder's real path
+    has_moved: bool = False  # The source's folder is known to be the one that it was made from.
 
     @property
     def path(self) -> str:
@@ -46,7 +50,19 @@ class Output:
             if not own:
                 cause = "was edited since we wrote it" if self.entries else "is not a file that we wrote"
                 raise InputError(f"{cause}, so it is kept; --force replaces it")
-        return self.recipe != UNKNOWN and any(each.recipe == self.recipe for each in own)
+            if self.recipe != UNKNOWN and any(each.recipe == self.recipe for each in own):
+                return True
+            if not self._is_made_from(origin := own[-1].origin):
+                raise InputError(
+                    f"was made from another recording, {origin.path}, so it is kept; "
+                    "use another --out-dir, or --force to replace it"
+                )
+        return False
+
+    def _is_made_from(self, origin: Origin) -> bool:
+        if not self.source or self.has_moved:
+            return True
+        return origin.is_where(self.source.location, self.root) or origin.has_content_of(self.source)
 
     def _by_content(self, now: str) -> list[Entry]:
         """It was copied or touched, or written by a run that was killed or is still going."""
@@ -63,7 +79,7 @@ class Output:
         return own
 
     def write(self, chunks: Iterable[bytes]) -> None:
-        path = Path(self.path)
+        path, origin = Path(self.path), Origin.of(self.source, self.root) if self.source else Origin()
 
         def written(file: BinaryIO) -> Iterator[bytes]:
             for chunk in chunks:
@@ -82,7 +98,7 @@ class Output:
             if not path.parent.is_dir():
                 path.parent.mkdir(parents=True, exist_ok=True)
             with atomic(path, land) as file:
-                entry = Entry(_checksum(written(file)), self.recipe)
+                entry = Entry(_checksum(written(file)), self.recipe, origin=origin)
 
 
 def _checksum(chunks: Iterable[bytes]) -> str:
@@ -103,6 +119,7 @@ class Folder:
         with naming(path):
             self.ledger = ledger.of(self.path, self._run).refreshed()
         self._root = os.path.join(os.path.realpath(path), "")
+        self._moved: set[str] = set()
 
     def __contains__(self, path: object) -> bool:
         """Whether we wrote that file, perhaps a moment ago in another run."""
@@ -121,8 +138,24 @@ class Folder:
             owners[name] = source
         return list(owners)
 
-    def output(self, name: str, recipe: str, *, force: bool) -> Output:
-        return Output(self.path, name, self._run, force, recipe, self.ledger.entries(name))
+    def follow_moves(self, names: Sequence[str], sources: Sequence[Source]) -> None:
+        """Find the folders of recordings that have moved. If half are unchanged, the rest were edited."""
+        moves: dict[tuple[str, str], list[tuple[str, Origin, Source]]] = {}
+        for name, source in zip(names, sources, strict=True):
+            if (
+                (entries := self.ledger.entries(name))
+                and (origin := entries[-1].origin).path
+                and origin.is_gone
+            ):
+                folders = os.path.dirname(origin.path), os.path.dirname(source.location)
+                moves.setdefault(folders, []).append((name, origin, source))
+        for moved in moves.values():
+            if 2 * sum(origin.has_content_of(source) for _, origin, source in moved) >= len(moved):
+                self._moved.update(name for name, _, _ in moved)
+
+    def output(self, name: str, recipe: str, source: Source | None = None, *, force: bool) -> Output:
+        entries, has_moved = self.ledger.entries(name), name in self._moved
+        return Output(self.path, name, self._run, force, recipe, entries, source, self._root, has_moved)
 
     def prune(self, ending: str, wanted: Collection[str], read: Iterable[Name]) -> None:
         """Remove the other files of this ending that are as we wrote them, but for those that are `read`."""

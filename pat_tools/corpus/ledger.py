@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote, unquote
 
+from pat_tools.corpus.origins import Origin
 from pat_tools.formats.files import atomic, is_at
 
 NAME = ".pat-tools-written"
@@ -20,11 +21,17 @@ class Entry(NamedTuple):
     checksum: str
     recipe: str  # the digest of all that it was made from
     stamp: str = PENDING  # the file's, once it is in place
+    origin: Origin = Origin()
 
 
 def line(name: str, entry: Entry) -> bytes:
     """Its first and last characters keep a line that a full disk cut short from being read."""
-    return f"\n{quote(os.fsencode(name))} {' '.join(entry)} .".encode()
+    origin = ",".join(quote(os.fsencode(each)) for each in entry.origin)
+    return f"\n{quote(os.fsencode(name))} {entry.checksum} {entry.recipe} {entry.stamp} {origin} .".encode()
+
+
+def _unquoted(text: str) -> str:
+    return unquote(text, errors="surrogateescape")
 
 
 class Ledger:
@@ -53,8 +60,9 @@ class Ledger:
             text = file.read().decode("ascii", "replace")
             self._offset += len(text) if text.endswith(" .") else max(text.rfind("\n"), 0)
             for cells in map(str.split, text.split("\n")):
-                if len(cells) == 5:
-                    name, entry = unquote(cells[0], errors="surrogateescape"), Entry(*cells[1:4])
+                if len(cells) in (5, 6) and cells[-1] == ".":  # Release 0.1 wrote no origin.
+                    name, origin = _unquoted(cells[0]), "".join(cells[4:-1]).split(",")[:3]
+                    entry = Entry(cells[1], cells[2], cells[3], Origin(*map(_unquoted, origin)))
                     self._entries[name] = [*(self.entries(name) if entry.stamp == PENDING else ()), entry]
                     self._lines += 1
         return self

@@ -1,10 +1,9 @@
-"""Where results go, and the rules that keep them from replacing anything precious."""
+"""The layouts of results, and the one file or pipe that a run writes."""
 
 import os
-import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,6 +11,7 @@ from typing import Any, BinaryIO
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.workers import Machines
 from pat_tools.errors import UsageError, naming
+from pat_tools.formats import kinds
 from pat_tools.formats.files import DESCRIPTORS, STANDARD, atomic
 
 
@@ -26,20 +26,9 @@ class Layout[Result]:
     # The ending of a file beside it, and that file's line for a chunk at an offset in the first.
     index: tuple[str, Callable[[bytes, str, int], bytes]] | None = None
 
-
-def refuse_overwriting(outputs: Iterable[Name], inputs: Iterable[Name | None]) -> None:
-    """Refuse an output that is an input under any name."""
-    existing = {identity: path for path in outputs if path != STANDARD and (identity := _identity(path))}
-    for path in (STANDARD, *inputs) if existing else ():
-        if path is not None and (identity := _identity(path)) in existing:
-            raise UsageError(f"the output {existing[identity]} is also an input")
-
-
-def _identity(path: Name) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = os.stat(0 if path == STANDARD else path)
-        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
-    return None
+    @property
+    def kind(self) -> str:
+        return kinds.WRITTEN[kinds.ending("_" + self.ending)]
 
 
 @contextmanager

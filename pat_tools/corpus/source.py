@@ -13,25 +13,11 @@ from typing import Any, BinaryIO, cast
 from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import InputError
-from pat_tools.formats import audio
-from pat_tools.formats.files import stamp
+from pat_tools.formats import audio, kinds
+from pat_tools.formats.files import sampled_checksum, stamp
 
 type Name = str | os.PathLike[str]
-# What the commands in a wav.scp convert.
-MEDIA = (
-    *audio.ENDINGS,
-    ".wv1",
-    ".wv2",
-    ".m4a",
-    ".mp4",
-    ".aac",
-    ".webm",
-    ".mkv",
-    ".wma",
-    ".amr",
-    ".raw",
-    ".pcm",
-)
+MEDIA = kinds.AUDIO_ENDINGS | kinds.HEADERLESS_ENDINGS  # what the commands in a wav.scp convert
 OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as in Kaldi
 
 
@@ -76,6 +62,28 @@ class Source:
             return shlex.split(self.target)
         return []
 
+    @property
+    def location(self) -> str:
+        """The recording's path, whatever the current folder. A pipe has only its name."""
+        if self.is_spooled:
+            return "-"
+        if not (path := self._audio_file):
+            return self.target
+        folder, name = os.path.split(path)
+        return os.path.join(os.path.realpath(folder), name)
+
+    def checksum(self) -> str:
+        """Of the recording's bytes, by which it is known after a move. Empty if they cannot be read."""
+        return sampled_checksum(path) if (path := self._audio_file) and not self.is_spooled else ""
+
+    @property
+    def _audio_file(self) -> str | None:
+        if not self.is_command:
+            return self.target
+        return next(
+            (each for each in self._words if kinds.ending(each) in MEDIA and os.path.isfile(each)), None
+        )
+
     def version(self) -> object:
         """What changes whenever its audio does; None if that cannot be known."""
         content: object = None
@@ -92,7 +100,7 @@ class Source:
             is_plain = not set(self.target) & set("$`*?") and all(
                 " " not in word or word in files for word in self._words
             )
-            if is_plain and any(file.lower().endswith(MEDIA) for file in files):
+            if is_plain and self._audio_file:
                 content = self.target, list(map(stamp, files))
         if self.fault or content is None:
             return None

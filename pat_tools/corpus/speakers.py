@@ -56,6 +56,15 @@ class Group(Source):
     def files(self) -> list[str]:
         return [file for each in self.members for file in each.files]
 
+    @property
+    def location(self) -> str:
+        paths = [each.location for each in self.members]
+        folders = [os.path.dirname(path) for path in paths if path.startswith("/")]
+        return os.path.join(os.path.commonpath(folders), "") if folders else paths[0]
+
+    def checksum(self) -> str:
+        return self.members[0].checksum()
+
     def version(self) -> object:
         versions = [each.version() for each in self.members]
         return versions if all(versions) else None

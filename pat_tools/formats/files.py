@@ -75,6 +75,17 @@ def stamp(file: str | Path | int) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
 
 
+def sampled_checksum(path: str) -> str:
+    """Of a file's size and up to a megabyte from all over it. Empty if it cannot be read."""
+    crc, piece = 0, 2**16
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        for at in range(0, size, max(piece, size // 16)):
+            crc = zlib.crc32(os.pread(file.fileno(), piece, at), crc)
+        return f"{size}:{crc:08x}"
+    return ""
+
+
 def is_at(descriptor: int, path: Path) -> bool:
     with suppress(FileNotFoundError):
         return os.path.samestat(os.fstat(descriptor), path.stat())

@@ -21,6 +21,10 @@ MOST_ARRAYS = 1000
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
+class ForeignFile(InputError):
+    """An HDF5 file that another program wrote."""
+
+
 @dataclass(frozen=True)
 class Stored:
     kind: str
@@ -67,7 +71,7 @@ def _decode(file: Any) -> Stored:
         return str(np.asarray(file.attrs[name]).astype(str))
 
     if "producer" not in file.attrs or not text("producer").startswith(PRODUCER):
-        raise InputError(f"it is an HDF5 file, but not a {PRODUCER} model")
+        raise ForeignFile(f"it is an HDF5 file, but not a {PRODUCER} model")
     version = int(file.attrs["format_version"])
     if version > FORMAT_VERSION:
         raise InputError(f"it has format {version}; this release reads up to {FORMAT_VERSION}, so upgrade it")

@@ -64,6 +64,11 @@ def _cost(line: str, folder: str, *arguments: str | Path) -> Cost:
     return cost(installed(command), *flags, *arguments)
 
 
+def _output(line: str, folder: str) -> str:
+    """A file for each command, as none may replace another's."""
+    return f"{folder}/{line.split()[0]}.out"
+
+
 def _title(line: str) -> str:
     return line.replace("{}/", "")
 
@@ -82,7 +87,7 @@ def recordings(corpora: Path) -> None:
         _models(corpora, name)
         paths = [_joined(corpora, Path(name, f"{minutes}.wav"), minutes) for minutes in (11, 120)]
         costs = {
-            line: [_cost(line, name, path, "-j", "1", "-o", f"{name}/out") for path in paths]
+            line: [_cost(line, name, path, "-j", "1", "-o", _output(line, name)) for path in paths]
             for line in (*ANALYSES, *TRAINERS)
         }
         piped = "sh", "-c", 'cat "$1" | "$0" - > /dev/null', installed("pat-pitch")
@@ -104,7 +109,7 @@ def training(corpora: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folders = [_linked(corpora, Path(name, str(hours)), hours) for hours in (1, 10)]
         costs = {
-            line: [_cost(line, name, folder, "-j", "2", "-o", f"{name}/out") for folder in folders]
+            line: [_cost(line, name, folder, "-j", "2", "-o", _output(line, name)) for folder in folders]
             for line in TRAINERS
         }
     _both("Sentences, -j 2; memory is the largest process's", ("1 hour", "10 hours"), costs)

@@ -78,7 +78,7 @@ def _commands(mode: Mode) -> Iterator[tuple[float, float]]:
     """CPU seconds and peak memory: each size by the command, and then the two files through pipes."""
     command, *flags = mode.line.split()
     for size in SIZES:
-        output = ["--force", "--out-dir", "out"] if size == "corpus" and not mode.trains else ["-o", "result"]
+        output = ["--force", "--out-dir", "out"] if size == "corpus" and not mode.trains else ["-o", command]
         rounds = [
             cost(installed(command), size, *flags, "-j", "1", *output)
             for _ in range(ROUNDS if size == SIZES[0] else 1)

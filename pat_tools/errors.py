@@ -4,6 +4,7 @@ import errno
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class PatError(Exception):
@@ -33,8 +34,22 @@ class Notice(UserWarning):
     """Something that a user should know of a run that goes on. Commands print it as one line."""
 
 
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+
+
 def notify(message: str) -> None:
-    warnings.warn(message, Notice, stacklevel=2)
+    if (collector := _collector.get()) is None:
+        warnings.warn(message, Notice, stacklevel=2)
+    else:
+        collector.append(message)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Hold notices back in a list, as a worker must for its parent."""
+    messages: list[str] = []
+    with _collector.set(messages):
+        yield messages
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`gmm-train`."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,7 +19,7 @@ from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.corpus.workers import Machines, Progress
 from pat_tools.dsp.arrays import Floats
-from pat_tools.errors import InputError, InputsFailed, Notice, UsageError, naming, notify
+from pat_tools.errors import InputError, InputsFailed, UsageError, collected_notices, naming, notify
 from pat_tools.gmm import speaker
 from pat_tools.gmm.settings import PRESETS, Settings
 from pat_tools.gmm.speaker import Speaker
@@ -152,9 +151,9 @@ def _groups(method: _Method, sources: Sequence[Source]) -> list[speakers.Group]:
 def _of_group(method: _Method, group: Source, _draw: bool) -> Outcome[Speaker]:
     assert isinstance(group, speakers.Group)
     begun = Course(group.members, remarks=Remarks([NARROW]))
-    with warnings.catch_warnings(record=True, action="always", category=Notice) as notices:
+    with collected_notices() as notices:
         model = method.learn(begun)
-    return Outcome(model, None, [*(str(each.message) for each in notices), *begun.remarks.lines])
+    return Outcome(model, None, [*notices, *begun.remarks.lines])
 
 
 def _chunks(_group: Source, model: Speaker) -> Iterable[bytes]:

@@ -20,7 +20,8 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError
-from pat_tools.formats import phones, wav
+from pat_tools.formats import phones
+from pat_tools.formats.audio import wav
 from pat_tools.lsp import normalization
 from pat_tools.lsp.normalization import Evidence, Habits, Labelling, Utterance
 from pat_tools.lsp.settings import PRESETS

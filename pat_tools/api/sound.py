@@ -10,7 +10,7 @@ from pat_tools.corpus.source import Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.limiter import limited
 from pat_tools.dsp.stream import Stream
-from pat_tools.formats import wav
+from pat_tools.formats.audio import wav
 
 
 class Audio(NamedTuple):

@@ -22,7 +22,8 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError, naming
-from pat_tools.formats import cluster_tracks, labels, spans, textgrid, tracks, wav
+from pat_tools.formats import cluster_tracks, labels, spans, textgrid, tracks
+from pat_tools.formats.audio import wav
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import coding, enhancement, synthesis, tracking
 from pat_tools.pat.coding import ClusterTrack

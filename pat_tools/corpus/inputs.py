@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+from pat_tools.corpus.remarks import NAMED
 from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.stream import Stream, from_array
-from pat_tools.errors import InputError, UsageError, naming
-from pat_tools.formats import audio, lists
-from pat_tools.formats.files import STANDARD, opened
+from pat_tools.errors import InputError, UsageError, naming, notify
+from pat_tools.formats import kinds, lists
+from pat_tools.formats.files import STANDARD, names_descriptor, opened
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,18 @@ def _named(path: str, skip: Container[str]) -> list[Source]:
         return [Source(path, "stdin", path)]
     if not os.path.isdir(path):
         return [Source(path, PurePosixPath(path).stem, path)]
-    real, names = os.path.realpath(path), files_under(path, tuple(audio.ENDINGS))
+    real, names, doubtful = os.path.realpath(path), [], []
+    for name in files_under(path, ("",)):
+        if kinds.ending(name) in kinds.AUDIO_ENDINGS:
+            names.append(name)
+        elif kinds.could_be_recording(os.path.join(path, name)):
+            doubtful.append(name)
+    if doubtful:
+        more = f" and {len(doubtful) - NAMED} more" if doubtful[NAMED:] else ""
+        notify(
+            f"{path}: passed over {', '.join(doubtful[:NAMED])}{more}, for lack of an audio ending; "
+            "name or list any that are recordings"
+        )
     found = [
         Source(at := os.path.join(path, name), name.rpartition(".")[0], at)
         for name in names
@@ -141,15 +153,18 @@ def _named(path: str, skip: Container[str]) -> list[Source]:
 
 
 def _is_pipe(source: Source) -> bool:
+    """Or an open descriptor's name, which would mean another file in a worker."""
     with suppress(OSError):
-        return source.target == STANDARD or stat.S_ISFIFO(os.stat(source.target).st_mode)
+        if source.target == STANDARD:
+            return True
+        return stat.S_ISFIFO(os.stat(source.target).st_mode) or names_descriptor(source.target)
     return False
 
 
 def _spooled(source: Source, stack: ExitStack) -> Source:
     import tempfile
 
-    if source.target == STANDARD and os.isatty(0):
+    if source.target in (STANDARD, "/dev/stdin") and os.isatty(0):
         raise UsageError("standard input is a terminal; pipe audio in, or name a file")
     with naming(source.name), opened(source.target) as pipe:
         copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))  # noqa: SIM115

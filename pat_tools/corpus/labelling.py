@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pat_tools.corpus.inputs import files_under
 from pat_tools.corpus.references import PathIndex, by_name, channel_stems, key, source_keys
@@ -79,7 +79,8 @@ class Labels:
                 given = file == self.path
                 contents = self._given(file) if given else _Contents(labels.load(file), file, self.tier)
                 reader = contents.reader(source, alone=alone or not given)
-                found = reader(Recording(duration, rate, source.channel)) if reader else None
+                delay = partial(source.praat_delay, path=file)
+                found = reader(Recording(duration, rate, source.channel, delay)) if reader else None
             if found and any(map(str.strip, found.labels)):
                 return found
         return None

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -50,7 +51,10 @@ def select(
             if len(own) != 1:
                 raise InputError(f"{len(own) or 'no'} TextGrids in {path} match it")
             with naming(own[0]):
-                parts = textgrid.labelled(textgrid.decode(text or labels.load(own[0])), tier, source.channel)
+                tiers = textgrid.decode(text or labels.load(own[0]))
+                parts = textgrid.labelled(
+                    tiers, tier, source.channel, partial(source.praat_delay, path=own[0])
+                )
         except InputError as error:
             found.append(replace(source, fault=str(error)))
         else:

@@ -11,7 +11,7 @@ from pat_tools.corpus.inputs import Inputs, files_under
 from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.contour import Contour
 from pat_tools.errors import InputError, UsageError, naming
-from pat_tools.formats import audio, tracks
+from pat_tools.formats import kinds, tracks
 from pat_tools.formats.files import STANDARD
 
 type Key = tuple[str, ...]
@@ -20,10 +20,11 @@ type Key = tuple[str, ...]
 def key(name: str) -> Key:
     """A path's folders and stem, which a recording shares with its tracks."""
     base, channel, *_ = *re.split(r":ch(\d+)$", name), ""
-    for ending in (tracks.ENDING, ".csv", *audio.ENDINGS):
-        if base.lower().endswith(ending):
-            base = base[: -len(ending)]
-            break
+    stem, dot, ending = base.rpartition(".")
+    if base.lower().endswith(tracks.ENDING):
+        base = base[: -len(tracks.ENDING)]
+    elif dot + ending.lower() in kinds.AUDIO_ENDINGS or dot + ending.lower() == ".csv":
+        base = stem
     return PurePosixPath(f"{base}.ch{channel}" if channel else base).parts
 
 

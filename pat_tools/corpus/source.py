@@ -5,20 +5,23 @@ import os
 import signal
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, BinaryIO, cast
 
 from pat_tools.dsp.segments import Segments
 from pat_tools.dsp.stream import Stream
-from pat_tools.errors import InputError
-from pat_tools.formats import audio, kinds
+from pat_tools.errors import InputError, notify
+from pat_tools.formats import kinds
+from pat_tools.formats.audio import reading
+from pat_tools.formats.audio.sndfile import Header, Pcm
 from pat_tools.formats.files import sampled_checksum, stamp
 
 type Name = str | os.PathLike[str]
 MEDIA = kinds.AUDIO_ENDINGS | kinds.HEADERLESS_ENDINGS  # what the commands in a wav.scp convert
 OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as in Kaldi
+SAME_LENGTH, ROUNDED_LENGTH, DECODERS_DIFFER = 0.001, 0.011, 0.3  # seconds
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,15 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
-        with self._bytes() as file, audio.read(file, self.channel, self.window) as stream:
+        with ExitStack() as stack:
+            file = stack.enter_context(self._bytes())
+            if self.window:
+                pcm = _seekable(_Scratch(file, (self.target, self.run or stamp(file.fileno()))))
+            else:
+                pcm = stack.enter_context(closing(reading.load(file)))
+            stream = pcm.stream(self.channel, self.window)
+            for notice in pcm.notices:
+                notify(f"{(self.whole or self).name}: {notice}")
             for start, end in zip(self.parts.starts, self.parts.ends, strict=True) if self.parts else ():
                 if start >= stream.total or stream.total + OVERSHOOT < end < math.inf:
                     raise InputError(
@@ -116,10 +127,29 @@ class Source:
                     )
             yield stream
 
-    def header(self) -> audio.Header:
+    def header(self) -> Header:
         """Quicker than `open`, but blind to faults in the samples."""
         with self._bytes() as file:
-            return audio.header(file)
+            return reading.header(file)
+
+    def praat_delay(self, duration: float, path: str) -> float:
+        """How much later than ours the times are in a Praat file that lasts `duration`.
+
+        Praat decodes an MP3 to another length than we do, so the length shows who made the file.
+        """
+        timing = None
+        with suppress(InputError, OSError):  # The recording fails in its turn, and is named then.
+            if not self.is_command:
+                with self._bytes() as file:
+                    timing = reading.praat_timing(file)
+        if timing and abs(duration - timing.duration) < SAME_LENGTH:
+            return timing.delay
+        if timing and ROUNDED_LENGTH < abs(difference := duration - timing.own_duration) < DECODERS_DIFFER:
+            notify(
+                f"{path} is {abs(1000 * difference):.0f} ms {'longer' if difference > 0 else 'shorter'} than "
+                f"{(self.whole or self).name}; MP3 decoders differ, so its times may be off by about as much"
+            )
+        return 0.0
 
     def part_stem(self, number: int) -> str:
         """Of a TextGrid's interval, from 1."""
@@ -137,15 +167,11 @@ class Source:
     def _bytes(self) -> Iterator[BinaryIO]:
         if self.fault:
             raise InputError(self.fault)
-        with ExitStack() as stack:
-            if self.is_command:
-                file = _output(self.target, self.run).file
-            else:
-                file = stack.enter_context(open(self.target, "rb", buffering=0))
-            if self.window:
-                copy = _decoded(_Scratch(file, (self.target, self.run or stamp(file.fileno()))))
-                file = copy.file if copy else file
-            yield file
+        if self.is_command:
+            yield _output(self.target, self.run).file
+        else:
+            with open(self.target, "rb", buffering=0) as file:
+                yield file
 
 
 @dataclass(frozen=True)
@@ -165,12 +191,9 @@ class _Scratch:
 
 
 @lru_cache(maxsize=1)
-def _decoded(original: _Scratch) -> _Scratch | None:
-    """None if it seeks as it is. Even asking that scans all of an MP3 or an Ogg, so it is done once."""
-    if audio.header(original.file).seeks:
-        return None
-    audio.decode(original.file, (copy := _Scratch.new()).file)
-    return copy
+def _seekable(original: _Scratch) -> Pcm:
+    """A recording's segments come in a row, and would each decode all of it."""
+    return reading.load(original.file, seekable=True)
 
 
 @lru_cache(maxsize=1)
@@ -192,5 +215,5 @@ def _output(command: str, _run: bytes) -> _Scratch:
     return output
 
 
-for _cache in _decoded, _output:  # two processes would share the file's position
+for _cache in _seekable, _output:  # two processes would share the file's position
     os.register_at_fork(after_in_child=_cache.cache_clear)

@@ -6,13 +6,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Protocol
 
-from pat_tools.errors import InputError, InputsFailed, UsageError
+from pat_tools.errors import InputError, InputsFailed, UsageError, collected_notices, notify
 
 BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
+type Attempt[Result] = tuple[Result | InputError, Sequence[str]]  # with its notices
 
 
 class Progress(Protocol):
@@ -44,19 +45,21 @@ def perform(payload: bytes, items: Sequence[Any]) -> tuple[list[Any], float]:
     return [_attempt(function, item) for item in items], time.perf_counter() - started
 
 
-def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | InputError:
-    try:
-        return function(item)
-    except InputError as error:
-        return error
-    except MemoryError:
-        return InputError(f"{item}: there is not enough memory for it")
+def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Attempt[Result]:
+    with collected_notices() as notices:
+        try:
+            return function(item), notices
+        except InputError as error:
+            return error, notices
+        except MemoryError:
+            return InputError(f"{item}: there is not enough memory for it"), notices
 
 
 @dataclass(frozen=True)
 class Workers:
     pool: Pool | None = None
     progress: Progress | None = None
+    said: set[str] = field(default_factory=set)  # A recording may be opened many times, and gets one notice.
 
     def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
@@ -78,7 +81,11 @@ class Workers:
         results = (
             _pooled(self.pool, function, items) if self.pool else (_attempt(function, item) for item in items)
         )
-        for done, result in enumerate(results, 1):
+        for done, (result, notices) in enumerate(results, 1):
+            for notice in notices:
+                if notice not in self.said:
+                    self.said.add(notice)
+                    notify(notice)
             if self.progress:
                 self.progress(stage, done, len(items))
             yield result
@@ -86,7 +93,7 @@ class Workers:
 
 def _pooled[Item, Result](
     pool: Pool, function: Callable[[Item], Result], items: Sequence[Item]
-) -> Iterator[Result | InputError]:
+) -> Iterator[Attempt[Result]]:
     shared, start, size = pool.share(pickle.dumps(function)), 0, 1
     pending: deque[tuple[Sequence[Item], Callable[[], tuple[list[Any], float]]]] = deque()
     while pending or start < len(items):
@@ -119,7 +126,11 @@ def _results(wait: Callable[[], tuple[list[Any], float]]) -> list[Any] | None:
 def _alone(pool: Pool, shared: Any, item: object) -> Any:
     """A second try, which shows whether this item is what kills workers."""
     found = _results(pool.submit(shared, [item]))
-    return found[0] if found else InputError(f"{item}: its worker process died, perhaps for lack of memory")
+    return (
+        found[0]
+        if found
+        else (InputError(f"{item}: its worker process died, perhaps for lack of memory"), ())
+    )
 
 
 def one_blas_thread() -> ExitStack:

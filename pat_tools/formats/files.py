@@ -14,7 +14,7 @@ from typing import BinaryIO
 from pat_tools.errors import InputError, UsageError
 
 STANDARD = "-"  # the name of standard input and output
-DESCRIPTORS = "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
+DESCRIPTORS = "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
 TEXT_MEGABYTES = 2048  # a list of twenty million recordings, or a hundred hours of pitch
 _standard_is_read = False
 
@@ -30,7 +30,14 @@ def opened(path: str | Path) -> BinaryIO:
 
 def is_read_once(path: str) -> bool:
     """Whether it is a pipe, or a name that would mean another file in another process."""
-    return path == STANDARD or path.startswith(("/dev/stdin", *DESCRIPTORS)) or not os.path.isfile(path)
+    return path == STANDARD or names_descriptor(path) or not os.path.isfile(path)
+
+
+def names_descriptor(path: str) -> bool:
+    """Whether it is a name such as /dev/fd/3, or a link to one."""
+    with suppress(OSError):
+        path = path if path.startswith(DESCRIPTORS) else os.readlink(path)
+    return path.startswith(DESCRIPTORS)
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pat_tools.errors import InputError
-from pat_tools.formats.audio import ENDINGS
 from pat_tools.formats.files import read_plain
+from pat_tools.formats.kinds import AUDIO_ENDINGS
 from pat_tools.formats.spans import number
 
 LONGEST_LINE = 10_000
@@ -94,7 +94,7 @@ def _entry(line: str) -> Entry:
         return Entry(rest[:-1].strip(), key, is_command=True)
     if re.search(r"\.ark:\d+$", rest) and not os.path.lexists(rest):
         raise InputError(f"{key} lies in a Kaldi archive; list audio files, or commands that write them")
-    if not os.path.lexists(_unquoted(rest)) and ("/" in key or Path(key).suffix.lower() in ENDINGS):
+    if not os.path.lexists(_unquoted(rest)) and ("/" in key or Path(key).suffix.lower() in AUDIO_ENDINGS):
         return Entry(_unquoted(line))  # missing either way, and likelier a path than a key
     return Entry(_unquoted(rest), key)
 

@@ -1,7 +1,7 @@
 """From the times in a label file to segments that fit their recording."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +23,14 @@ class Span(NamedTuple):
     label: str
 
 
+# From the length of a Praat file, the seconds by which its times are later than the recording's.
+type Delay = Callable[[float], float]
+
+
+def no_delay(_duration: float) -> float:
+    return 0.0
+
+
 @dataclass(frozen=True)
 class Recording:
     """What a reader must know of the audio."""
@@ -30,6 +38,7 @@ class Recording:
     duration: float
     rate: int
     channel: int | None = None
+    praat_delay: Delay = no_delay
 
 
 def number(text: str) -> float | None:

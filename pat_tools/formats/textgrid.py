@@ -9,7 +9,7 @@ import numpy as np
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
-from pat_tools.formats.spans import Recording, Span, fit, number
+from pat_tools.formats.spans import Delay, Recording, Span, fit, no_delay, number
 
 CLUSTERS_ENDING = ".clusters.TextGrid"  # our own output, which holds no labels of the user's
 HEADER = re.compile(r'\s*(?:File\s+type\s*=\s*)?"ooTextFile', re.IGNORECASE)
@@ -28,6 +28,15 @@ class Tier:
     start: float
     end: float
     spans: Sequence[Span] | None  # None in a point tier
+
+    def earlier(self, seconds: float) -> Tier:
+        """What falls before time 0 is dropped."""
+        if not seconds or self.spans is None:
+            return self
+        spans = [
+            Span(max(start - seconds, 0), max(end - seconds, 0), label) for start, end, label in self.spans
+        ]
+        return Tier(self.name, self.start, self.end - seconds, spans)
 
     def segments(self, duration: float) -> Segments:
         spans = self.spans or []
@@ -65,12 +74,16 @@ def pitch_tier(text: str) -> Contour:
 def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Segments:
     """The tier of that name or number, or without a `name` the one that holds phones."""
     likely = _likely(tiers, recording.channel)
-    return _choose(tiers, name, likely, ("the phones", "--tier")).segments(recording.duration)
+    tier = _choose(tiers, name, likely, ("the phones", "--tier"))
+    return tier.earlier(recording.praat_delay(tier.end)).segments(recording.duration)
 
 
-def labelled(tiers: Sequence[Tier], name: str | None, channel: int | None) -> Segments:
+def labelled(
+    tiers: Sequence[Tier], name: str | None, channel: int | None, praat_delay: Delay = no_delay
+) -> Segments:
     """The intervals that have a label, in the tier of that name or number, or else in the only one."""
-    spans = _choose(tiers, name, _usable(tiers, channel), ("the segments", "--segment-tier")).spans or []
+    tier = _choose(tiers, name, _usable(tiers, channel), ("the segments", "--segment-tier"))
+    spans = tier.earlier(praat_delay(tier.end)).spans or []
     kept = [span._replace(label=span.label.strip()) for span in spans if span.label.strip()]
     end = max([0, *(span.end for span in kept)])
     return fit(kept, end, reach=end, complete=True)

@@ -6,9 +6,9 @@ import pytest
 import soundfile
 import soxr
 
-from pat_tools import pitch
+from pat_tools import Notice, pitch
 from pat_tools.errors import InputError
-from pat_tools.formats import audio
+from pat_tools.formats.audio import reading
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,10 @@ def test_a_wav_of_unknown_length(speech, tmp_path, size):
         "sox {} -t raw - | sox -V1 -t raw -r 16000 -e signed -b 16 - -t wav -",
         "ffmpeg -v error -i {} -f wav -",
         "ffmpeg -v error -i {} -f flac -",
+        "ffmpeg -v error -i {} -f wav -rf64 always -",
+        *(f"ffmpeg -v error -i {{}} -f {kind} -" for kind in ("w64", "aiff", "caf", "au")),
+        *(f"sox -V1 {{}} -t {kind} -" for kind in ("w64", "caf", "aiff", "au", "sph", "mat5")),
+        *(f"sox -V1 {{}} -b {bits} -t w64 -" for bits in ("24", "32 -e float")),
     ],
 )
 def test_real_pipes_give_the_same_result_as_the_file(run, example, producer):
@@ -97,16 +101,14 @@ def test_an_mp3_without_a_length_header_is_read_to_its_end(speech, tmp_path):
     tag = b"ID3\3\0\0\0\x10\0\0" + bytes(1 << 18)
     path.write_bytes(tag + content.replace(b"Xing", bytes(4)))
     assert frames <= len(pitch(path).f0) < frames + 20
-    path.write_bytes(content * 2)
-    with pytest.raises(InputError, match="joined"):
-        pitch(path)
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg"])
 def test_two_passes_at_once_do_not_disturb_each_other(tmp_path, monkeypatch, speech, name):
     monkeypatch.setattr("pat_tools.dsp.stream.BLOCK_SAMPLES", 16000)
     soundfile.write(tmp_path / name, speech, 16000)
-    with open(tmp_path / name, "rb", buffering=0) as file, audio.read(file) as stream:
+    with open(tmp_path / name, "rb", buffering=0) as file:
+        stream = reading.load(file).stream()
         expected = np.concatenate(list(stream.blocks()))
         for own in zip(*zip(stream.blocks(), stream.blocks(), strict=True), strict=True):
             assert np.array_equal(np.concatenate(own), expected)
@@ -124,35 +126,30 @@ def test_long_tags_do_not_hide_a_truncation(tmp_path, speech, name):
 
 
 @pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
-def test_an_ogg_is_read_whole_or_refused(tmp_path, speech, subtype):
+def test_an_ogg_that_lost_its_end_is_named(tmp_path, speech, subtype):
     soundfile.write(path := tmp_path / "a.ogg", np.tile(speech, 3), 16000, subtype)
     content, whole = path.read_bytes(), pitch(path).f0
     path.write_bytes(content[: (last := content.rindex(b"OggS"))])  # as a live recorder leaves it
-    assert len(whole) / 2 < len(pitch(path).f0) < len(whole)
-    for faulty, cause in (content * 2, "joined"), *((content[: last + n], "truncated") for n in (2, 20, 40)):
-        path.write_bytes(faulty)
-        with pytest.raises(InputError, match=cause):
+    with pytest.warns(Notice, match="no last page"):
+        assert len(whole) / 2 < len(pitch(path).f0) < len(whole)
+    for kept in 5, 20, 40:
+        path.write_bytes(content[: last + kept])
+        with pytest.raises(InputError, match="truncated"):
             pitch(path)
 
 
-def test_an_mp3_is_found_behind_padding_and_not_cut_at_its_stated_length(tmp_path, speech):
+@pytest.mark.filterwarnings("error")
+def test_tags_and_padding_around_an_mp3_are_not_sound(tmp_path, speech):
     soundfile.write(path := tmp_path / "a.mp3", speech, 16000)
     content, expected = path.read_bytes(), pitch(path).f0
     tag = b"ID3\4\0\x10\0\0\0\0" + b"3DI\4\0\x10\0\0\0\0"
-    for padded in tag + content, tag + bytes(999) + content, content + b"APETAGEX" + bytes(99_999):
+    picture = np.random.default_rng(0).bytes(2**14)
+    ape = b"APETAGEX\xd0\7\0\0" + len(picture).to_bytes(4, "little") + bytes(16) + picture
+    for padded in tag + content, tag + bytes(999) + content, content + b"TAG".ljust(128):
         path.write_bytes(padded)
         np.testing.assert_array_equal(pitch(path).f0, expected)
-    path.write_bytes(content + b"TAG".ljust(128) + content.replace(b"Xing", bytes(4)))
-    with pytest.raises(InputError, match="joined"):
-        pitch(path)
-
-
-def test_a_wav_that_outgrew_its_open_header_is_refused(tmp_path, speech):
-    soundfile.write(path := tmp_path / "piped.wav", speech, 16000)
-    with path.open("r+b") as file:
-        for at in 4, 40:
-            file.seek(at)
-            file.write((0x7FFFF000).to_bytes(4, "little"))
-        file.truncate(3 * 2**30)  # sparse
-    with pytest.raises(InputError, match="past the 2 GB"):
-        pitch(path)
+    # Where the file is much longer than its header states, FFmpeg keeps the encoder's padding at the end.
+    path.write_bytes(content + ape)
+    assert 0 <= len(pitch(path).f0) - len(expected) < 8
+    path.write_bytes((b"ID3\3\0\0\0\1\0\0" + picture + content) * 2)
+    assert 0 <= len(pitch(path).f0) - 2 * len(expected) < 25

@@ -1,0 +1,1 @@
+"""Recordings: reading them through libsndfile or FFmpeg, and writing WAV."""

@@ -1,0 +1,199 @@
+"""Where a file's sound really ends.
+
+Both libraries trust a header's length. They say nothing when a file was cut short, when its recorder died
+before correcting the header, or when another file was joined to it.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import BinaryIO, Literal, NamedTuple
+
+from pat_tools.errors import InputError
+
+HEADER_BYTES, BLOCK_BYTES = 2**16, 2**20
+PADDING = 512  # bytes that may follow the samples without being sound, as when a recorder fills its sector
+# Writers that cannot seek put sizes near 2^31, 2^32 or 2^63 in the header.
+OPEN_SIZES = range(0x7EFF_0000, 0x8000_1000), range(0xFFFF_0000, 2**32), range(2**62, 2**64)
+USUAL_HEADERS = 36, 44  # bytes that some apps count into the size of the samples
+CHUNK_NAME = re.compile(rb"[A-Za-z0-9_ (]{3}[A-Za-z0-9_ )\0]")
+TAG = re.compile(rb"LIST....(?:INFO|adtl)|(?:id3|ID3) ....ID3|ID3[\2-\4]\0|APETAGEX", re.DOTALL)
+OLD_TAG_BYTES = 128  # ID3v1
+FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
+MP4_START = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
+ASF_START = re.compile(re.escape(bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")))
+ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+OGG_PAGE, OGG_HEADER_BYTES, OGG_LAST_PAGE = b"OggS\0", 27, 4
+
+
+class Chunks(NamedTuple):
+    """The layout of a format that is made of named chunks."""
+
+    first: int
+    name_bytes: int
+    size_bytes: int
+    order: Literal["little", "big"]
+    alignment: int
+    prefix: int = 0  # bytes in the sound's chunk before its samples
+    counts_header: bool = False
+
+    def at(self, file: BinaryIO, offset: int) -> tuple[bytes, int, int] | None:
+        """The name of the chunk there, where its content starts, and that content's size."""
+        length = self.name_bytes + self.size_bytes
+        if len(head := os.pread(file.fileno(), length, offset)) < length:
+            return None
+        size = int.from_bytes(head[self.name_bytes :], self.order) - length * self.counts_header
+        return head[:4], offset + length, max(size, 0)
+
+    def aligned(self, offset: int) -> int:
+        return offset + -offset % self.alignment
+
+
+RIFF = Chunks(12, 4, 4, "little", 2)
+LAYOUTS = {
+    b"RIFF": RIFF,
+    b"RF64": RIFF,
+    b"RIFX": Chunks(12, 4, 4, "big", 2),
+    b"FORM": Chunks(12, 4, 4, "big", 2, prefix=8),
+    b"riff": Chunks(40, 16, 8, "little", 8, counts_header=True),  # Wave64
+    b"caff": Chunks(8, 4, 8, "big", 1, prefix=4),
+}
+AU, MAT5 = b".snd", b"MATL"
+
+
+class Extent(NamedTuple):
+    """The bytes that hold a file's samples."""
+
+    start: int
+    end: int
+    misstated: bool = False  # by its header, so that libsndfile would read more or less
+
+
+def truncated(stated: float, held: float, unit: str) -> InputError:
+    return InputError(f"it is truncated: its header states {stated:.12g} {unit}, and it holds {held:.12g}")
+
+
+def _joined() -> InputError:
+    return InputError("it is several files joined end to end; join their sound with sox or ffmpeg instead")
+
+
+def chunks(file: BinaryIO, start: int, end: int, overlap: int = 0) -> Iterator[bytes]:
+    for at in range(start, end, BLOCK_BYTES):
+        yield os.pread(file.fileno(), min(BLOCK_BYTES + overlap, end - at), at)
+
+
+def _size(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def extent(file: BinaryIO, head: bytes) -> Extent | None:
+    """Of a WAV, AIFF, CAF or AU file, or a relative of theirs, that begins with `head`."""
+    magic, size = head[:4], _size(file)
+    # When libsndfile writes to a pipe, it puts the header twice before the samples and once after them.
+    if magic in (b"riff", b"caff", MAT5) and (length := head.find(head[:16], 1)) > 0:
+        closed = os.pread(file.fileno(), 16, size - length) == head[:16]
+        if closed and size >= 3 * length:
+            return Extent(2 * length, size - length, misstated=True)
+    if not (found := _stated(file, head)):
+        return None
+    (start, stated), layout = found, LAYOUTS.get(magic, RIFF)
+    held = size - start
+    if stated == held:
+        return Extent(start, size)
+    is_open = any(stated in sizes for sizes in OPEN_SIZES)
+    if stated > held:
+        if not is_open and stated - held not in (start, start - 8, *USUAL_HEADERS):
+            raise truncated(stated, held, "bytes")
+        return Extent(start, end := _before_tags(file, start), misstated=end < size)
+    for end in range(start + stated, size + 1, 2**32):  # A size of 32 bits wraps around.
+        if os.pread(file.fileno(), 5, end).lstrip(b"\0").startswith(magic):
+            raise _joined()
+        if _is_soundless(file, layout, end):
+            return Extent(start, end, misstated=end > start + stated)
+    return Extent(start, _before_tags(file, start + stated), misstated=True)
+
+
+def _stated(file: BinaryIO, head: bytes) -> tuple[int, int] | None:
+    """Where the samples start, and how many bytes the header gives them."""
+    if head.startswith(AU):
+        return int.from_bytes(head[4:8]), int.from_bytes(head[8:12])
+    if not (layout := LAYOUTS.get(head[:4])):
+        return None
+    offset = layout.first
+    while (chunk := layout.at(file, offset)) and CHUNK_NAME.match(chunk[0]):
+        name, start, size = chunk
+        if name in (b"data", b"SSND"):
+            size = int.from_bytes(head[28:36], "little") if head.startswith(b"RF64") else size
+            unused = int.from_bytes(os.pread(file.fileno(), 4, start)) if name == b"SSND" else 0
+            return start + layout.prefix + unused, max(size - layout.prefix - unused, 0)
+        if (offset := layout.aligned(start + size)) > _size(file):
+            break
+    return None
+
+
+def _is_soundless(file: BinaryIO, layout: Chunks, offset: int) -> bool:
+    """Whether only chunks, tags and padding lie from `offset` to the end."""
+    size = _size(file)
+    while size - offset > PADDING:
+        if TAG.search(os.pread(file.fileno(), 13, offset)):
+            return True
+        # Some writers do not align their chunks.
+        for place in layout.aligned(offset), offset:
+            chunk = layout.at(file, place)
+            if chunk and CHUNK_NAME.match(chunk[0]) and chunk[1] + chunk[2] <= size + 1:
+                offset = chunk[1] + chunk[2]
+                break
+        else:
+            return not any(block.strip(b"\0") for block in chunks(file, offset, size))
+    return True
+
+
+def _before_tags(file: BinaryIO, earliest: int) -> int:
+    """The end of samples whose length is unknown."""
+    size = _size(file)
+    start = max(earliest, size - BLOCK_BYTES)
+    tail = os.pread(file.fileno(), size - start, start)
+    if tail[-OLD_TAG_BYTES:].startswith(b"TAG"):
+        size -= OLD_TAG_BYTES
+    # One search for each word is many times quicker than one for the whole pattern.
+    for place in sorted(tail.find(word) for word in (b"LIST", b"id3 ", b"ID3", b"APETAGEX")):
+        if place >= 0 and TAG.match(tail, place):
+            return start + place
+    return size
+
+
+def check(file: BinaryIO, head: bytes, frames: int) -> None:
+    """Refuse a FLAC or SPHERE file of which libsndfile's `frames` are not all, or not enough."""
+    if head.startswith(b"fLaC"):
+        _refuse_another(file, FLAC_START, 1)
+    count = re.search(rb"sample_count -i (\d+)", head) if head.startswith(b"NIST_1A") else None
+    if count and int(count[1]) > frames:
+        raise truncated(int(count[1]), frames, "samples")
+
+
+def check_container(file: BinaryIO, last_packet: int) -> list[str]:
+    """The same for a file that FFmpeg has read up to a packet at that offset. Returns any notices."""
+    head, size = os.pread(file.fileno(), HEADER_BYTES, 0), _size(file)
+    for signature in MP4_START, ASF_START:
+        if signature.match(head):
+            _refuse_another(file, signature, last_packet)
+    if ASF_START.match(head) and (at := head.find(ASF_PROPERTIES)) > 0:
+        stated = int.from_bytes(head[at + 40 : at + 48], "little")
+        if stated > size:
+            raise truncated(stated, size, "bytes")
+    return _check_last_page(file) if head.startswith(OGG_PAGE) else []
+
+
+def _refuse_another(file: BinaryIO, signature: re.Pattern[bytes], start: int) -> None:
+    if any(map(signature.search, chunks(file, start, _size(file), overlap=16))):
+        raise _joined()
+
+
+def _check_last_page(file: BinaryIO) -> list[str]:
+    """Ogg states no length, so only its last page shows a cut."""
+    tail = os.pread(file.fileno(), HEADER_BYTES, max(_size(file) - HEADER_BYTES, 0))
+    page = tail[tail.rfind(OGG_PAGE) :].ljust(OGG_HEADER_BYTES, b"\1")
+    lengths = page[OGG_HEADER_BYTES - 1 :]
+    if len(page) < OGG_HEADER_BYTES + lengths[0] + sum(lengths[1 : 1 + lengths[0]]):
+        raise InputError("it is truncated: its last Ogg page is cut short")
+    return [] if page[5] & OGG_LAST_PAGE else ["its Ogg stream has no last page, so it may be truncated"]

@@ -1,11 +1,13 @@
 """Speech tools built on the Probabilistic Acoustic Tube. docs/python.md lists the functions."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0.dev0"
 
+TYPE_CHECKING = False  # Importing typing would delay the moment at which a command handles signals.
 if TYPE_CHECKING:
+    from typing import Any
+
     from pat_tools.api.align import Aligner as Aligner
     from pat_tools.api.align import align as align
     from pat_tools.api.cluster import Clusterer as Clusterer

@@ -4,10 +4,9 @@ import gc
 import os
 import signal
 import sys
-import threading
 import warnings
 from contextlib import ExitStack
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
@@ -30,10 +29,6 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
-        if threading.current_thread() is threading.main_thread():
-            for number in signal.SIGTERM, signal.SIGHUP:
-                if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                    signal.signal(number, _leave)
         # Imports make many objects and no garbage, and collecting takes a tenth of a short run.
         gc.set_threshold(200_000)
 
@@ -50,9 +45,7 @@ class Command(click.Command):
             raise click.UsageError(str(error), ctx) from error
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
-            _leave(signal.SIGPIPE)
-        except KeyboardInterrupt:
-            _leave(signal.SIGINT)
+            ctx.exit(128 + signal.SIGPIPE)
         except (PatError, OSError, MemoryError) as error:
             for failure in (
                 error.failures if isinstance(error, InputsFailed) else [str(error) or "out of memory"]
@@ -69,11 +62,6 @@ def _refuse_forgotten_name(ctx: click.Context, output: str, following: str) -> N
         from pat_tools.corpus import guards
 
         guards.refuse_forgotten_name(output, following)
-
-
-def _leave(number: int, _frame: object = None) -> NoReturn:
-    """Exit as a shell reports a signal, but by an exception, so that partial files are removed."""
-    raise SystemExit(128 + number)
 
 
 class ProgressBar(ExitStack):

@@ -1,15 +1,19 @@
 """Workers on other machines, through dask.distributed. They must see the same files under the same paths."""
 
 import logging
+import operator
 import os
+import pickle
+import pkgutil
 import threading
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, chdir, contextmanager
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pat_tools import __version__
 from pat_tools.corpus import workers
@@ -69,30 +73,43 @@ class Cluster(ExitStack):
             return self._client.submit(bytes, payload, pure=False)
 
     def submit(self, shared: Any, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
+        """The task holds only bytes and the standard library's functions, so any scheduler can load it."""
+        name, batch = f"pat-{uuid.uuid4().hex}", pickle.dumps(items)
+        task = (
+            operator.call,
+            (pkgutil.resolve_name, f"{__name__}:perform"),
+            shared,
+            batch,
+            os.getcwd(),
+            __version__,
+        )
         with self._translated(self._dask.client.ClosedClientError):
-            future = self._client.submit(
-                _perform, shared, _Opaque(items), os.getcwd(), __version__, pure=False
-            )
+            future = self._client.get({name: task}, name, sync=False)
 
         def wait() -> tuple[list[Any], float]:
             with self._translated():
-                result: tuple[list[Any], float] = future.result()
-            return result
+                try:
+                    answer = future.result()
+                except (ImportError, AttributeError) as error:
+                    raise PatError(
+                        f"a Dask worker of {self._address} lacks pat-tools {__version__} ({error}); "
+                        "install it, with the extra cluster, in the Python of every worker"
+                    ) from error
+            if isinstance(result := pickle.loads(answer), PatError):
+                raise result
+            return cast(tuple[list[Any], float], result)
 
         return wait
 
 
-class _Opaque:
-    """Dask takes lists and dataclasses apart, in search of its own objects."""
-
-    def __init__(self, items: Sequence[Any]) -> None:
-        self.items = items
-
-
-def _perform(payload: bytes, batch: _Opaque, folder: str, version: str) -> tuple[list[Any], float]:
+def perform(payload: bytes, batch: bytes, folder: str, version: str) -> bytes:
+    """In a worker: `workers.perform`'s answer or its failure, pickled."""
     if version != __version__:
-        raise PatError(f"a Dask worker has pat-tools {__version__}, and this is {version}")
-    if not os.path.isdir(folder):
-        raise PatError(f"a Dask worker cannot see {folder}; the machines must share it")
-    with _turn, chdir(folder), workers.one_blas_thread():
-        return workers.perform(payload, batch.items)
+        raise ImportError(f"it has {__version__}")
+    try:
+        if not os.path.isdir(folder):
+            raise PatError(f"a Dask worker cannot see {folder}; the machines must share it")
+        with _turn, chdir(folder), workers.one_blas_thread():
+            return pickle.dumps(workers.perform(payload, pickle.loads(batch)))
+    except PatError as error:
+        return pickle.dumps(error)

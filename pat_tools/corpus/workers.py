@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Protocol
 
+from pat_tools.corpus.cores import available_cores
 from pat_tools.errors import InputError, InputsFailed, UsageError, collected_notices, notify
 
 BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
@@ -164,9 +165,12 @@ class Machines:
                 from pat_tools.corpus.cluster import Cluster
 
                 pool = stack.enter_context(Cluster(self.scheduler))
-            elif count > 1 and self.jobs != 1:
-                from pat_tools.corpus.processes import Processes, available_cores
+            elif count > 1 and (width := min(self.jobs or available_cores(), count)) > 1:
+                import multiprocessing
 
-                if (width := min(self.jobs or available_cores(), count)) > 1:
+                from pat_tools.corpus.processes import Processes
+
+                # A data loader's worker, for one, may have no children.
+                if not multiprocessing.current_process().daemon:
                     pool = stack.enter_context(Processes(width))
             yield Workers(pool, self.progress)

@@ -22,9 +22,14 @@ def wait_for(condition):
 
 
 @pytest.fixture
-def cluster(tmp_path_factory):
-    """The scheduler's address, and the workers, which run in another folder than the commands."""
+def cluster(tmp_path_factory, request):
+    """The scheduler's address, and the workers, which run in another folder than the commands.
+
+    The scheduler cannot import pat-tools, and with a parameter nor can the workers.
+    """
     home, processes = tmp_path_factory.mktemp("dask"), []
+    (home / "lacking").mkdir()
+    (home / "lacking/pat_tools.py").write_text("raise ModuleNotFoundError(\"No module named 'pat_tools'\")")
 
     def start(*arguments):
         command = [
@@ -36,9 +41,13 @@ def cluster(tmp_path_factory):
             "--dashboard-address",
             "127.0.0.1:0",
         ]
+        lacks = arguments[0] == "scheduler" or hasattr(request, "param")
+        environment = os.environ | ({"PYTHONPATH": str(home / "lacking")} if lacks else {})
         with (home / f"{len(processes)}.log").open("w") as log:
             processes.append(
-                subprocess.Popen([*command, "--scheduler-file", "address.json"], cwd=home, stderr=log)
+                subprocess.Popen(
+                    [*command, "--scheduler-file", "address.json"], cwd=home, stderr=log, env=environment
+                )
             )
 
     try:
@@ -90,3 +99,10 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(run, example, cl
 
 def test_an_address_that_is_none_gives_one_line(run, example):
     assert run("pat-pitch", example, "--scheduler", "nonsense://127.0.0.1", status=1).err.count("\n") == 1
+
+
+@pytest.mark.parametrize("cluster", ["lacking"], indirect=True)
+def test_workers_without_pat_tools_give_one_line(run, example, cluster):
+    done = run("pat-pitch", example.parent, "--scheduler", cluster[0], status=1, timeout=120)
+    assert done.err.count("\n") == 1
+    assert "in the Python of every worker" in done.err

@@ -1,6 +1,6 @@
 """Settings and stored arrays that are checked before any arithmetic relies on them."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, cast
 
@@ -39,6 +39,12 @@ def choose_preset[Preset](presets: Mapping[str, Preset], name: str | None) -> Pr
     if name is not None and name not in presets:
         raise UsageError(f"there is no preset {name!r}; the presets are {', '.join(presets)}")
     return presets[name or "default"]
+
+
+def refuse_unused(asked: Mapping[str, Any] | None, names: Container[str], where: str) -> None:
+    """Refuse any of these settings, which have no effect `where` they were asked for."""
+    if unused := [name for name in asked or () if name in names]:
+        raise UsageError(f"the setting {unused[0]} has no effect {where}")
 
 
 def damaged(fault: object) -> InputError:

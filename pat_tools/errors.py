@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib.util import find_spec
 
 
 class PatError(Exception):
@@ -50,6 +51,15 @@ def collected_notices() -> Iterator[list[str]]:
     messages: list[str] = []
     with _collector.set(messages):
         yield messages
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    """Refuse, before any work, to go on without an optional library."""
+    if not find_spec(module):
+        raise UsageError(
+            f"{purpose} needs {module}; install pat-tools again with the extra {extra}, "
+            f"as by pip install '.[{extra}]' or uv tool install '.[{extra}]' in a clone"
+        )
 
 
 @contextmanager

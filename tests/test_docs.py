@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These need a clone, a job queue or a cluster. `make demo`, the recipe and Dask have tests of their own.
-ELSEWHERE = re.compile(r"\b(make|pip|sbatch|parallel|dask|dask_jobqueue)\b|--scheduler")
+ELSEWHERE = re.compile(r"\b(make|pip|uv|sbatch|parallel|dask|dask_jobqueue)\b|--scheduler")
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
@@ -48,6 +48,7 @@ def desk(example, tmp_path_factory):
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(content)
     shutil.copytree(root / "corpus/anna", root / "anna")
+    shutil.copytree(root / "corpus", root / "memos")
     pat_tools.Aligner().write(
         shutil.copytree(root / "corpus", root / "aligned"), out_dir=root / "aligned", jobs=1
     )

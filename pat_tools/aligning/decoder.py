@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
 from itertools import count
 from typing import Any, NamedTuple
 
 from pat_tools.aligning.lexicon import Pronunciations, pronounce
 from pat_tools.aligning.words import Word
 from pat_tools.dsp.arrays import Floats
-from pat_tools.errors import UsageError
+from pat_tools.errors import require_extra
 
 # The usual beams lose the only path in noise, or at a badly guessed word.
 BEAM = 1e-250
@@ -35,8 +34,7 @@ class _Arc(NamedTuple):
 
 def check() -> None:
     """Refuse, before any work, to go on without the extra."""
-    if not find_spec("pocketsphinx"):
-        raise UsageError("aligning needs PocketSphinx; in a clone of pat-tools, run: pip install '.[align]'")
+    require_extra("pocketsphinx", "align", "aligning")
 
 
 def opening(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[Stretch]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pat_tools.api import models
-from pat_tools.api.choices import check_fit
-from pat_tools.checked import choose_preset
+from pat_tools.api.choices import check_fit, refuse_unused_by
+from pat_tools.checked import choose_preset, refuse_unused
 from pat_tools.corpus import batch
 from pat_tools.corpus.destination import Destination
 from pat_tools.corpus.inputs import AnyInputs, Inputs, opened_alone
@@ -20,13 +20,13 @@ from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Outcome
 from pat_tools.dsp import contour, frames
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.contour import Contour, PitchPoints
 from pat_tools.dsp.stream import Stream
 from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import tracking
 from pat_tools.pat.model import Model
-from pat_tools.pat.settings import PRESETS
+from pat_tools.pat.settings import CALIBRATION_SETTINGS, PRESETS
 from pat_tools.pat.take import Take, measure_background
 
 type Limits = tuple[float, float]  # of the pitch, in Hz
@@ -64,6 +64,10 @@ class Analyser[Result](ABC):
                 raise UsageError("a model's clusters can be changed only by pat-train")
             if self.settings != self.model.settings:
                 self.model = replace(self.model, settings=self.settings)
+        refuse_unused_by(self.model, self.settings, settings)
+        refuse_unused(settings, CALIBRATION_SETTINGS, "outside pat-train")
+        if not self.self_train:
+            refuse_unused(settings, ("iterations", "viterbi"), "without --self-train")
         self.limits = tracking.search_range(self.settings, fmin, fmax, self.usual_range)
         self._files = models.files([model, noise])
         self._tracks: References | None = None
@@ -125,6 +129,8 @@ class Analyser[Result](ABC):
 
     def _from_stream(self, alone: bool, source: Source | None, stream: Stream) -> Result:
         given = self._tracks.find(*_names(source), alone=alone) if self._tracks else None
+        if source and isinstance(given, PitchPoints) and given.duration is not None:
+            given = replace(given, time=given.time - source.praat_delay(given.duration, "the PitchTier"))
         return self._analyse(
             Take(stream, background=self._background), given, (source and source.known) or self.limits
         )

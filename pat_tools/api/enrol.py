@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pat_tools.api import models, speech
-from pat_tools.checked import choose_preset
+from pat_tools.checked import choose_preset, refuse_unused
 from pat_tools.corpus import batch, course, speakers
 from pat_tools.corpus.course import Course, Harvest
 from pat_tools.corpus.destination import Destination
@@ -54,6 +54,11 @@ class _Method:
         background = None if init is None else models.load(Speaker, init)
         base = background.settings if background and preset is None else choose_preset(PRESETS, preset)
         chosen = base.changed(settings or {})
+        refuse_unused(
+            settings,
+            ["variance_floor" if background else "relevance"],
+            f"{'with' if background else 'without'} --init",
+        )
         if background:
             counts = f"{background.settings.components} and {chosen.components} components"
             same = background.settings.components == chosen.components

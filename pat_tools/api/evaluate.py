@@ -86,7 +86,7 @@ def _compare(files: list[str], truths: references.References) -> Iterator[tuple[
     for file in files:
         try:
             with naming(file):
-                contours = tracks.read(file)
+                contours = tracks.read(file, estimated=True)
         except InputError as error:
             yield error
             continue

@@ -71,7 +71,7 @@ class Tracker(Analyser[PitchTrack]):
         to = Destination(**destination)
         layouts = {
             "csv": Layout(tracks.ENDING, partial(self._rows, unvoiced), tracks.HEADER),
-            "pitchtier": Layout(".PitchTier", self._pitch_tier),
+            "pitchtier": Layout(tracks.TIER_ENDING, self._pitch_tier),
             "ark": Layout(".f0.ark", self._entries, b"", True, (".f0.scp", interchange.scp_line)),
         }
         format = format or (to.ending[1:] if to.ending[1:] in layouts else "csv")

@@ -21,8 +21,8 @@ from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.contour import Contour
 from pat_tools.dsp.stream import Stream
-from pat_tools.errors import UsageError, naming
-from pat_tools.formats import cluster_tracks, labels, spans, textgrid, tracks
+from pat_tools.errors import InputError, UsageError, naming
+from pat_tools.formats import cluster_tracks, spans, tracks
 from pat_tools.formats.audio import wav
 from pat_tools.formats.pictures import Picture
 from pat_tools.pat import coding, enhancement, synthesis, tracking
@@ -31,6 +31,7 @@ from pat_tools.pat.model import Model
 from pat_tools.pat.take import Take
 
 WIDEST_SHIFT = 36  # semitones
+POINTS_OVERRUN = 1.0  # seconds by which points in CSV may pass the recording's end
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Synthesizer(Analyser[Stream]):
     """Rebuilds, edits or cleans speech.
 
     `mode` is `z`, `mu` or `enhance`. `phase` is `original` or `generated`, which `pitch_shift` (in semitones)
-    and `pitch` (a PitchTier, a CSV file or a folder of CSV) imply. The other options are those of `Analyser`.
+    and `pitch` (a PitchTier, a CSV file or a folder of either) imply. The other options are those of
+    `Analyser`.
     """
 
     usual_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
@@ -83,19 +85,12 @@ class Synthesizer(Analyser[Stream]):
         self.mode, self.phase = mode, "generated" if edited else phase
         self.ratio = 2 ** ((pitch_shift or 0) / 12)
         self._floor: Floats | None = None
-        self._tier: Contour | None = None
         super().__init__(model, **options)
         if pitch is None:
             return
         if not os.path.exists(pitch) and spans.number(os.fspath(pitch)) is not None:
             raise UsageError("--pitch takes a track; --pitch-shift takes semitones")
-        if os.fspath(pitch).lower().endswith(".pitchtier"):
-            with naming(pitch):
-                self._tier = textgrid.pitch_tier(labels.load(os.fspath(pitch)))
-                tracks.check_speakable(self._tier.f0)
-            self._files.append(pitch)
-        else:
-            self._use_tracks(references.References(pitch))
+        self._use_tracks(references.References(pitch, tiers=True))
 
     def __call__(self, audio: Name | Floats, rate: int | None = None) -> Audio:
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
@@ -129,7 +124,7 @@ class Synthesizer(Analyser[Stream]):
     def _speaker(self) -> Model:
         if self.mode not in (None, "mu") or self.phase == "original":
             raise UsageError("--params speaks in --mode mu with --phase generated, and in no other way")
-        if not self.model or self.self_train or self._tracks or self._tier or self._background:
+        if not self.model or self.self_train or self._tracks or self._background:
             raise UsageError(
                 "--params has no audio for --self-train, --preset paper, --noise or --pitch to work on"
             )
@@ -151,14 +146,19 @@ class Synthesizer(Analyser[Stream]):
     def _analyse(self, take: Take, given: Contour | None, limits: Limits) -> Stream:
         stream, mode = take.stream, self.mode or "z"
         wav.data_size(stream)
-        f0 = None if given is None else on_frames(given, stream)
-        if f0 is not None:
-            tracks.check_speakable(f0)
+        points = given.as_points() if given else None
+        f0 = on_frames(given, stream) if given and not points else None
+        if given:
+            tracks.check_speakable(given.f0 if f0 is None else f0)
+        if points and points.duration is None and points.time[-1] > stream.total + POINTS_OVERRUN:
+            raise InputError(
+                f"the track runs to {points.time[-1]:g} s, and the audio to {stream.total:g} s; "
+                "times are in seconds"
+            )
         model = self._model_for(take)
         reading = tracking.read(model, take, limits)
-        if self._tier:  # as in Praat, it has a pitch at all times, and the recording says which are voiced
-            time = stream.start + np.arange(len(reading.f0)) * frames.HOP
-            f0 = np.interp(time, self._tier.time, self._tier.f0) * reading.voiced
+        if points:
+            f0 = points.where_voiced(stream.start + np.arange(len(reading.f0)) * frames.HOP, reading.voiced)
         voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
         stream = coding.audible(model, take)
         if mode == "enhance" and model.settings.whiten:

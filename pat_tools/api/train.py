@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pat_tools.api import models, training
-from pat_tools.api.choices import check_fit
+from pat_tools.api.choices import check_fit, refuse_unused_by
 from pat_tools.api.takes import Lesson, Reader
-from pat_tools.checked import choose_preset
+from pat_tools.checked import choose_preset, refuse_unused
 from pat_tools.corpus import course, references
 from pat_tools.corpus.inputs import AnyInputs, Inputs
 from pat_tools.corpus.labelling import Labels
@@ -16,7 +16,7 @@ from pat_tools.corpus.source import Name
 from pat_tools.corpus.workers import Machines
 from pat_tools.errors import UsageError
 from pat_tools.pat.model import Model
-from pat_tools.pat.settings import DEFAULT, PRESETS, Settings
+from pat_tools.pat.settings import CALIBRATION_SETTINGS, DEFAULT, PRESETS, Settings
 from pat_tools.pat.take import Take
 
 
@@ -91,6 +91,11 @@ def train(
         raise UsageError(
             "--keep-tube excludes --reference-pitch, and needs the built-in model or --init to start from"
         )
+    refuse_unused_by(parent, chosen, settings)
+    if keep_tube:
+        refuse_unused(settings, ["tied_noise"], "with --keep-tube")
+    if not chosen.whiten or (parent and parent.calibration and not reference_pitch and clean is None):
+        refuse_unused(settings, CALIBRATION_SETTINGS, "where no calibration is trained")
     inputs, phone_labels = Inputs.of(inputs), Labels(labels, tier) if supervised else None
 
     cleans = None if clean is None else references.Counterparts(clean)

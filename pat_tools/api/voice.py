@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pat_tools.api import models
-from pat_tools.checked import choose_preset
+from pat_tools.checked import choose_preset, refuse_unused
 from pat_tools.corpus import course
 from pat_tools.corpus.inputs import AnyInputs, Inputs
 from pat_tools.corpus.labelling import Labels
@@ -49,6 +49,8 @@ def train_voice(
     recordings that cannot be used. The other options are those of `Machines`.
     """
     chosen, inputs = choose_preset(PRESETS, preset).changed(settings or {}), Inputs.of(inputs)
+    if not chosen.selection:
+        refuse_unused(settings, ["frames"], "unless selection is true")
     found = Labels.unless(no_labels, labels, tier)
     teacher, reads = _Teacher(chosen, found, inputs.is_one_file), found.files_for if found else None
     recipe = "voice", teacher, seed, skip_bad

@@ -145,7 +145,8 @@ def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
             "--speakers",
             type=FILE,
             metavar="FILE|folders",
-            help="Who speaks: a Kaldi utt2spk, or the name of each file's folder.",
+            help="Who speaks: a Kaldi utt2spk, or the name of each file's folder. folders:2 is the folder "
+            "above that, and folders:top the first under AUDIO.",
         ),
     )
 

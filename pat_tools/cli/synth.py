@@ -25,7 +25,7 @@ from pat_tools.cli.running import Command
 @click.option(
     "--pitch",
     type=options.FILE,
-    help="Speak with the pitch in this .PitchTier, or CSV (time, f0), or folder of CSV.",
+    help="Speak with the pitch in this PitchTier or CSV (time, f0), or in a folder of them.",
 )
 @click.option(
     "--params", type=options.FILE, help="Speak from this CSV of pat-cluster's, with no AUDIO, at 16 kHz."

@@ -12,12 +12,11 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, chdir, contextmanager
-from importlib.util import find_spec
 from typing import Any, Self, cast
 
 from pat_tools import __version__
 from pat_tools.corpus import workers
-from pat_tools.errors import PatError, UsageError, notify
+from pat_tools.errors import PatError, notify, require_extra
 
 CONNECT_SECONDS, PATIENCE_SECONDS, COUNT_SECONDS = 20, 30, 5
 # The current folder, BLAS's threads and the aligner's decoder all belong to the process.
@@ -29,8 +28,7 @@ class Cluster(ExitStack):
 
     def __init__(self, address: str) -> None:
         super().__init__()
-        if not find_spec("distributed"):
-            raise UsageError("--scheduler needs Dask; in a clone of pat-tools, run: pip install '.[cluster]'")
+        require_extra("distributed", "cluster", "--scheduler")
         self._address, self._counted, self._width = address, -float("inf"), 1
 
     def __enter__(self) -> Self:

@@ -24,7 +24,7 @@ class Inputs:
 
     `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
     with `allow_commands`. `segments` is Kaldi's file, a TextGrid or a folder of them, with a `segment_tier`.
-    `speakers` is an utt2spk file, or "folders".
+    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top".
     """
 
     paths: Sequence[Name] = ()

@@ -40,9 +40,7 @@ def select(
             if not textgrid.HEADER.match(text) and labels.ending(path) != ENDING:
                 if tier is not None:
                     raise UsageError(f"{path} is not a TextGrid, and has no tiers")
-                return list(
-                    _utterances(sources, lists.segments(text), path, in_context=in_context, listed=listed)
-                )
+                return list(_utterances(sources, text, path, in_context=in_context, listed=listed))
         index = PathIndex([(key(os.path.splitext(path)[0]), path)])
     found, alone = [], text is not None and len({each.target for each in sources}) == 1
     for source in sources:
@@ -85,9 +83,10 @@ def _intervals(source: Source, parts: Segments, grid: str) -> Iterator[Source]:
 
 
 def _utterances(
-    sources: Sequence[Source], segments: Sequence[lists.Segment], path: str, *, in_context: bool, listed: bool
+    sources: Sequence[Source], text: str, path: str, *, in_context: bool, listed: bool
 ) -> Iterator[Source]:
     by_key = PathIndex([(key(each.name.removesuffix(f":ch{each.channel}")), each) for each in sources])
+    segments = lists.segments(text, lambda name: bool(by_key.closest(key(name))))
     recordings = {name: by_key.closest(key(name)) for name in {each.recording for each in segments}}
     if not any(recordings.values()):
         raise InputError(f"none of its recordings, such as {segments[0].recording}, is among the inputs")

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 from pat_tools.corpus.inputs import Inputs, files_under
 from pat_tools.corpus.source import Name, Source
-from pat_tools.dsp.contour import Contour
-from pat_tools.errors import InputError, UsageError, naming
+from pat_tools.dsp.contour import Contour, PitchPoints
+from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import kinds, tracks
 from pat_tools.formats.files import STANDARD
 
@@ -23,7 +23,7 @@ def key(name: str) -> Key:
     stem, dot, ending = base.rpartition(".")
     if base.lower().endswith(tracks.ENDING):
         base = base[: -len(tracks.ENDING)]
-    elif dot + ending.lower() in kinds.AUDIO_ENDINGS or dot + ending.lower() == ".csv":
+    elif dot + ending.lower() in kinds.AUDIO_ENDINGS or dot + ending.lower() in (".csv", ".pitchtier"):
         base = stem
     return PurePosixPath(f"{base}.ch{channel}" if channel else base).parts
 
@@ -60,6 +60,20 @@ def csv_files(path: str) -> list[str]:
     if not names:
         raise InputError(f"{path}: found no {tracks.ENDING} files in this folder")
     return [os.path.join(path, name) for name in names]
+
+
+def _with_tiers(folder: str) -> list[str]:
+    """A folder's PitchTiers and `csv_files`. Where a recording has both, the CSV counts."""
+    if not (
+        tiers := [os.path.join(folder, name) for name in files_under(folder, (tracks.TIER_ENDING.lower(),))]
+    ):
+        return csv_files(folder)
+    tables = [os.path.join(folder, name) for name in files_under(folder, (".csv",))]
+    tables = [file for file in tables if file.lower().endswith(tracks.ENDING)] or tables
+    taken = set(map(key, tables))
+    if unused := [file for file in tiers if key(file) in taken]:
+        notify(f"{len(unused)} PitchTiers, such as {unused[0]}, are passed over for the CSV beside them")
+    return tables + [file for file in tiers if key(file) not in taken]
 
 
 def _shared_folders(keys: Sequence[Key]) -> int:
@@ -107,14 +121,21 @@ class PathIndex[Entry]:
 class References:
     """The tracks in one CSV file, or in a folder that has a file for each recording.
 
-    `estimates` has each file or folder that is being scored, with its `csv_files`.
+    `estimates` has each file or folder that is being scored, with its `csv_files`. With `tiers`,
+    PitchTiers will do too.
     """
 
     def __init__(
-        self, path: Name, columns: Sequence[str] = ("f0",), estimates: Iterable[tuple[str, list[str]]] = ()
+        self,
+        path: Name,
+        columns: Sequence[str] = ("f0",),
+        estimates: Iterable[tuple[str, list[str]]] = (),
+        *,
+        tiers: bool = False,
     ) -> None:
-        self.path, self._columns = os.fspath(path), columns
-        self.files, self._only = csv_files(self.path), None
+        self.path, self._columns, self._tiers = os.fspath(path), columns, tiers
+        self.files = _with_tiers(self.path) if tiers and os.path.isdir(path) else csv_files(self.path)
+        self._only = None
         self._index: PathIndex[Contour | str]
         if os.path.isdir(self.path):
             excluded = _kept_apart(estimates, self.path)
@@ -123,7 +144,7 @@ class References:
             self._index = PathIndex([(key(file), file) for file in self.files], root)
         else:
             with naming(self.path):
-                contours = tracks.read(self.path, columns)
+                contours = tracks.read(self.path, columns, tiers=tiers)
             self._only = next(iter(contours.values())) if len(contours) == 1 else None
             self._index = PathIndex([(key(name or self.path), each) for name, each in contours.items()])
 
@@ -139,16 +160,21 @@ class References:
     def find(self, *names: str, alone: bool) -> Contour:
         """The track that is closest to the first of `names` to have one.
 
-        A file with one track serves a recording that is `alone` in its run, whatever their names.
+        A file with one track serves a recording that is `alone` in its run, whatever their names. One
+        PitchTier serves all.
         """
-        if alone and isinstance(self._only, Contour):
+        if (alone or (self._tiers and isinstance(self._only, PitchPoints))) and self._only:
             return self._only
         for name in names:
             best = self._index.closest(key(name))
             if len(best) > 1:
                 raise InputError(f"{len(best)} tracks in {self.path} match it equally well")
             if best:
-                return read_one(best[0], self._columns) if isinstance(best[0], str) else best[0]
+                return (
+                    read_one(best[0], self._columns, tiers=self._tiers)
+                    if isinstance(best[0], str)
+                    else best[0]
+                )
         raise InputError(f"{self.path} has no track for it")
 
 
@@ -165,9 +191,9 @@ def _kept_apart(estimates: Iterable[tuple[str, list[str]]], folder: str) -> set[
     return apart
 
 
-def read_one(path: str, columns: Sequence[str] = ("f0",)) -> Contour:
+def read_one(path: str, columns: Sequence[str] = ("f0",), *, tiers: bool = False) -> Contour:
     with naming(path):
-        contours = list(tracks.read(path, columns).values())
+        contours = list(tracks.read(path, columns, tiers=tiers).values())
         if len(contours) > 1:
             raise InputError(f"it holds the tracks of {len(contours)} recordings, where one is needed")
     return contours[0]

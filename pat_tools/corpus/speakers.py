@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
 from pat_tools.corpus.references import PathIndex, key, source_keys
@@ -13,17 +14,13 @@ from pat_tools.corpus.workers import Workers
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import lists
 
-FOLDERS, ANYONE = "folders", "unknown"
+FOLDERS, TOP, ANYONE = "folders", "top", "unknown"
 
 
 def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
     """The sources with their speakers, from a Kaldi utt2spk, or for `folders` from where each file lies."""
-    if speakers == FOLDERS:
-        folders = [_folder(source) for source in sources]
-        names = list(map(os.path.basename, folders))
-        if len(set(names)) == 1 < len(set(folders)):
-            notify(f"all the folders are named {names[0]}, so they are one speaker; an utt2spk can part them")
-        return [replace(source, speaker=name) for source, name in zip(sources, names, strict=True)]
+    if isinstance(speakers, str) and speakers.partition(":")[0] == FOLDERS:
+        return _by_folder(sources, speakers.partition(":")[2] or "1")
     with naming(speakers):
         index = PathIndex([(key(name), who) for name, who in lists.speakers(os.fspath(speakers))])
     found = []
@@ -40,10 +37,32 @@ def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
     return found
 
 
-def _folder(source: Source) -> str:
+def _by_folder(sources: Sequence[Source], level: str) -> list[Source]:
+    if level != TOP and not (level.isdecimal() and int(level)):
+        raise UsageError(f"--speakers takes folders, folders:N with N from 1, or folders:{TOP}")
+    folders = [_folder(source, level) for source in sources]
+    named: dict[str, list[PurePath]] = {}
+    for folder in dict.fromkeys(folders):
+        named.setdefault(folder.name, []).append(folder)
+    if merged := [own for own in named.values() if own[1:]]:
+        first, second = (os.path.relpath(each) for each in merged[0][:2])
+        more = f", as are the folders of {len(merged) - 1} more names" if merged[1:] else ""
+        notify(
+            f"{first} and {second} are taken for one speaker, {merged[0][0].name}{more}; if they are not, "
+            f"choose the speakers' level with --speakers folders:{TOP} or folders:N, or give an utt2spk"
+        )
+    return [replace(source, speaker=folder.name) for source, folder in zip(sources, folders, strict=True)]
+
+
+def _folder(source: Source, level: str) -> PurePath:
+    """The `level`th folder above the file, or for `top` the first under the folder that was named."""
     if not source.is_file:
         raise UsageError(f"{source.name} is a pipe, which has no folder; give --speakers an utt2spk file")
-    return os.path.dirname(os.path.abspath(source.target))
+    above = PurePath(os.path.abspath(source.target)).parents[:-1]
+    steps = max((source.whole or source).stem.count("/"), 1) if level == TOP else int(level)
+    if steps > len(above):
+        raise UsageError(f"{source.name} does not lie {steps} folders deep")
+    return above[steps - 1]
 
 
 @dataclass(frozen=True)

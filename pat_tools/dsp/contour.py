@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.frames import frame_count
 from pat_tools.errors import InputError
 
@@ -13,6 +13,8 @@ from pat_tools.errors import InputError
 GROSS = 0.2
 # Trackers leave out the frames whose windows do not fit, but never this many seconds of them.
 SLACK = 0.25
+# Rows further apart than these seconds are points that someone placed, if all are voiced, or else too few.
+POINT_SPACING, WIDEST_SPACING = 0.05, 0.501
 LOWEST_HZ, STEPS, OCTAVES = 20, 600, 7  # of a histogram; its steps are 2 cents
 
 
@@ -31,6 +33,12 @@ class Contour:
         glide = np.abs(after - before) < GROSS * np.minimum(before, after)
         return np.where(glide, before + share * (after - before), np.where(share < 0.5, before, after))
 
+    def as_points(self) -> PitchPoints | None:
+        """None if it has a row for every frame, or says which frames are unvoiced."""
+        steps = np.diff(self.time)
+        is_regular = len(steps) and steps.max() <= min(2.5 * np.median(steps), POINT_SPACING + 1e-9)
+        return None if is_regular or not self.f0.all() else PitchPoints(self.time, self.f0)
+
     def refuse_holes(self) -> float:
         """Returns the usual time between rows."""
         steps = np.diff(self.time)
@@ -44,13 +52,35 @@ class Contour:
 
     def covering(self, time: Floats, other: str, slack: float = SLACK) -> Floats:
         """As `at`, but refusing a contour with holes, or that starts or ends far from some `other` thing."""
-        spacing = self.refuse_holes()
-        if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > slack + min(spacing, 1):
+        if (spacing := self.refuse_holes()) > WIDEST_SPACING:
+            raise InputError(
+                f"the track's rows are {spacing:g} s apart; tracks need a row for every frame, "
+                "with times in seconds"
+            )
+        if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > slack + spacing:
             raise InputError(
                 f"the track runs from {self.time[0]:g} to {self.time[-1]:g} s, and {other} from {time[0]:g} "
                 f"to {time[-1]:g} s; tracks need a row for every frame, with times in seconds"
             )
         return self.at(time)
+
+
+@dataclass(frozen=True)
+class PitchPoints(Contour):
+    """As in Praat's PitchTier, there is a pitch at all times, and the recording says which are voiced."""
+
+    duration: float | None = None  # of the PitchTier
+
+    def as_points(self) -> PitchPoints:
+        return self
+
+    def where_voiced(self, time: Floats, voiced: Mask) -> Floats:
+        """Linear between the points, and level beyond them."""
+        if not voiced.any():
+            return np.zeros(len(time))
+        if not len(self.time):
+            raise InputError("its PitchTier has no points")
+        return np.where(voiced, np.interp(time, self.time, self.f0), 0.0)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,10 @@ CONTEXT = re.compile(r"[^-+]+-[^+]+\+.+")  # a triphone, or the start of an HTS 
 # A comment, but not a spreadsheet's #REF! in place of a time; or Audacity's frequency range.
 REMARK = re.compile(r"#(?![A-Z/0]+[!?]?\t)|\\")
 CSV_ROW = re.compile(r'(?:"?[\d.]+(?:,\d+)?"?[,;\t]){2}')
+WORD = re.compile(r'"[^"\t]+"(?!\S)|\S+')
+SCORED = re.compile(r"\S+ +(?:-\d|\d+\.\d)")  # a label and its log likelihood
+OCTAL = re.compile(r"(?:\\[0-3][0-7]{2})+")  # HTK writes each byte outside ASCII so
+ROW_NAME = re.compile(r'^"\d+"[ \t](?=\d)', re.MULTILINE)  # from R's write.table
 STATE = re.compile(r"(.+)\[(\d{1,3})\]|s(\d)")
 
 
@@ -30,6 +34,7 @@ class Row(NamedTuple):
 
 def decode(text: str, recording: Recording, *, in_samples: bool = False, line: int = 1) -> Segments | None:
     """None for a transcript. Whole numbers are in 100 ns, or `in_samples`. The text starts on `line`."""
+    text = ROW_NAME.sub("", text)
     lines = takewhile(lambda each: each != "///", map(str.strip, text.split("\n")))  # HTK's runners-up follow
     rows = [_row(place, each) for place, each in enumerate(lines, line) if each]
     marker = next((n for n, row in enumerate(rows) if row.text == "#"), -1)  # it ends xlabel's header
@@ -55,8 +60,22 @@ def decode(text: str, recording: Recording, *, in_samples: bool = False, line: i
 def _row(line: int, text: str) -> Row:
     first, second, rest = [*text.split(maxsplit=2), "", ""][:3]
     # Audacity's labels may hold spaces. Elsewhere, scores and words follow the label.
-    words = [word.strip() for word in rest.split("\t")] if text.count("\t") > 1 else rest.split() or [""]
-    return Row(line, text, number(first), number(second), words)
+    words = [word.strip() for word in rest.split("\t")]
+    is_htk = first.isdecimal() and second.isdecimal() and len(second) >= len(str(FEWEST_HTK_UNITS))
+    if text.count("\t") < 2 or is_htk or SCORED.match(words[0]):
+        words = WORD.findall(rest) or [""]
+    return Row(line, text, number(first), number(second), [htk_string(word) for word in words])
+
+
+def htk_string(word: str) -> str:
+    """Without HTK's quotes and escapes. A lone quote or backslash belongs to a SAMPA phone, and stays."""
+    if len(word) > 1 and word[0] == word[-1] and word[0] in "\"'":
+        word = word[1:-1]
+    return re.sub(r"""\\(["'\\])""", r"\1", OCTAL.sub(from_octal, word)) if "\\" in word else word
+
+
+def from_octal(match: re.Match[str]) -> str:
+    return bytes(int(code, 8) for code in match[0].split("\\")[1:]).decode(errors="surrogateescape")
 
 
 def _is_transcript(rows: Sequence[Row], has_header: bool) -> bool:

@@ -17,6 +17,9 @@ RECORDING_MEGABYTES, CORPUS_MEGABYTES = 256, 4096
 MLF_HEADER = "#!MLF!#"
 MLF_END = re.compile(r"^[ \t]*\.[ \t]*$", re.MULTILINE)
 MLF_NAME = re.compile(rf'(?:\s|{MLF_HEADER})*+(?:"([^"\n]*)"|([^\s"]+))[ \t]*(?:\n|\Z)')
+NON_ASCII = re.compile(
+    r"(?:\\3[0-7]{2}(?:\\2[0-7]{2})+)+"
+)  # UTF-8 in octal, which no Windows path looks like
 CTM_START = re.compile(r"(?:\s|;;.*)*+[^\s\d.,]\S*[ \t]+\w+(?:[ \t]+\d*[.,]\d+){2}[ \t]+\S")
 CTM_RUN = re.compile(r"^[ \t]*(?!;;|#)(\S+).*(?:\n\1[ \t].*)*+", re.MULTILINE)  # rows of one recording
 CTM_CHANNEL = re.compile(r"^[ \t]*+(?!;;|#)\S++[ \t]+(\S+)", re.MULTILINE)
@@ -53,7 +56,8 @@ def _mlf(text: str) -> Iterator[tuple[str, Reader]]:
             if not (match := MLF_NAME.match(entry)):
                 raise InputError(f'from line {line}: an MLF entry must start with a name such as "*/a.lab"')
             # Folders before a wildcard say nothing, and HTK on Windows writes backslashes.
-            name = re.sub(r"\\+", "/", match[1] or match[2] or "").rpartition("*")[2].lstrip("/")
+            name = NON_ASCII.sub(label_rows.from_octal, match[1] or match[2] or "")
+            name = re.sub(r"\\+", "/", name).rpartition("*")[2].lstrip("/")
             first = line + match[0].count("\n")
             yield os.path.splitext(name)[0], partial(label_rows.decode, entry[match.end() :], line=first)
         line += entry.count("\n")

@@ -4,7 +4,7 @@ import csv
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from pat_tools.formats.files import read_plain
 from pat_tools.formats.kinds import AUDIO_ENDINGS
 from pat_tools.formats.spans import number
 
-LONGEST_LINE = 10_000
+LONGEST_LINE, TITLE_LINES = 10_000, 30
+R_ROW = re.compile(r'"\d+"([ \t,;])"')  # a row name, and then text
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,29 @@ class Entry:
 
 
 def read(path: str | Path) -> Iterator[Entry]:
-    return (_entry(line) for line in _lines(path))
+    lines = list(_lines(path))
+    if not lines[1:] or not all(map(R_ROW.match, lines[1:])):
+        return map(_entry, lines)
+    rows = (_cells(line, match[1])[1:] for line in lines if (match := R_ROW.match(line)))
+    return (_entry(" ".join(cells)) for cells in rows)
 
 
 def speakers(path: str | Path) -> Iterator[tuple[str, str]]:
     """Each recording's name and its speaker. A line that is not two cells names no recording, as a title."""
-    for line in _lines(path):
+    lines = list(_lines(path))
+    has_row_names = any(map(_is_header_after_row_names, lines[:TITLE_LINES]))
+    for line in lines:
         for separator in "\t;, ":
-            if len(cells := _cells(line.rstrip(",;"), separator)) == 2:
+            cells = _cells(line, separator)
+            if len(cells) == 3 and (has_row_names or cells[0].isdecimal() or line.startswith('"')):
+                cells = cells[1:]
+            if len(cells) == 2 and all(cells):
                 yield cells[0], cells[1]
                 break
+
+
+def _is_header_after_row_names(line: str) -> bool:
+    return line.startswith(('""', ",", ";"))
 
 
 class Segment(NamedTuple):
@@ -45,20 +59,23 @@ class Segment(NamedTuple):
     channel: int | None  # from 1
 
 
-def segments(text: str) -> list[Segment]:
-    """Kaldi's `utterance recording start end`, where -1 is the very end. A channel from 0 may follow."""
+def segments(text: str, is_recording: Callable[[str], bool] = lambda _: False) -> list[Segment]:
+    """Kaldi's `utterance recording start end`, where -1 is the very end. A channel from 0 may follow.
+
+    Titles and a header may come first. A line there that names a recording is a row that lacks its times.
+    """
     found: dict[str, Segment] = {}
+    above: list[tuple[int, str]] = []
     for place, line in enumerate(text.split("\n"), 1):
         if not (line := line.strip()).strip(",;") or line.startswith("#"):
             continue
-        rows = (_cells(line, separator) for separator in "\t; ,")
-        cells = next((row for row in rows if len(row) in (4, 5) and None not in map(number, row[2:])), None)
-        if cells is None:
-            if not found and not re.search(r"\d", line):
-                continue  # a title or a header
-            raise InputError(
-                f"line {place}: {line!r:.60} is not an utterance, a recording, a start and an end"
-            )
+        if not found and _is_header_after_row_names(line):
+            continue
+        if (cells := _segment_cells(line)) is None:
+            if found or re.search(r"\d", re.sub(r"\bV\d\b", "", line)):  # R names columns V1, V2 and so on.
+                raise _not_a_segment(place, line)
+            above.append((place, line))
+            continue
         start, end, *channel = (number(cell) or 0.0 for cell in cells[2:])
         if not 0 <= start < (end := math.inf if end == -1 else end) or any(n < 0 or n % 1 for n in channel):
             raise InputError(
@@ -69,13 +86,41 @@ def segments(text: str) -> list[Segment]:
         found[cells[0]] = Segment(cells[0], cells[1], start, end, int(channel[0]) + 1 if channel else None)
     if not found:
         raise InputError("it is neither a TextGrid nor Kaldi's segments: UTTERANCE RECORDING START END")
+    named = {each.recording for each in found.values()}
+    for place, line in above:
+        seconds = (cell for separator in "\t;, " for cell in _cells(line, separator)[1:2] if cell)
+        is_header = re.search(r"(?i)\b(start|begin|end)", line)
+        if not is_header and any(cell in named or is_recording(cell) for cell in seconds):
+            raise _not_a_segment(place, line)
     return list(found.values())
 
 
+def _segment_cells(line: str) -> list[str] | None:
+    """Without any row name. Where a line can be read both ways, R's quotes tell."""
+    for separator in "\t; ,":
+        cells = _cells(line, separator)
+        is_named = line.startswith('"') or "".join(cells[:1]).isdecimal()
+        for row in (cells[1:], cells) if R_ROW.match(line) else (cells, cells[1:]):
+            if (
+                len(row) in (4, 5)
+                and all(row)
+                and (row is cells or is_named)
+                and None not in map(number, row[2:])
+            ):
+                return row
+    return None
+
+
+def _not_a_segment(place: int, line: str) -> InputError:
+    return InputError(f"line {place}: {line!r:.60} is not an utterance, a recording, a start and an end")
+
+
 def _cells(line: str, separator: str) -> list[str]:
-    text = " ".join(line.split()) if separator == " " else line
-    cells = next(csv.reader([text[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells if cell.strip()]
+    """Without the empty cells at either end."""
+    text = " ".join(line.split()) if separator == " " else line.strip(separator + " ")
+    text = re.sub(r"\t\s+", "\t", text)
+    cells = next(csv.reader([text[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
 
 
 def _lines(path: str | Path) -> Iterator[str]:

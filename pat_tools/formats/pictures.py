@@ -4,11 +4,10 @@ import io
 import os
 import warnings
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import PurePath
 from typing import Any
 
-from pat_tools.errors import UsageError
+from pat_tools.errors import UsageError, require_extra
 
 # Draws on a matplotlib figure.
 type Picture = Callable[[Any], None]
@@ -23,8 +22,7 @@ def check(path: str | os.PathLike[str] | None) -> None:
         raise UsageError(
             f"--plot takes a file ending in {', '.join(KINDS)}, or a folder/, not {os.fspath(path)!r}"
         )
-    if not find_spec("matplotlib"):
-        raise UsageError("--plot needs matplotlib; in a clone of pat-tools, run: pip install '.[plot]'")
+    require_extra("matplotlib", "plot", "--plot")
 
 
 def encode(picture: Picture, path: str | os.PathLike[str]) -> bytes:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,9 @@ from pat_tools.formats.files import read_text
 FORMULA = re.compile(r"'*(?:[=+@\t\r]|-.)", re.DOTALL)
 MISSING = frozenset({"", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"})
 SEPARATORS = ",;\t| "
+# R writes the brackets and spaces of a column's name as dots.
+UNIT = re.compile(r"[ _.]*[(\[]?(?<![a-z])(m?s|m?secs?|(milli)?seconds|hz)[.)\]]?$")
+MILLISECONDS = re.compile(r"(?<![a-z])(ms|msecs?|milliseconds)[.)\]]?\s*$", re.IGNORECASE)
 TITLE_LINES = 30
 ROWS_AT_ONCE = 8192
 COMMA, MINUS, POINT, ZERO = np.frombuffer(b",-.0", np.uint8)
@@ -97,6 +100,7 @@ def _encoded(text: str) -> bytes:
 class Table:
     columns: dict[str, Sequence[str]]
     lines: Sequence[int]  # where each row stands in the file
+    milliseconds: Container[str]  # the columns whose header names that unit
 
     def texts(self, name: str) -> list[str]:
         """A column as it was before `text_cell`."""
@@ -105,11 +109,12 @@ class Table:
         return [plain[cell] for cell in cells]
 
     def numbers(self, name: str) -> Floats:
-        """A column with decimal points or commas; NaN where a value is missing."""
+        """A column with decimal points or commas; NaN where a value is missing. Times are in seconds."""
         try:
-            return np.array(self.columns[name], np.float64)
+            values = np.array(self.columns[name], np.float64)
         except ValueError:
-            return np.array([self._number(name, row) for row in range(len(self.lines))])
+            values = np.array([self._number(name, row) for row in range(len(self.lines))])
+        return values / 1000 if name in self.milliseconds else values
 
     def require(self, name: str, good: Mask, problem: str) -> None:
         if not good.all():
@@ -131,43 +136,65 @@ class Table:
 
 
 def read(path: str | Path, key: str) -> Table:
-    """The table whose header has a column `key`. Titles above it and blank rows are passed over."""
-    lines = io.StringIO(read_text(path), newline="").readlines()
+    return decode(read_text(path), key)
+
+
+def decode(text: str, key: str) -> Table:
+    """The table whose header has a column `key`. Titles, blank rows and row names are passed over."""
+    lines = io.StringIO(text, newline="").readlines()
     try:
-        start, separator, names = _find_header(lines, key)
+        start, separator, header = _find_header(lines, key)
+        names, width = _names(header), len(header)
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
         rows, numbers = [], []
         for cells in reader:
-            if not "".join(cells).strip() or (key in cells and _names(cells) == names):
+            if not "".join(cells).strip() or (header[-1] == cells[-1] and _names(cells) == names):
                 continue  # a blank row, or the header again where files were joined
-            numbers.append(start + 1 + reader.line_num)
-            if len(cells) != len(names):
-                if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
-                    raise InputError(
-                        f"line {numbers[-1]} has {len(cells)} cells, and the header {len(names)}"
-                    )
-                cells = (cells + [""] * len(names))[: len(names)]
             rows.append(cells)
+            numbers.append(start + 1 + reader.line_num)
     except csv.Error as error:
         raise InputError(f"it is not CSV ({error})") from error
     if not rows:
         raise InputError("it has a header and no rows")
+    if _has_row_names(rows, width, lines[numbers[0] - 1]):
+        rows = [cells[1:] for cells in rows]
+    for place, cells in enumerate(rows):
+        if len(cells) != width:
+            if any(names[len(cells) :]) or "".join(cells[width:]).strip():
+                raise InputError(f"line {numbers[place]} has {len(cells)} cells, and the header {width}")
+            rows[place] = (cells + [""] * width)[:width]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"it has two columns named {repeated[0]!r}")
-    return Table(dict(zip(names, zip(*rows, strict=True), strict=True)), numbers)
+    milliseconds = {name for name, cell in zip(names, header, strict=True) if MILLISECONDS.search(cell)}
+    return Table(dict(zip(names, zip(*rows, strict=True), strict=True)), numbers, milliseconds)
+
+
+def _has_row_names(rows: list[list[str]], width: int, first_line: str) -> bool:
+    """R's write.table gives them no place in the header. They are quoted, or else they count upward."""
+    if any(len(cells) != width + 1 for cells in rows) or not any(cells[-1].strip() for cells in rows):
+        return False
+    if len(names := list(dict.fromkeys(cells[0] for cells in rows))) < len(rows):
+        return False
+    return first_line.startswith('"') or (all(map(str.isdecimal, names)) and names[0] != "0")
 
 
 def _names(cells: list[str]) -> list[str]:
     """Column names in lower case, without the usual units of time and pitch. `Gain (dB)` is `gain_db`."""
-    bare = (re.sub(r"[ _]*[(\[]?(?<![a-z])(s|sec|hz)[)\]]?$", "", cell.strip().lower()) for cell in cells)
-    return [re.sub(r"[ (\[]+db[)\]]?$", "_db", name) for name in bare]
+    bare = (UNIT.sub("", cell.strip().lower()) for cell in cells)
+    return [re.sub(r"[ .(\[]+db[.)\]]?$", "_db", name) for name in bare]
 
 
 def _find_header(lines: list[str], key: str) -> tuple[int, str, list[str]]:
     # Spaces come last, so that a title with the key among its words is not taken for the header.
     for separator in SEPARATORS:
         for number, text in enumerate(lines[:TITLE_LINES]):
-            names = _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
-            if key in names and len(names) > 1:
-                return number, separator, names
+            # A unit in brackets belongs to the name before it.
+            text = re.sub(r" +(?=[(\[])", "", text) if separator == " " else text
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            if key in _names(cells) and len(cells) > 1:
+                return number, separator, cells
+    if like := re.search(
+        rf'(?i)(?<![^,;\t|"\r\n]){key}[^,;\t|"\r\n]{{1,20}}(?=[,;\t|"\r\n])', "".join(lines[:TITLE_LINES])
+    ):
+        raise InputError(f"found no header with a {key!r} column, only {like[0]!r}; times are in s or ms")
     raise InputError(f"found no header with a {key!r} column; the file must be CSV")

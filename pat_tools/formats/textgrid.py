@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.contour import PitchPoints
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.spans import Delay, Recording, Span, fit, no_delay, number
@@ -58,17 +58,16 @@ def decode(text: str) -> list[Tier]:
     return tiers
 
 
-def pitch_tier(text: str) -> Contour:
+def pitch_tier(text: str) -> PitchPoints:
     """The points of a PitchTier in the long or the short text form."""
     tokens = _Tokens(text)
     if not HEADER.match(text) or (tokens.text(), tokens.text())[1] != "PitchTier":
         raise InputError("it is not a PitchTier in Praat's long or short text form")
-    tokens.number(), tokens.number()
+    _, end = tokens.number(), tokens.number()
     points = sorted((tokens.number(), tokens.number()) for _ in range(int(tokens.number())))
     tokens.finish()
-    if not points:
-        raise InputError("it has no points")
-    return Contour(*np.array(points).T)
+    time, f0 = np.array(points, np.float64).reshape(-1, 2).T
+    return PitchPoints(time, f0, end)
 
 
 def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Segments:

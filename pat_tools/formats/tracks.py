@@ -9,9 +9,10 @@ from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.contour import Contour, PitchTrack
 from pat_tools.dsp.segments import Segments
 from pat_tools.errors import InputError
-from pat_tools.formats import table
+from pat_tools.formats import table, textgrid
+from pat_tools.formats.files import read_text
 
-ENDING = ".f0.csv"
+ENDING, TIER_ENDING = ".f0.csv", ".PitchTier"
 HEADER = table.line(["file", "time", "f0", "voicing", "energy_db"])
 # Any of these tells which frames are voiced; the first that a file has is used.
 VOICING_COLUMNS = ("voiced", "f0", "voicing")
@@ -33,23 +34,40 @@ def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | No
         yield from table.numeric_rows(name, columns, unvoiced)
 
 
-def read(path: str | Path, columns: Sequence[str] = ("f0",)) -> dict[str, Contour]:
+def read(
+    path: str | Path, columns: Sequence[str] = ("f0",), *, tiers: bool = False, estimated: bool = False
+) -> dict[str, Contour]:
     """The contours in a file, by their `file` column, or under "" if there is none.
 
-    A missing or negative value is unvoiced. In a column other than `f0`, a value over 0.5 is voiced.
+    A missing or negative value is unvoiced. In a column other than `f0`, a value over 0.5 is voiced. With
+    `tiers`, a PitchTier will do. Only a tracker's `estimated` pitch may be missing throughout.
     """
-    found = table.read(path, "time")
+    if textgrid.HEADER.match(text := read_text(path)):
+        if not tiers:
+            raise InputError("it is a Praat file, which does not say which frames are voiced; CSV is needed")
+        return {"": textgrid.pitch_tier(text.replace("\r", "\n"))}
+    if text.startswith("ooBinaryFile"):
+        raise InputError("it is a binary Praat file; save it as a text file")
+    found = table.decode(text, "time")
     column = next((name for name in columns if name in found.columns), None)
     if column is None:
-        raise InputError(f"it has no column named {' or '.join(columns)}")
-    values = pitches(found, column)
+        others = ", ".join(filter(None, found.columns))
+        raise InputError(f"it has no column named {' or '.join(columns)}, only {others:.200}")
+    values = pitches(found, column, may_be_missing=estimated)
     return {name: Contour(time, values[rows]) for name, (time, rows) in recordings(found).items()}
 
 
-def pitches(found: table.Table, column: str = "f0") -> Floats:
+def pitches(found: table.Table, column: str = "f0", *, may_be_missing: bool = False) -> Floats:
     values = found.numbers(column)
     found.require(column, ~np.isinf(values), "is not a number")
+    # With --unvoiced NA our own track of a pause has no number either, but its voicing agrees.
+    if np.isnan(values).all() and not may_be_missing and not _says_unvoiced(found):
+        raise InputError(f"its {column} column has no number in it; for no voicing at all, fill it with 0")
     return np.where(values > (0 if column == "f0" else 0.5), values, 0.0)
+
+
+def _says_unvoiced(found: table.Table) -> bool:
+    return "voicing" in found.columns and bool((found.numbers("voicing") <= 0.5).all())
 
 
 def check_speakable(f0: Floats) -> None:

@@ -104,6 +104,8 @@ def _analysis(settings: Settings) -> Analysis:
     return Analysis(**{each.name: getattr(settings, each.name) for each in fields(Analysis)})
 
 
+LATTICE_SETTINGS = "voicing_penalty", "switch_penalty", "step_limit", "step_cost", "silence"
+CALIBRATION_SETTINGS = "calibration_epochs", "calibration_frames"
 DEFAULT = Settings()
 # Table 1. `aperiodic=0` gives the model exactly as printed, which halves the pitch.
 PAPER = Settings(

@@ -1,5 +1,6 @@
 """Time and peak memory at a usual size and ten times that, the gain from a second core, and idle reruns."""
 
+import subprocess
 import tempfile
 from itertools import cycle
 from pathlib import Path
@@ -92,6 +93,25 @@ def recordings(corpora: Path) -> None:
         }
         piped = "sh", "-c", 'cat "$1" | "$0" - > /dev/null', installed("pat-pitch")
         costs["pat-pitch, from a pipe"] = [cost(*piped, path) for path in paths]
+        for path in paths:
+            encode = (
+                "ffmpeg",
+                "-nostdin",
+                "-v",
+                "error",
+                "-i",
+                path,
+                "-ar",
+                "48000",
+                "-ac",
+                "2",
+                "-aac_coder",
+                "fast",
+            )
+            subprocess.run([*encode, path.with_suffix(".m4a")], check=True)
+        costs["pat-pitch, from stereo M4A at 48 kHz"] = [
+            _cost("pat-pitch", name, path.with_suffix(".m4a"), "-o", f"{name}/m4a.csv") for path in paths
+        ]
     _both("One recording, -j 1", ("11 minutes", "2 hours"), costs)
 
 

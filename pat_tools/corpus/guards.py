@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, UsageError
@@ -96,4 +97,6 @@ def refuse_forgotten_name(output: str, following: str) -> None:
 
 
 def _shared_start(*texts: str) -> str:
-    return os.path.commonprefix(texts)  # noqa: RUF071
+    return "".join(
+        letters[0] for letters in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False))
+    )

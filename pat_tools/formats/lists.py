@@ -36,11 +36,13 @@ def read(path: str | Path) -> Iterator[Entry]:
 def speakers(path: str | Path) -> Iterator[tuple[str, str]]:
     """Each recording's name and its speaker. A line that is not two cells names no recording, as a title."""
     lines = list(_lines(path))
+    # write.csv leaves the header's first cell empty, and write.table leaves it out.
     has_row_names = any(map(_is_header_after_row_names, lines[:TITLE_LINES]))
+    has_row_names |= [line.count('"') for line in lines[:2]] == [4, 6]
     for line in lines:
         for separator in "\t;, ":
             cells = _cells(line, separator)
-            if len(cells) == 3 and (has_row_names or cells[0].isdecimal() or line.startswith('"')):
+            if len(cells) == 3 and (has_row_names or cells[0].isdecimal()):
                 cells = cells[1:]
             if len(cells) == 2 and all(cells):
                 yield cells[0], cells[1]
@@ -70,6 +72,7 @@ def segments(text: str, is_recording: Callable[[str], bool] = lambda _: False) -
         if not (line := line.strip()).strip(",;") or line.startswith("#"):
             continue
         if not found and _is_header_after_row_names(line):
+            above.append((place, line))
             continue
         if (cells := _segment_cells(line)) is None:
             if found or re.search(r"\d", re.sub(r"\bV\d\b", "", line)):  # R names columns V1, V2 and so on.
@@ -88,9 +91,9 @@ def segments(text: str, is_recording: Callable[[str], bool] = lambda _: False) -
         raise InputError("it is neither a TextGrid nor Kaldi's segments: UTTERANCE RECORDING START END")
     named = {each.recording for each in found.values()}
     for place, line in above:
-        seconds = (cell for separator in "\t;, " for cell in _cells(line, separator)[1:2] if cell)
+        seconds = [cell.strip('"') for cell in re.split(r"\s*[;,]\s*|\s+", line)[1:2]]
         is_header = re.search(r"(?i)\b(start|begin|end)", line)
-        if not is_header and any(cell in named or is_recording(cell) for cell in seconds):
+        if not is_header and any(cell in named or is_recording(cell) for cell in filter(None, seconds)):
             raise _not_a_segment(place, line)
     return list(found.values())
 
@@ -120,7 +123,10 @@ def _cells(line: str, separator: str) -> list[str]:
     text = " ".join(line.split()) if separator == " " else line.strip(separator + " ")
     text = re.sub(r"\t\s+", "\t", text)
     cells = next(csv.reader([text[:LONGEST_LINE]], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _lines(path: str | Path) -> Iterator[str]:

@@ -64,7 +64,9 @@ def test_decimal_commas_are_not_taken_for_row_names(tmp_path):
         tracks.read(path)
 
 
-@pytest.mark.parametrize("first", ["one rec", "one,rec,,", "one other", "one rec NA NA", "one,rec,,2"])
+@pytest.mark.parametrize(
+    "first", ["one rec", "one,rec,,", "one other", "one rec NA NA", "one,rec,,2", ",rec,0,1"]
+)
 def test_a_first_segment_without_times_is_not_taken_for_a_title(first):
     with pytest.raises(PatError, match="line 1"):
         lists.segments(f"{first}\ntwo rec 1 2\n", {"other"}.__contains__)

@@ -80,7 +80,9 @@ class Tracker(Analyser[PitchTrack]):
         if summary and format != "csv":
             raise UsageError("--summary is CSV")
         layout = Layout(".summary.csv", _summary, interchange.SUMMARY_HEADER) if summary else layouts[format]
-        self._write(inputs, layout, to, regroup=_with_distinct_keys if format == "ark" else None)
+        is_quick = bool(self.model and self.model.calibration) and not self.self_train
+        regroup = _with_distinct_keys if format == "ark" else None
+        self._write(inputs, layout, to, regroup=regroup, is_quick=is_quick)
 
     def _rows(self, unvoiced: str, source: Source, track: PitchTrack) -> Iterator[bytes]:
         return tracks.rows(source.name, track.with_hop(self.hop), unvoiced, source.parts)

@@ -17,6 +17,9 @@ from pat_tools.errors import UsageError
 from pat_tools.formats import kinds
 from pat_tools.formats.files import STANDARD, discard_draft
 
+FEW_BYTES, LEAST_BYTES = 2**24, 2**16  # The second stands for the cost of any file.
+PACKING, LOSSY_PACKING = {".wav": 1, ".flac": 2}, 16
+
 
 def write[Result](analysis: Analysis[Result], inputs: Inputs, to: Destination) -> None:
     """If inputs fail, the rest are finished and `InputsFailed` is raised."""
@@ -45,7 +48,10 @@ def run[Result](
         stack.callback((remarks := Remarks(analysis.usual_remarks)).say)
         if not folder:
             add = stack.enter_context(outputs.shared(to.output or STANDARD, layout))
-        pool = stack.enter_context(to.workers(len(tasks) if folder or layout.header is not None else 0))
+        count = len(tasks) if folder or layout.header is not None else 0
+        if analysis.is_quick and to.jobs is None and to.plot is None and _are_few(sources):
+            count = min(count, 1)
+        pool = stack.enter_context(to.workers(count))
         if analysis.survey:
             known = speakers.survey(*analysis.survey, sources, {each.source.speaker for each in tasks}, pool)
             tasks = [
@@ -57,6 +63,18 @@ def run[Result](
             remarks.add(name, said)
             if not folder:
                 add(chunks)
+
+
+def _are_few(sources: Sequence[Source]) -> bool:
+    """Whether they hold only some minutes of audio, going by the sizes of their files."""
+    room = FEW_BYTES
+    for source in sources:
+        if source.is_command or not os.path.isfile(source.target):
+            return False
+        packing = PACKING.get(kinds.ending(source.target), LOSSY_PACKING)
+        if (room := room - packing * max(os.path.getsize(source.target), LEAST_BYTES)) < 0:
+            return False
+    return True
 
 
 def _plan[Result](

@@ -1,5 +1,6 @@
 """Worker processes on this machine, which stop at once when asked and leave nothing behind."""
 
+import atexit
 import gc
 import io
 import multiprocessing
@@ -37,8 +38,9 @@ class Processes:
     def __init__(self, width: int) -> None:
         self.width, self._others = width, set(multiprocessing.active_children())
         self._executor: Any = None
-        # loky replaces a worker whose memory has grown, as it does when numba loads.
-        warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
+        # loky replaces a worker whose memory has grown, as it does when numba loads. Without psutil or pgrep
+        # it cannot kill a worker's children, which the worker does itself.
+        warnings.filterwarnings("ignore", "A worker was restarted|Failed to kill subprocesses", module="loky")
 
     def share(self, payload: bytes) -> bytes:
         return payload
@@ -139,10 +141,11 @@ def _start(parent: int, environment: dict[str, str | None]) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     import_module("numpy")  # BLAS reads its number of threads now.
     workers.one_blas_thread()
     _restore(environment)  # for the commands in a wav.scp
-    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    atexit.register(os._exit, 0)  # The parent would wait while every module is taken apart.
 
 
 def _end_with(parent: int) -> None:

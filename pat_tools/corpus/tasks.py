@@ -50,6 +50,7 @@ class Analysis[Result]:
     in_context: bool = False  # see `parts.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
     usual_remarks: Sequence[str] = ()
+    is_quick: bool = False  # A few minutes of audio take less time than starting workers does.
 
     def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
         """The name, any remarks, and the result unless it has been written to a file of its own."""

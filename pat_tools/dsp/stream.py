@@ -77,7 +77,8 @@ def survey(read: Blocks, rate: int) -> Stream:
             sums, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
         if block.dtype.kind == "f" and not np.isfinite(block).all():
             raise InputError("it has samples that are NaN or infinite")
-        shifted = block - origin  # makes a constant exactly zero
+        shifted = block.astype(np.float64)
+        shifted -= origin  # makes a constant exactly zero
         length += len(block)
         sums += np.einsum("ij->j", shifted)
         products += shifted.T @ shifted

@@ -83,11 +83,11 @@ def stamp(file: str | Path | int) -> str | None:
 
 
 def sampled_checksum(path: str) -> str:
-    """Of a file's size and up to a megabyte from all over it. Empty if it cannot be read."""
-    crc, piece = 0, 2**16
+    """Of a file's size and eight pieces from all over it. Empty if it cannot be read."""
+    crc, piece = 0, 2**12
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
-        for at in range(0, size, max(piece, size // 16)):
+        for at in range(0, size, max(piece, size // 8)):
             crc = zlib.crc32(os.pread(file.fileno(), piece, at), crc)
         return f"{size}:{crc:08x}"
     return ""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from pat_tools import __version__
@@ -35,6 +34,8 @@ class Stored:
 
 
 def encode(model: Stored) -> bytes:
+    import h5py  # Workers are sent their models, and start sooner without it.
+
     buffer = io.BytesIO()
     texts = {
         "producer": f"{PRODUCER} {__version__}",
@@ -54,6 +55,8 @@ def encode(model: Stored) -> bytes:
 
 def read(path: str | Path) -> Stored:
     """Read through memory, which needs neither seeking nor locks."""
+    import h5py
+
     content = read_bytes(path, LARGEST_BYTES + 1)
     if not content.startswith(SIGNATURE):
         raise InputError("it is not a model: not an HDF5 file")
@@ -80,6 +83,8 @@ def _decode(file: Any) -> Stored:
 
 
 def _arrays(file: Any) -> dict[str, Floats]:
+    import h5py
+
     if len(file) > MOST_ARRAYS:
         raise InputError(f"it has more than {MOST_ARRAYS} arrays")
     arrays, room = {}, LARGEST_BYTES

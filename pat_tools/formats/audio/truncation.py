@@ -165,7 +165,7 @@ def _before_tags(file: BinaryIO, earliest: int) -> int:
 def check(file: BinaryIO, head: bytes, frames: int) -> None:
     """Refuse a FLAC or SPHERE file of which libsndfile's `frames` are not all, or not enough."""
     if head.startswith(b"fLaC"):
-        _refuse_another(file, FLAC_START, 1)
+        _refuse_another(file, FLAC_START, 1, b"fLaC")
     count = re.search(rb"sample_count -i (\d+)", head) if head.startswith(b"NIST_1A") else None
     if count and int(count[1]) > frames:
         raise truncated(int(count[1]), frames, "samples")
@@ -184,8 +184,9 @@ def check_container(file: BinaryIO, last_packet: int) -> list[str]:
     return _check_last_page(file) if head.startswith(OGG_PAGE) else []
 
 
-def _refuse_another(file: BinaryIO, signature: re.Pattern[bytes], start: int) -> None:
-    if any(map(signature.search, chunks(file, start, _size(file), overlap=16))):
+def _refuse_another(file: BinaryIO, signature: re.Pattern[bytes], start: int, word: bytes = b"") -> None:
+    """A `word` of the signature is found several times faster than the whole pattern."""
+    if any(word in each and signature.search(each) for each in chunks(file, start, _size(file), overlap=16)):
         raise _joined()
 
 

@@ -8,55 +8,55 @@ TYPE_CHECKING = False  # Importing typing would delay the moment at which a comm
 if TYPE_CHECKING:
     from typing import Any
 
-    from pat_tools.api.align import Aligner as Aligner
-    from pat_tools.api.align import align as align
-    from pat_tools.api.cluster import Clusterer as Clusterer
-    from pat_tools.api.cluster import cluster as cluster
-    from pat_tools.api.enrol import train_speaker as train_speaker
-    from pat_tools.api.enrol import train_speakers as train_speakers
-    from pat_tools.api.evaluate import evaluate as evaluate
-    from pat_tools.api.models import load_model as load_model
-    from pat_tools.api.models import model_info as model_info
-    from pat_tools.api.models import save_model as save_model
-    from pat_tools.api.normalize import Normalizer as Normalizer
-    from pat_tools.api.normalize import normalize as normalize
-    from pat_tools.api.pitch import Tracker as Tracker
-    from pat_tools.api.pitch import pitch as pitch
-    from pat_tools.api.score import Scorer as Scorer
-    from pat_tools.api.score import score as score
-    from pat_tools.api.synth import Synthesizer as Synthesizer
-    from pat_tools.api.synth import synthesize as synthesize
-    from pat_tools.api.train import train as train
-    from pat_tools.api.voice import train_voice as train_voice
-    from pat_tools.corpus.inputs import Inputs as Inputs
+    from pat_tools.api.common.models import load_model as load_model
+    from pat_tools.api.common.models import save_model as save_model
+    from pat_tools.api.gmm_score import Scorer as Scorer
+    from pat_tools.api.gmm_score import score as score
+    from pat_tools.api.gmm_train import train_speaker as train_speaker
+    from pat_tools.api.gmm_train import train_speakers as train_speakers
+    from pat_tools.api.lsp_align import Aligner as Aligner
+    from pat_tools.api.lsp_align import align as align
+    from pat_tools.api.lsp_normalize import Normalizer as Normalizer
+    from pat_tools.api.lsp_normalize import normalize as normalize
+    from pat_tools.api.lsp_train import train_voice as train_voice
+    from pat_tools.api.pat_cluster import Clusterer as Clusterer
+    from pat_tools.api.pat_cluster import cluster as cluster
+    from pat_tools.api.pat_eval import evaluate as evaluate
+    from pat_tools.api.pat_info import model_info as model_info
+    from pat_tools.api.pat_pitch import Tracker as Tracker
+    from pat_tools.api.pat_pitch import pitch as pitch
+    from pat_tools.api.pat_synth import Synthesizer as Synthesizer
+    from pat_tools.api.pat_synth import synthesize as synthesize
+    from pat_tools.api.pat_train import train as train
+    from pat_tools.corpus.inputs.recordings import Inputs as Inputs
     from pat_tools.errors import Notice as Notice
     from pat_tools.errors import PatError as PatError
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
-    "Aligner": "api.align",
-    "Clusterer": "api.cluster",
-    "Inputs": "corpus.inputs",
-    "Normalizer": "api.normalize",
+    "Aligner": "api.lsp_align",
+    "Clusterer": "api.pat_cluster",
+    "Inputs": "corpus.inputs.recordings",
+    "Normalizer": "api.lsp_normalize",
     "Notice": "errors",
     "PatError": "errors",
-    "Scorer": "api.score",
-    "Synthesizer": "api.synth",
-    "Tracker": "api.pitch",
-    "align": "api.align",
-    "cluster": "api.cluster",
-    "evaluate": "api.evaluate",
-    "load_model": "api.models",
-    "model_info": "api.models",
-    "normalize": "api.normalize",
-    "pitch": "api.pitch",
-    "save_model": "api.models",
-    "score": "api.score",
-    "synthesize": "api.synth",
-    "train": "api.train",
-    "train_speaker": "api.enrol",
-    "train_speakers": "api.enrol",
-    "train_voice": "api.voice",
+    "Scorer": "api.gmm_score",
+    "Synthesizer": "api.pat_synth",
+    "Tracker": "api.pat_pitch",
+    "align": "api.lsp_align",
+    "cluster": "api.pat_cluster",
+    "evaluate": "api.pat_eval",
+    "load_model": "api.common.models",
+    "model_info": "api.pat_info",
+    "normalize": "api.lsp_normalize",
+    "pitch": "api.pat_pitch",
+    "save_model": "api.common.models",
+    "score": "api.gmm_score",
+    "synthesize": "api.pat_synth",
+    "train": "api.pat_train",
+    "train_speaker": "api.gmm_train",
+    "train_speakers": "api.gmm_train",
+    "train_voice": "api.lsp_train",
 }
 __all__ = list(_HOMES)
 

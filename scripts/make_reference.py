@@ -2,7 +2,7 @@
 
 import click
 
-from pat_tools.cli.umbrella import COMMANDS
+from pat_tools.cli.pat_tools import COMMANDS
 
 
 def reference() -> str:

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 
 import pat_tools
-from pat_tools.cli.umbrella import COMMANDS
+from pat_tools.cli.pat_tools import COMMANDS
 from scripts.make_reference import reference
 
 ROOT = Path(__file__).parents[1]

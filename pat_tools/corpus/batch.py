@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from pat_tools.corpus import gathering, guards, outputs, speakers
-from pat_tools.corpus.destination import Destination
-from pat_tools.corpus.folder import UNKNOWN, Folder
-from pat_tools.corpus.inputs import Inputs
-from pat_tools.corpus.recipes import Recipes
-from pat_tools.corpus.remarks import Remarks
+from pat_tools.corpus.inputs import selection, speakers
+from pat_tools.corpus.inputs.recordings import Inputs
+from pat_tools.corpus.notices import Remarks
+from pat_tools.corpus.outputs import guards, single_file
+from pat_tools.corpus.outputs.cache_keys import Recipes
+from pat_tools.corpus.outputs.destination import Destination
+from pat_tools.corpus.outputs.folder import UNKNOWN, Folder
+from pat_tools.corpus.outputs.output_format import Layout
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import Analysis, Task
 from pat_tools.errors import UsageError
@@ -24,7 +26,7 @@ PACKING, LOSSY_PACKING = {".wav": 1, ".flac": 2}, 16
 def write[Result](analysis: Analysis[Result], inputs: Inputs, to: Destination) -> None:
     """If inputs fail, the rest are finished and `InputsFailed` is raised."""
     folder = None if to.out_dir is None else Folder(to.out_dir)
-    with gathering.sources(inputs, folder or (), in_context=analysis.in_context) as sources:
+    with selection.sources(inputs, folder or (), in_context=analysis.in_context) as sources:
         run(replace(analysis, also_reads=[*analysis.also_reads, *inputs.files]), sources, to, folder)
 
 
@@ -42,12 +44,12 @@ def run[Result](
     ]
     if folder and to.plot is not None:
         os.makedirs(folder.path, exist_ok=True)  # the picture may be in it, and is written first
-    outputs.refuse_pipes(sources, to)
+    single_file.refuse_pipes(sources, to)
     with ExitStack() as stack:
         stack.push(lambda failure, *_: _clear_up(tasks, [folder, plots], failed=bool(failure)))
         stack.callback((remarks := Remarks(analysis.usual_remarks)).say)
         if not folder:
-            add = stack.enter_context(outputs.shared(to.output or STANDARD, layout))
+            add = stack.enter_context(single_file.shared(to.output or STANDARD, layout))
         count = len(tasks) if folder or layout.header is not None else 0
         if analysis.is_quick and to.jobs is None and to.plot is None and _are_few(sources):
             count = min(count, 1)
@@ -93,7 +95,7 @@ def _plan[Result](
     home_path = os.path.abspath(folder.path) if folder and layout.index else None  # which an index holds
     recipes = Recipes((analysis.analyse, layout, home_path), sources, analysis.reads, bool(analysis.survey))
     paths = [os.path.join(home.path, name) for home, own in names for name in own]
-    singles = to.output, None if plots else to.plot, outputs.index_of(to.output, layout)
+    singles = to.output, None if plots else to.plot, single_file.index_of(to.output, layout)
     paths += [os.fspath(each) for each in singles if each is not None]
 
     def read() -> Iterator[Name]:
@@ -121,7 +123,7 @@ def _plan[Result](
     return tasks
 
 
-def _refuse_sharing[Result](layout: outputs.Layout[Result], count: int, to: Destination) -> None:
+def _refuse_sharing[Result](layout: Layout[Result], count: int, to: Destination) -> None:
     if to.out_dir is None and layout.header is None:
         if count > 1:
             raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")

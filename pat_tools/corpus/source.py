@@ -4,14 +4,14 @@ import math
 import os
 import signal
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeIs, cast
 
-from pat_tools.dsp.segments import Segments
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.signal.stream import Audio, Stream, from_array
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, notify
 from pat_tools.formats import kinds
 from pat_tools.formats.audio import reading
@@ -22,6 +22,10 @@ type Name = str | os.PathLike[str]
 MEDIA = kinds.AUDIO_ENDINGS | kinds.HEADERLESS_ENDINGS  # what the commands in a wav.scp convert
 OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as in Kaldi
 SAME_LENGTH, ROUNDED_LENGTH, DECODERS_DIFFER = 0.001, 0.011, 0.3  # seconds
+
+
+def is_name(value: object) -> TypeIs[Name]:
+    return isinstance(value, str | os.PathLike)
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Source:
     parts: Segments | None = None  # what the user asked for, in the recording's time
     grid: str | None = None  # the TextGrid that says so
     fault: str | None = None  # that is known already, and is raised in its turn
+    samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
     known: Any = None  # what a first pass found, such as its speaker's pitch
 
@@ -49,12 +54,12 @@ class Source:
 
     @property
     def is_file(self) -> bool:
-        return not (self.is_command or self.is_spooled)
+        return not (self.is_command or self.is_spooled or self.samples)
 
     @property
     def files(self) -> list[str]:
         """That it reads. Of a command, only those that it names are known."""
-        named = filter(os.path.isfile, self._words) if self.is_command else [self.target]
+        named = filter(os.path.isfile, self._words) if self.is_command else [self.target] * (not self.samples)
         return [*named, *filter(None, [self.grid])]
 
     @property
@@ -68,7 +73,7 @@ class Source:
     @property
     def location(self) -> str:
         """The recording's path, whatever the current folder. A pipe has only its name."""
-        if self.is_spooled:
+        if self.is_spooled or self.samples:
             return "-"
         if not (path := self._audio_file):
             return self.target
@@ -90,7 +95,9 @@ class Source:
     def version(self) -> object:
         """What changes whenever its audio does; None if that cannot be known."""
         content: object = None
-        if self.is_spooled:
+        if self.samples:
+            content = self.samples
+        elif self.is_spooled:
             import hashlib
 
             with open(self.target, "rb") as file:
@@ -112,14 +119,10 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with ExitStack() as stack:
-            file = stack.enter_context(self._bytes())
-            if self.window:
-                pcm = _seekable(_Scratch(file, (self.target, self.run or stamp(file.fileno()))))
+            if self.samples and not self.fault:
+                stream = from_array(*self.samples, self.channel, self.window)
             else:
-                pcm = stack.enter_context(closing(reading.load(file)))
-            stream = pcm.stream(self.channel, self.window)
-            for notice in pcm.notices:
-                notify(f"{(self.whole or self).name}: {notice}")
+                stream = self._read(stack)
             for start, end in zip(self.parts.starts, self.parts.ends, strict=True) if self.parts else ():
                 if start >= stream.total or stream.total + OVERSHOOT < end < math.inf:
                     raise InputError(
@@ -127,8 +130,21 @@ class Source:
                     )
             yield stream
 
+    def _read(self, stack: ExitStack) -> Stream:
+        file = stack.enter_context(self._bytes())
+        if self.window:
+            pcm = _seekable(_Scratch(file, (self.target, self.run or stamp(file.fileno()))))
+        else:
+            pcm = stack.enter_context(closing(reading.load(file)))
+        stream = pcm.stream(self.channel, self.window)
+        for notice in pcm.notices:
+            notify(f"{(self.whole or self).name}: {notice}")
+        return stream
+
     def header(self) -> Header:
         """Quicker than `open`, but blind to faults in the samples."""
+        if audio := self.samples:
+            return Header(math.prod(audio.samples.shape[1:]), len(audio.samples) / audio.rate)
         with self._bytes() as file:
             return reading.header(file)
 
@@ -139,7 +155,7 @@ class Source:
         """
         timing = None
         with suppress(InputError, OSError):  # The recording fails in its turn, and is named then.
-            if not self.is_command:
+            if not (self.is_command or self.samples):
                 with self._bytes() as file:
                     timing = reading.praat_timing(file)
         if timing and abs(duration - timing.duration) < SAME_LENGTH:
@@ -217,3 +233,44 @@ def _output(command: str, _run: bytes) -> _Scratch:
 
 for _cache in _seekable, _output:  # two processes would share the file's position
     os.register_at_fork(after_in_child=_cache.cache_clear)
+
+FOLDERS, TOP, ANYONE = "folders", "top", "unknown"
+
+
+@dataclass(frozen=True)
+class Group(Source):
+    """Recordings that make one output together."""
+
+    members: Sequence[Source] = ()
+
+    @property
+    def files(self) -> list[str]:
+        return [file for each in self.members for file in each.files]
+
+    @property
+    def location(self) -> str:
+        paths = [each.location for each in self.members]
+        folders = [os.path.dirname(path) for path in paths if path.startswith("/")]
+        return os.path.join(os.path.commonpath(folders), "") if folders else paths[0]
+
+    def checksum(self) -> str:
+        return self.members[0].checksum()
+
+    def version(self) -> object:
+        versions = [each.version() for each in self.members]
+        return versions if all(versions) else None
+
+
+def numbers_by_speaker(sources: Sequence[Source]) -> dict[str | None, list[int]]:
+    """The places of each speaker's recordings, in order. Those with no speaker are under None."""
+    found: dict[str | None, list[int]] = {}
+    for number, source in enumerate(sources):
+        found.setdefault(source.speaker, []).append(number)
+    return found
+
+
+def by_speaker(sources: Sequence[Source]) -> list[Group]:
+    return [
+        Group(who or ANYONE, who or ANYONE, "", speaker=who, members=[sources[number] for number in own])
+        for who, own in numbers_by_speaker(sources).items()
+    ]

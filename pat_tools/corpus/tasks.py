@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
-from pat_tools.corpus import outputs
-from pat_tools.corpus.folder import Output
-from pat_tools.corpus.outputs import Layout
+from pat_tools.corpus.outputs import single_file
+from pat_tools.corpus.outputs.folder import Output
+from pat_tools.corpus.outputs.output_format import Layout
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
@@ -67,7 +67,7 @@ class Analysis[Result]:
             if isinstance(task.picture, Output):
                 task.picture.write([pictures.encode(picture, task.picture.name)])
             else:
-                outputs.save(task.picture, pictures.encode(picture, task.picture))
+                single_file.save(task.picture, pictures.encode(picture, task.picture))
         if not task.files:
             return source.name, remarks, _Sent(chunks)
         chunks = list(chunks) if layout.index else chunks

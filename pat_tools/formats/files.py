@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from pat_tools.errors import InputError, UsageError
+from pat_tools.errors import InputError, UsageError, naming
 
 STANDARD = "-"  # the name of standard input and output
 DESCRIPTORS = "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
@@ -38,6 +38,13 @@ def names_descriptor(path: str) -> bool:
     with suppress(OSError):
         path = path if path.startswith(DESCRIPTORS) else os.readlink(path)
     return path.startswith(DESCRIPTORS)
+
+
+def is_replaced(path: str | os.PathLike[str]) -> bool:
+    """Whether an output is an ordinary file, and not a pipe or a device."""
+    name = os.fspath(path)
+    is_ordinary = os.path.isfile(name) or not os.path.exists(name)
+    return is_ordinary and name != STANDARD and not name.startswith(DESCRIPTORS)
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
@@ -158,3 +165,24 @@ def discard_draft(path: str | Path) -> None:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if is_at(file.fileno(), draft):
             draft.unlink()
+
+
+def files_under(folder: str, endings: tuple[str, ...]) -> list[str]:
+    """Sorted paths relative to `folder`. Endings match in any case; hidden names are skipped."""
+
+    def fail(error: OSError) -> None:
+        with naming(error.filename):
+            raise error
+
+    found, ancestors = [], {folder: {os.path.realpath(folder)}}
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        above = ancestors.pop(parent)
+        for name in folders.copy():
+            real = os.path.realpath(child := os.path.join(parent, name))
+            if name.startswith(".") or real in above:  # a link that leads back up
+                folders.remove(name)
+            else:
+                ancestors[child] = above | {real}
+        within = Path(parent).relative_to(folder).parts
+        found += [(*within, name) for name in names if name[0] != "." and name.lower().endswith(endings)]
+    return ["/".join(parts) for parts in sorted(found)]

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import activity, frames, mel
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.levels import activity
+from pat_tools.dsp.signal import frames, mel
+from pat_tools.dsp.signal.stream import Stream
 from pat_tools.gmm.settings import Features
 
 WINDOW = 0.025  # seconds

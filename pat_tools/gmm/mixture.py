@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pat_tools.dsp import chains, gaussians
 from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.learning import gaussians
+from pat_tools.dsp.paths import chains
 
 CELLS = 2**17  # frames x Gaussians at a time, which stay in the processor's cache
 START_FRAMES, START_CELLS = 64, 2**25  # in k-means: for each component, and frames x components at most

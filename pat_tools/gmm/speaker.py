@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pat_tools.checked import Arrays
-from pat_tools.dsp import frames, iteration
 from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.learning import iteration
+from pat_tools.dsp.signal import frames
 from pat_tools.errors import InputError
 from pat_tools.gmm import features, mixture
 from pat_tools.gmm.features import Spectra
@@ -92,7 +93,7 @@ class Panel:
         self._stacks: dict[float, Floats] = {}
 
     @property
-    def recipe(self) -> object:
+    def cache_key(self) -> object:
         return self.speakers
 
     def scores(self, spectra: Spectra) -> Floats:

@@ -6,12 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import activity, frames, lpc, marks
 from pat_tools.dsp.arrays import Floats, Mask
-from pat_tools.dsp.drift import without_drift
-from pat_tools.dsp.frames import Piece
-from pat_tools.dsp.psola import Plan
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.levels import activity
+from pat_tools.dsp.signal import frames, lpc, marks
+from pat_tools.dsp.signal.drift import without_drift
+from pat_tools.dsp.signal.frames import Piece
+from pat_tools.dsp.signal.psola import Plan
+from pat_tools.dsp.signal.stream import Stream
 from pat_tools.lsp.settings import Settings
 
 PIECE = 2000  # frames

@@ -5,8 +5,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from pat_tools.dsp import chains, mel
 from pat_tools.dsp.arrays import Floats, Indices, extend
+from pat_tools.dsp.paths import chains
+from pat_tools.dsp.signal import mel
 from pat_tools.lsp.analysis import BANDS
 
 CEPSTRA = 13

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import contour, reservoir
 from pat_tools.dsp.arrays import Floats, Indices
-from pat_tools.dsp.segments import Segments
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.learning import reservoir
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks import contour
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.lsp import adaptation, analysis, prototypes, selection
 from pat_tools.lsp.adaptation import Adaptation, Excerpt
 from pat_tools.lsp.analysis import Speech

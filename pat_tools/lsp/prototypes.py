@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp import chains, hmm, lpc
 from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.learning import hmm
+from pat_tools.dsp.paths import chains
+from pat_tools.dsp.signal import lpc
 from pat_tools.lsp import analysis
 from pat_tools.lsp.analysis import LONGEST_PERIOD, Speech
 from pat_tools.lsp.settings import Settings

@@ -5,8 +5,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from pat_tools.dsp import lpc
 from pat_tools.dsp.arrays import Floats, Indices, extend, smoothed
+from pat_tools.dsp.signal import lpc
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.adaptation import Adaptation
 from pat_tools.lsp.analysis import BANDS, Speech

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from pat_tools.checked import Checked, within
-from pat_tools.dsp import frames
-from pat_tools.dsp.stft import Transform
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stft import Transform
 from pat_tools.errors import UsageError
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp import chains, gaussians, hmm
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.dsp.iteration import Keeper
+from pat_tools.dsp.learning import gaussians, hmm
+from pat_tools.dsp.learning.iteration import Keeper
+from pat_tools.dsp.paths import chains
 from pat_tools.errors import InputError, notify
 from pat_tools.lsp import matching, prototypes
 from pat_tools.lsp.analysis import BANDS, Speech

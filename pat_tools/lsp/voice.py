@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pat_tools.checked import Arrays, damaged
-from pat_tools.dsp import hmm
 from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.learning import hmm
 from pat_tools.lsp import prototypes
 from pat_tools.lsp.analysis import BANDS
 from pat_tools.lsp.matching import CEPSTRA, FEATURES, NEIGHBOURS, Bank

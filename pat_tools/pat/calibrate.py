@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, extend
-from pat_tools.dsp.network import Batch, Network
+from pat_tools.dsp.learning.network import Batch, Network
 from pat_tools.pat import calibrated, evidence, excitation
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import Observation

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import slots
 from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded, extend
-from pat_tools.dsp.network import Network
+from pat_tools.dsp.learning.network import Network
+from pat_tools.dsp.paths import slots
 from pat_tools.pat import evidence
 from pat_tools.pat.candidates import Pruner
 from pat_tools.pat.model import Calibration

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp import chains, gaussians
 from pat_tools.dsp.arrays import Floats, Indices, bounded, extend, smoothed
+from pat_tools.dsp.learning import gaussians
+from pat_tools.dsp.paths import chains
 from pat_tools.pat import description
 from pat_tools.pat.description import BANDS, CEPSTRA, FEATURES, NOISE_BANDS, Colour, Description
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices
-from pat_tools.dsp.segments import Segments
-from pat_tools.dsp.stream import Place, Stream
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stream import Place, Stream
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.pat import linear
 from pat_tools.pat.clusters import STATES
 from pat_tools.pat.description import Description, describe

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import chains, frames
 from pat_tools.dsp.arrays import Floats, Indices, between
-from pat_tools.dsp.stft import Transform
+from pat_tools.dsp.paths import chains
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stft import Transform
 from pat_tools.pat import description, harmonics, vocoder
 from pat_tools.pat.clusters import STATES, Clusters
 from pat_tools.pat.coding import ClusterTrack

@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.dsp.lattice import IMPOSSIBLE, Lattice
-from pat_tools.pat import excitation, noise
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.paths.lattice import IMPOSSIBLE, Lattice
+from pat_tools.pat import excitation
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import Observation
 from pat_tools.pat.settings import Settings

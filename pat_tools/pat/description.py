@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import frames, mel
 from pat_tools.dsp.arrays import Floats, Mask, between, bounded, extend, running
-from pat_tools.dsp.stream import Stream
-from pat_tools.pat import harmonics, noise
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.signal import frames, mel
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.pat import harmonics
 
 RATE = 16000
 BANDS, NOISE_BANDS, CEPSTRA = 48, 16, 16

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp import gaussians
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.dsp.lattice import Lattice
+from pat_tools.dsp.learning import gaussians
+from pat_tools.dsp.paths.lattice import Lattice
 from pat_tools.pat import decoding
 from pat_tools.pat.model import Model
 from pat_tools.pat.observation import Observation

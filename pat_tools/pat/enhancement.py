@@ -9,13 +9,13 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import frames, mel
 from pat_tools.dsp.arrays import Floats, extend, running
-from pat_tools.dsp.frames import Piece
-from pat_tools.dsp.network import Network
-from pat_tools.dsp.stft import Transform
-from pat_tools.dsp.stream import Stream
-from pat_tools.pat import noise
+from pat_tools.dsp.learning.network import Network
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.signal import frames, mel
+from pat_tools.dsp.signal.frames import Piece
+from pat_tools.dsp.signal.stft import Transform
+from pat_tools.dsp.signal.stream import Stream
 from pat_tools.pat.reading import Reading
 
 # At every rate the window lasts 40 ms, so a bin's number stands for one frequency, 25 Hz apart.

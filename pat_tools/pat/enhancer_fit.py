@@ -3,7 +3,7 @@
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.network import Batch, Network
+from pat_tools.dsp.learning.network import Batch, Network
 from pat_tools.pat import enhancement, tracking
 from pat_tools.pat.calibrate import CONTINUING_RATE, FEWEST_STEPS, Examples, some
 from pat_tools.pat.enhancement import CUES, HEARD, LEAST_GAIN

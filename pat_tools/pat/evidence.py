@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import frames, mel
 from pat_tools.dsp.arrays import Floats, bounded, extend, vertex
-from pat_tools.pat import noise
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.signal import frames, mel
 from pat_tools.pat.candidates import SURROUNDINGS, Candidates
 from pat_tools.pat.observation import BAND_KNEE_HZ, BANDS, Observation, band_weights
 from pat_tools.pat.settings import Analysis

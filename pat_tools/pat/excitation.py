@@ -9,7 +9,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices
-from pat_tools.dsp.mel import cosines
+from pat_tools.dsp.signal.mel import cosines
 from pat_tools.pat.settings import Analysis
 
 # Wide enough to bridge the harmonics of speech, narrow enough to follow formants.

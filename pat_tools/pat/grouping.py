@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pat_tools.dsp import chains, gaussians
 from pat_tools.dsp.arrays import Floats, Indices, Mask, running
+from pat_tools.dsp.learning import gaussians
+from pat_tools.dsp.paths import chains
 from pat_tools.pat.clusters import FORBIDDEN, IDLE, Clusters
 from pat_tools.pat.description import CEPSTRA, Colour, Description
 from pat_tools.pat.settings import Settings

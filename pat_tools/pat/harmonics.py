@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices, between, bounded
-from pat_tools.dsp.stft import Transform
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stft import Transform
 from pat_tools.pat.excitation import lobe
 
 OVERLAP = 3  # the paper's 30 ms window

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.signal import frames
 from pat_tools.pat import excitation, tracking
 from pat_tools.pat.model import Model
 from pat_tools.pat.reading import Reading

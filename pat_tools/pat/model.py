@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from pat_tools.checked import Arrays, damaged
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.network import Network
+from pat_tools.dsp.learning.network import Network
 from pat_tools.pat import enhancement, evidence, excitation
 from pat_tools.pat.candidates import Pruner
 from pat_tools.pat.clusters import Clusters

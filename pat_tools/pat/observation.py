@@ -5,9 +5,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from pat_tools.dsp import frames, mel
 from pat_tools.dsp.arrays import Floats, bounded, running
-from pat_tools.pat import excitation, noise
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.signal import frames, mel
+from pat_tools.pat import excitation
 from pat_tools.pat.settings import Analysis
 
 BANDS = 12

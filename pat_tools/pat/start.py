@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp import gaussians
 from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.learning import gaussians
 from pat_tools.errors import InputError
 from pat_tools.pat import em, excitation
 from pat_tools.pat.description import Description

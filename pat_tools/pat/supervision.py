@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Indices
+from pat_tools.dsp.signal import frames
 from pat_tools.pat.take import Take
 
 type Census = Counter[tuple[str, bool]]  # frames, by their label's spelling and whether they are voiced

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.contour import Contour
-from pat_tools.dsp.stream import Stream, silence
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stream import Stream, silence
+from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.pat import coding, description, excitation, harmonics, linear, tuning, vocoder
 from pat_tools.pat.coding import ClusterTrack
 from pat_tools.pat.decoded import Decoded, Magnitudes, Shapes

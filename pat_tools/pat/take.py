@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.dsp.drift import without_drift
-from pat_tools.dsp.segments import Segments
-from pat_tools.dsp.stream import Stream
-from pat_tools.pat import noise
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.drift import without_drift
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.pat.description import Description, describe
 from pat_tools.pat.observation import Background, Observation
 from pat_tools.pat.settings import Settings

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from pat_tools.dsp import contour, frames
 from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded
-from pat_tools.dsp.contour import PitchTrack
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.tracks import contour
+from pat_tools.dsp.tracks.contour import PitchTrack
 from pat_tools.errors import UsageError
 from pat_tools.pat import calibrated, decoding, excitation
 from pat_tools.pat.model import Model

@@ -6,9 +6,9 @@ where the level or the vocal tract changes quickly.
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, bounded, extend
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stream import Stream
 from pat_tools.pat import harmonics
 
 RATE, BINS = 4000, 36  # to 1200 Hz

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp import frames
 from pat_tools.dsp.arrays import Floats, between, bounded, extend
-from pat_tools.dsp.frames import Piece
-from pat_tools.dsp.stft import Transform
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.frames import Piece
+from pat_tools.dsp.signal.stft import Transform
 from pat_tools.pat import harmonics
 from pat_tools.pat.harmonics import Envelope
 

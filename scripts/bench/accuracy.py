@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pat_tools.dsp import metrics
+from pat_tools.dsp.tracks import metrics
 from scripts import synthetic
 from scripts.bench.common import (
     RATE,

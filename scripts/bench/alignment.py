@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from pat_tools.formats import textgrid
 from pat_tools.formats.files import read_text
-from pat_tools.formats.phones import is_silence
-from pat_tools.formats.spans import Span
+from pat_tools.formats.labels import textgrid
+from pat_tools.formats.labels.phones import is_silence
+from pat_tools.formats.labels.spans import Span
 from scripts.bench.common import RATE, Signals, installed, save_all, show, with_noise
 from scripts.signals import Signal, load
 

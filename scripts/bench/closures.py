@@ -9,7 +9,7 @@ from parselmouth import Sound
 from parselmouth.praat import call
 
 import pat_tools
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.signal.stream import from_array
 from pat_tools.lsp import analysis
 from pat_tools.lsp.settings import Settings
 from scripts.bench.common import RATE, show

@@ -15,7 +15,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.mixture import GaussianMixture
 
-from pat_tools.formats import table
+from pat_tools.formats.tables import table
 from scripts import synthetic
 from scripts.bench import held
 from scripts.bench.common import RATE, installed, pat_pitch, run, save_all, score, show

@@ -12,8 +12,8 @@ import click
 import numpy as np
 import soundfile
 
-from pat_tools.dsp import metrics
-from pat_tools.formats import table
+from pat_tools.dsp.tracks import metrics
+from pat_tools.formats.tables import table
 from scripts.signals import Signal, at_snr, load, load_f0, save_f0
 
 RATE = 16000

@@ -16,7 +16,7 @@ import parselmouth
 import soundfile
 import swift_f0
 
-from pat_tools.dsp.contour import Contour
+from pat_tools.dsp.tracks.contour import Contour
 from scripts.signals import HOP, Signal
 
 with warnings.catch_warnings(action="ignore"):  # it imports pkg_resources

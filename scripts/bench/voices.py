@@ -13,7 +13,7 @@ import soxr
 from pesq import pesq
 
 import pat_tools
-from pat_tools.formats import table
+from pat_tools.formats.tables import table
 from scripts.bench import converters, judges
 from scripts.bench.common import RATE, run, show
 from scripts.signals import Signal, load, praat_pitch

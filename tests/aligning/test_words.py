@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pat_tools.aligning import lexicon, words
-from pat_tools.aligning.guessing import Guesser
+from pat_tools.alignment import lexicon, words
+from pat_tools.alignment.guessing import Guesser
 from pat_tools.errors import InputError
-from pat_tools.formats import transcripts
+from pat_tools.formats.labels import transcripts
 
 pytest.importorskip("pocketsphinx")
 

@@ -10,7 +10,7 @@ import soundfile
 import soxr
 from parselmouth.praat import call
 
-from pat_tools.api.align import align
+from pat_tools.api.lsp_align import align
 from pat_tools.errors import InputError
 from scripts.bench.alignment import errors
 
@@ -159,9 +159,8 @@ def test_over_four_hours_is_refused():
 
 
 def test_without_the_extra_the_message_gives_the_install_command(example):
-    script = (
-        "import sys; sys.modules['pocketsphinx'] = None; from pat_tools.cli.align import command; command()"
-    )
+    script = "import sys; sys.modules['pocketsphinx'] = None; "
+        "from pat_tools.cli.lsp_align import command; command()"
     done = subprocess.run([sys.executable, "-c", script, example], capture_output=True, text=True)
     assert done.returncode == 2 and "pip install '.[align]'" in done.stderr
 

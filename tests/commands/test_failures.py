@@ -13,8 +13,8 @@ import pytest
 import soundfile
 
 import pat_tools
-from pat_tools.corpus import course
-from pat_tools.corpus.checkpoint import Checkpoint
+from pat_tools.corpus import training_run
+from pat_tools.corpus.parallel.checkpoint import Checkpoint
 from pat_tools.corpus.source import Source
 
 BIN = Path(sys.executable).parent
@@ -89,7 +89,7 @@ def test_bad_files_are_found_before_any_other_stage(example, train):
 
 
 def test_an_interrupted_sample_rereads_only_what_it_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr(course, "SAVE_SECONDS", -1)
+    monkeypatch.setattr(training_run, "SAVE_SECONDS", -1)
     sources, read = [Source(str(n), "", "") for n in range(200)], []
 
     def sample(checkpoint, fatal=None):
@@ -97,10 +97,12 @@ def test_an_interrupted_sample_rereads_only_what_it_holds(tmp_path, monkeypatch)
             read.append(source.name)
             if source.name == fatal:
                 raise KeyboardInterrupt
-            return course.Harvest([f"{source.name}a", f"{source.name}b"], np.array([1, int(source.name)]))
+            return training_run.Harvest(
+                [f"{source.name}a", f"{source.name}b"], np.array([1, int(source.name)])
+            )
 
         read.clear()
-        items, tally = course.Course(sources, checkpoint=checkpoint).sample(harvest, lambda _: 1, 10, 0)
+        items, tally = training_run.Course(sources, checkpoint=checkpoint).sample(harvest, lambda _: 1, 10, 0)
         return items, tally.tolist()
 
     with pytest.raises(KeyboardInterrupt):
@@ -113,7 +115,7 @@ def test_an_interrupted_sample_rereads_only_what_it_holds(tmp_path, monkeypatch)
 def test_a_long_recording_is_learnt_in_parts_with_its_labels(run, speech, monkeypatch):
     soundfile.write("long.wav", np.tile(speech[:80000], 3), 16000)
     Path("long.txt").write_text("".join(f"{n / 2}\t{n / 2 + 0.5}\t{'abc'[n // 10]}\n" for n in range(30)))
-    monkeypatch.setattr(course, "LONGEST", 4)
+    monkeypatch.setattr(training_run, "LONGEST", 4)
     voice = pat_tools.train_voice("long.wav", jobs=1)
     assert voice.phones[:3] == ("a", "b", "c")
     assert (voice.summary["recordings"], voice.summary["labelled_seconds"]) == (1, 15)

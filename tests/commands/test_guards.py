@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import pat_tools
-from pat_tools.corpus import ledger
+from pat_tools.corpus.outputs import ledger
 
 FIXTURES = Path(__file__).parents[1] / "released/format1"
 COMMANDS = {

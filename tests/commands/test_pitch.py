@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from pat_tools.api.models import BUILT_IN
+from pat_tools.api.common.models import BUILT_IN
 from scripts import synthetic
 from scripts.signals import load_f0
 

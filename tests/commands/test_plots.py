@@ -61,6 +61,6 @@ def test_wrong_usage(run, vowels, arguments, cause):
 
 
 def test_without_matplotlib_the_message_says_what_to_install(monkeypatch, example, tmp_path):
-    monkeypatch.setattr("pat_tools.formats.pictures.find_spec", lambda name: None)
+    monkeypatch.setattr("pat_tools.errors.find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install '\.\[plot\]'"):
         pat_tools.Tracker().write(example, plot=tmp_path / "a.png")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pat_tools
-from pat_tools.corpus import cores
+from pat_tools.corpus.parallel import cores
 
 BIN = Path(sys.executable).parent
 SCRIPT = """import pat_tools

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 
 import pat_tools
-from pat_tools.corpus import ledger
+from pat_tools.corpus.outputs import ledger
 
 BIN = Path(sys.executable).parent
 ALL = {"a", "i", "e", "u"}
@@ -61,7 +61,7 @@ def test_only_what_changed_is_redone(run, vowels, monkeypatch):
         return redone(lambda: pat_tools.Tracker().write("vowels", out_dir="out", jobs=1))
 
     assert in_python() == set()
-    monkeypatch.setattr("pat_tools.corpus.recipes.__version__", "9.9")
+    monkeypatch.setattr("pat_tools.corpus.outputs.cache_keys.__version__", "9.9")
     assert in_python() == ALL
 
 
@@ -206,7 +206,7 @@ def test_a_killed_training_goes_on_to_the_same_model(run, example, command):
     assert os.listdir() == ["m.h5"]
 
     # That it went on, and did not start again, shows in an objective that we plant.
-    from pat_tools.corpus.checkpoint import Checkpoint
+    from pat_tools.corpus.parallel.checkpoint import Checkpoint
 
     checkpoint = Checkpoint(Path(shutil.copytree(kept, folder)), lasting=True)
     arrays, facts = checkpoint.load("iterations")

@@ -10,8 +10,9 @@ import soundfile
 
 import pat_tools
 from pat_tools import Notice, PatError
-from pat_tools.formats import label_rows, labels, lists, tracks
-from pat_tools.formats.spans import Recording
+from pat_tools.formats.labels import label_files, label_rows
+from pat_tools.formats.labels.spans import Recording
+from pat_tools.formats.tables import lists, tracks
 
 FIXTURES = Path(__file__).parents[1] / "released/format1"
 # write.csv, write.csv2, write.table with and without a header or quotes, and pandas.
@@ -122,7 +123,7 @@ def test_htk_scores_quotes_and_escapes(gap):
 def test_audacitys_labels_keep_their_spaces_and_an_mlf_decodes_its_names():
     assert label_rows.decode("0\t0.5\ttake 2\n0.5\t1\ta b\n", Recording(1, 16000)).labels == ["take 2", "a b"]
     text = '#!MLF!#\n"*/caf\\303\\251.lab"\n0 100000 a\n.\n"d\\101.lab"\n0 100000 a\n.\n'
-    assert [name for name, _ in labels.readers(text, "a.mlf")] == ["café", "d/101"]
+    assert [name for name, _ in label_files.readers(text, "a.mlf")] == ["café", "d/101"]
 
 
 def test_a_few_points_are_a_glide_where_the_recording_is_voiced(run, example):

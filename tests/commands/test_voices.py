@@ -9,7 +9,7 @@ import soundfile
 import soxr
 
 import pat_tools
-from pat_tools.api import models
+from pat_tools.api.common import models
 from pat_tools.formats import store
 from pat_tools.lsp.voice import Voice
 from scripts import synthetic

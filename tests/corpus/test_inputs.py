@@ -3,7 +3,7 @@ import os
 import pytest
 
 from pat_tools import Inputs
-from pat_tools.corpus.cores import available_cores
+from pat_tools.corpus.parallel.cores import available_cores
 from pat_tools.errors import InputError, UsageError
 
 

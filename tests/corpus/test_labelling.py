@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from pat_tools.corpus.inputs import Inputs
-from pat_tools.corpus.labelling import Labels
+from pat_tools.corpus.inputs.recordings import Inputs
+from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Source
-from pat_tools.dsp.segments import Segments
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
-from pat_tools.formats import labels, textgrid
+from pat_tools.formats.labels import label_files, textgrid
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +98,7 @@ def test_one_file_serves_a_lone_recording_whatever_its_name():
 def test_a_corpus_in_one_file_is_read_once(monkeypatch, name, text):
     save(name, text=text)
     sent = pickle.dumps(Labels(name))
-    monkeypatch.delattr(labels, "readers")
+    monkeypatch.delattr(label_files, "readers")
     found = [phone(pickle.loads(sent), each, alone=True) for each in ("d/x.wav", "y.1.wav", "w.wav")]
     assert found == ["a", "b", None]
     with pytest.raises(InputError, match=f"^{name}: the labels end at 9 s"):

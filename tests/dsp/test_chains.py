@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pat_tools.dsp import chains
+from pat_tools.dsp.paths import chains
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pat_tools.dsp import hmm
+from pat_tools.dsp.learning import hmm
 
 
 def test_forward_backward_matches_a_sum_over_all_paths():

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import logsumexp
 
 from pat_tools.dsp import kernel
-from pat_tools.dsp.lattice import IMPOSSIBLE, Lattice
+from pat_tools.dsp.paths.lattice import IMPOSSIBLE, Lattice
 
 
 @pytest.fixture(autouse=True, params=["interpreted", "compiled"])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, signal
 
-from pat_tools.dsp import frames, lpc
+from pat_tools.dsp.signal import frames, lpc
 
 with warnings.catch_warnings(action="ignore"):
     import pysptk

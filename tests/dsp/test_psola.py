@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from pat_tools.dsp import frames, marks
-from pat_tools.dsp.psola import Plan
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.signal import frames, marks
+from pat_tools.dsp.signal.psola import Plan
+from pat_tools.dsp.signal.stream import from_array
 from scripts.signals import praat_pitch
 
 RATE = 16000

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from pat_tools.dsp import arrays, frames, stream
-from pat_tools.dsp.contour import Contour
+from pat_tools.dsp import arrays
+from pat_tools.dsp.signal import frames, stream
+from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.errors import InputError
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pat_tools.dsp import slots
+from pat_tools.dsp.paths import slots
 
 
 def total(first, moves, path):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pat_tools.dsp import gaussians, metrics, reservoir
-from pat_tools.dsp.network import Network
+from pat_tools.dsp.learning import gaussians, reservoir
+from pat_tools.dsp.learning.network import Network
+from pat_tools.dsp.tracks import metrics
 
 
 def test_gaussians_equal_scipy_and_numpy():

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from pat_tools.dsp import drift, limiter
 from pat_tools.dsp.arrays import between
-from pat_tools.dsp.stft import Transform
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.signal import drift, limiter
+from pat_tools.dsp.signal.stft import Transform
+from pat_tools.dsp.signal.stream import from_array
 
 
 def test_spectra_equal_scipys():

@@ -105,7 +105,7 @@ def test_an_mp3_without_a_length_header_is_read_to_its_end(speech, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg"])
 def test_two_passes_at_once_do_not_disturb_each_other(tmp_path, monkeypatch, speech, name):
-    monkeypatch.setattr("pat_tools.dsp.stream.BLOCK_SAMPLES", 16000)
+    monkeypatch.setattr("pat_tools.dsp.signal.stream.BLOCK_SAMPLES", 16000)
     soundfile.write(tmp_path / name, speech, 16000)
     with open(tmp_path / name, "rb", buffering=0) as file:
         stream = reading.load(file).stream()

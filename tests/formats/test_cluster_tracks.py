@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pat_tools import load_model
 from pat_tools.errors import InputError
-from pat_tools.formats import cluster_tracks
+from pat_tools.formats.tables import cluster_tracks
 from pat_tools.pat.coding import ClusterTrack
 
 HEADER = "time,cluster,f0,gain_db\n"

@@ -17,7 +17,7 @@ import soxr
 
 import pat_tools
 from pat_tools import Notice, PatError
-from pat_tools.corpus.labelling import Labels
+from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Source
 
 pytestmark = [

@@ -6,10 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pat_tools.errors import InputError
-from pat_tools.formats import labels
 from pat_tools.formats.files import read_text
-from pat_tools.formats.phones import SILENCE, unify
-from pat_tools.formats.spans import Recording
+from pat_tools.formats.labels import label_files
+from pat_tools.formats.labels.phones import SILENCE, unify
+from pat_tools.formats.labels.spans import Recording
 
 ROWS = [(0, 0.25, "sil"), (0.25, 0.5, "ʃ"), (0.5, 1, "a")]
 SECONDS = "0 0.25 sil\n0.25 0.5 ʃ\n0.5 1 a\n"
@@ -20,7 +20,7 @@ MLF = f'#!MLF!#\n"*/x.rec"\n{HTK}.\n'
 
 def read(path, duration=1.0, rate=16000, channel=None, tier=None):
     """The rows of the first recording in a file."""
-    for _, reader in labels.readers(labels.load(str(path)), str(path), tier):
+    for _, reader in label_files.readers(label_files.load(str(path)), str(path), tier):
         found = reader(Recording(duration, rate, channel))
         return found and list(zip(found.starts.round(6), found.ends.round(6), found.labels, strict=True))
 
@@ -175,7 +175,7 @@ LINES = st.lists(st.lists(st.sampled_from(WORDS), max_size=5).map(" ".join), max
 
 
 @settings(max_examples=300)
-@given(st.binary(max_size=40) | LINES, st.sampled_from(labels.ENDINGS), st.sampled_from([None, 2]))
+@given(st.binary(max_size=40) | LINES, st.sampled_from(label_files.ENDINGS), st.sampled_from([None, 2]))
 @example("#\n0 0", ".lab", None)
 def test_garbage_gives_an_input_error_or_sound_segments(tmp_path_factory, content, ending, channel):
     with suppress(InputError):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pat_tools import load_model, save_model
-from pat_tools.api.models import BUILT_IN
+from pat_tools.api.common.models import BUILT_IN
 from pat_tools.errors import InputError
 
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from parselmouth.praat import call
 
-from pat_tools.dsp.frames import frame_count
-from pat_tools.dsp.segments import Segments
+from pat_tools.dsp.signal.frames import frame_count
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
-from pat_tools.formats import labels, textgrid
-from pat_tools.formats.spans import Recording
+from pat_tools.formats.labels import label_files, textgrid
+from pat_tools.formats.labels.spans import Recording
 
 AWKWARD = ["ʃə̃", 'say "a"', '"', "two\nlines", "=1+1", "+", "-5", "@", "! [3]", "xmin = 2", "𝼀", " a "]
 
@@ -39,7 +39,7 @@ def phones(text, tier=None, channel=None):
 
 
 def assert_read_as_by_praat(path):
-    grid, tiers = parselmouth.read(str(path)), textgrid.decode(labels.load(str(path)))
+    grid, tiers = parselmouth.read(str(path)), textgrid.decode(label_files.load(str(path)))
     assert len(tiers) == call(grid, "Get number of tiers")
     for n, tier in enumerate(tiers, 1):
         assert tier.name == call(grid, "Get tier name", n)
@@ -86,10 +86,10 @@ def test_praat_opens_what_we_write_and_we_open_what_it_saves(tmp_path):
     for save in grid.save_as_text_file, grid.save_as_short_text_file:
         save(str(path))
         assert_read_as_by_praat(path)
-        assert rows(phones(labels.load(str(path)))) == rows(whole)
+        assert rows(phones(label_files.load(str(path)))) == rows(whole)
     grid.save_as_binary_file(str(path))
     with pytest.raises(InputError, match="save it as a text file"):
-        labels.load(str(path))
+        label_files.load(str(path))
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8")), min_size=1, max_size=5), st.floats(1e-3, 1e5))

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pat_tools.dsp.contour import PitchTrack
+from pat_tools.dsp.tracks.contour import PitchTrack
 from pat_tools.errors import InputError
-from pat_tools.formats import table, tracks
+from pat_tools.formats.tables import table, tracks
 
 CLEAN = "time,f0\n0.00,0\n0.01,100.5\n0.02,101.25\n"
 

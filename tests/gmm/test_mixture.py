@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import fft, signal
 from sklearn.mixture import GaussianMixture
 
-from pat_tools.dsp.activity import Activity
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.levels.activity import Activity
+from pat_tools.dsp.signal.stream import from_array
 from pat_tools.gmm import features, mixture
 from pat_tools.gmm.settings import Settings
 

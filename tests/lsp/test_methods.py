@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import interpolate, signal, spatial
 
-from pat_tools.dsp import hmm, lpc
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.learning import hmm
+from pat_tools.dsp.signal import lpc
+from pat_tools.dsp.signal.stream import from_array
 from pat_tools.lsp import analysis, matching, prototypes
 from pat_tools.lsp.settings import PAPER, Settings
 from scripts import synthetic

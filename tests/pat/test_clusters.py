@@ -6,7 +6,8 @@ from scipy import fft, signal
 from sklearn.cluster import KMeans
 
 import pat_tools
-from pat_tools.dsp import chains, mel
+from pat_tools.dsp.paths import chains
+from pat_tools.dsp.signal import mel
 from pat_tools.pat import clusters
 from scripts import synthetic
 from scripts.signals import at_snr, praat_pitch, purity, save_labels

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from pat_tools.api import training
-from pat_tools.dsp.stream import from_array
-from pat_tools.pat import em, start
+from pat_tools.dsp.signal.stream import from_array
+from pat_tools.pat import em, start, training
 from pat_tools.pat.model import Model
 from pat_tools.pat.settings import DEFAULT, PAPER
 from pat_tools.pat.take import Take

@@ -7,8 +7,8 @@ from pystoi import stoi
 from scipy import signal
 
 import pat_tools
-from pat_tools.dsp import stft
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.signal import stft
+from pat_tools.dsp.signal.stream import from_array
 from pat_tools.pat import enhancement, harmonics, linear, tracking
 from pat_tools.pat.take import Take
 from scripts import synthetic

@@ -7,9 +7,11 @@ import soundfile
 import soxr
 
 from pat_tools import Clusterer, pitch
-from pat_tools.dsp import kernel, stream
-from pat_tools.dsp.contour import Contour
-from pat_tools.pat import noise, tracking
+from pat_tools.dsp import kernel
+from pat_tools.dsp.levels import noise
+from pat_tools.dsp.signal import stream
+from pat_tools.dsp.tracks.contour import Contour
+from pat_tools.pat import tracking
 from scripts import synthetic
 from scripts.signals import at_snr
 

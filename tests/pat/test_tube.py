@@ -3,7 +3,7 @@ import pytest
 from scipy import fft, signal, stats
 
 from pat_tools import load_model
-from pat_tools.dsp.stream import from_array
+from pat_tools.dsp.signal.stream import from_array
 from pat_tools.pat import decoding, excitation
 from pat_tools.pat.candidates import Pruner
 from pat_tools.pat.settings import DEFAULT, PAPER

@@ -8,7 +8,7 @@ import pytest
 from scipy import signal
 
 import pat_tools
-from pat_tools.api import models
+from pat_tools.api.common import models
 from pat_tools.formats import store
 
 MODELS = sorted(Path(__file__).parent.glob("format*/*.h5"))

@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.stream import block_length
+from pat_tools.dsp.signal.stream import block_length
 from pat_tools.errors import InputError
 from pat_tools.formats.audio import truncation
 from pat_tools.formats.audio.containers import opened

@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.stream import Place, Stream, block_length, survey
+from pat_tools.dsp.signal.stream import Stream, block_length, excerpt
 from pat_tools.errors import InputError, naming
 from pat_tools.formats.audio import truncation
 
@@ -89,17 +89,8 @@ class Pcm:
 
     def stream(self, channel: int | None = None, window: tuple[float, float] | None = None) -> Stream:
         """One `channel` (from 1), or all of them mixed. A `window` in seconds needs audio that `seeks`."""
-        if channel is not None and channel > self.channels:
-            raise InputError(f"it has no channel {channel}, only {self.channels}")
-        columns, rate = slice(None) if channel is None else slice(channel - 1, channel), self.rate
-        first, last = (
-            (int(min(edge * rate + 0.5, self.frames)) for edge in window) if window else (0, self.frames)
-        )
-        if window and first == self.frames:
-            raise InputError(f"it starts after the recording's end, at {self.frames / rate:g} s")
-        found = survey(lambda: (block[:, columns] for block in self._blocks(first, last)), rate)
-        place = Place(first / rate, self.frames / rate) if window else None
-        return replace(found, precise=self.precise, place=place)
+        found = excerpt(self._blocks, (self.frames, self.channels), self.rate, channel, window)
+        return replace(found, precise=True) if self.precise else found
 
     def close(self) -> None:
         self._unread.clear()

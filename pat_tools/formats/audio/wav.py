@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pat_tools.dsp.limiter import limited
-from pat_tools.dsp.stream import Stream
+from pat_tools.dsp.signal.limiter import limited
+from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import InputError
 
 ENDING = ".wav"

@@ -1,1 +1,0 @@
-"""Forced alignment of English speech with its transcript, by PocketSphinx."""

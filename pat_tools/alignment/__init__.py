@@ -1,0 +1,1 @@
+"""Transcripts to timed words and phones, by PocketSphinx."""

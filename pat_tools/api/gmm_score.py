@@ -1,0 +1,191 @@
+"""`gmm-score`."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from pat_tools.api.common import models, speech
+from pat_tools.corpus import batch
+from pat_tools.corpus.inputs.recordings import AnyInputs, Inputs, opened_alone
+from pat_tools.corpus.notices import Remarks
+from pat_tools.corpus.outputs.destination import Destination
+from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.source import Group, Name, Source, by_speaker
+from pat_tools.corpus.tasks import Analysis, Outcome
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.errors import InputError, UsageError, naming, notify
+from pat_tools.formats.files import STANDARD, files_under
+from pat_tools.formats.tables import table
+from pat_tools.gmm.speaker import Panel, Speaker
+
+HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"])
+SUMMARY_HEADER = table.line(["speaker", "model", "files", "log_likelihood", "llr", "first_share"])
+ENDING, SUMMARY_ENDING = ".scores.csv", ".speaker.csv"
+MODEL_ENDINGS = ".h5", ".hdf5"
+type Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
+
+
+@dataclass(frozen=True)
+class Score:
+    """In nats per frame. Audio with no speech has 0 frames, and None for the rest."""
+
+    model: str
+    frames: int
+    log_likelihood: float | None = None
+    llr: float | None = None  # eq. 4
+    rank: int | None = None
+
+
+class Scorer:
+    """Scores speech by speaker models: files, folders of them, or a mapping from their names.
+
+    `against` is the model in the ratio's denominator: itself, its file, or one of these names.
+    """
+
+    def __init__(self, speaker_models: Models, *, against: Speaker | Name | None = None) -> None:
+        named = _named(speaker_models)
+        if not named:
+            raise UsageError("name some speaker models with -m")
+        self.names = list(named)
+        self._places = {name: place for place, name in enumerate(named)}
+        listed = list(named.items())
+        if isinstance(against, str) and against in named and not os.path.isfile(against):
+            self._against: int | None = self._places[against]
+        else:
+            self._against = None if against is None else len(listed)
+            listed += [] if against is None else [("the --against model", against)]
+        loaded = [models.load(Speaker, each) for _, each in listed]
+        for (name, _), each in zip(listed, loaded, strict=True):
+            if clash := loaded[0].settings.difference(each.settings):
+                raise UsageError(
+                    f"{listed[0][0]} and {name} cannot be compared, because their features differ: {clash}. "
+                    "Train them with the same --preset, --cms and --set."
+                )
+        self._panel, self._files = Panel(loaded), models.files(each for _, each in listed)
+        narrowest, widest = (
+            pick(range(len(loaded)), key=lambda n: loaded[n].settings.high_hz) for pick in (min, max)
+        )
+        if self._panel.high_hz < loaded[widest].settings.high_hz:
+            notify(
+                f"{listed[narrowest][0]} ends at {self._panel.high_hz:g} Hz, so all are compared below that"
+            )
+
+    def __call__(self, audio: Name | Floats, rate: int | None = None) -> list[Score]:
+        """A score by each model for a file, or an array of shape (samples,) or (samples, channels)."""
+        with opened_alone(audio, rate) as (_, stream):
+            return self._scores(stream, self._against)
+
+    def write(
+        self, inputs: AnyInputs, *, against_own: bool = False, summary: bool = False, **destination: Any
+    ) -> None:
+        """Write CSV to a `Destination`.
+
+        With `against_own`, each ratio is against the model that is named as the speaker in the `Inputs`.
+        A `summary` has the means of each speaker's recordings.
+        """
+        inputs = Inputs.of(inputs)
+        if against_own and self._against is not None:
+            raise UsageError("--against and --against-own exclude each other")
+        if against_own and inputs.speakers is None:
+            raise UsageError("--against-own needs --speakers")
+        to, analyse = Destination(**destination), partial(self._from_source, against_own)
+        if summary:
+            layout = Layout(SUMMARY_ENDING, _summary, SUMMARY_HEADER)
+            of_group = partial(_of_group, analyse)
+            batch.write(Analysis(of_group, layout, self._files, regroup=by_speaker), inputs, to)
+        else:
+            batch.write(Analysis(analyse, Layout(ENDING, _rows, HEADER), self._files), inputs, to)
+
+    def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
+        with source.open() as stream:
+            if against_own and source.speaker not in self._places:
+                raise InputError(f"no model is named as its speaker, {source.speaker}")
+            scores = self._scores(
+                stream, self._places[source.speaker or ""] if against_own else self._against
+            )
+        return Outcome(scores, None, [] if scores[0].frames else ["found no speech, and so no score"])
+
+    def _scores(self, stream: Stream, against: int | None) -> list[Score]:
+        spectra = speech.spectra(stream, self._panel.settings)
+        if not (frames := len(spectra.levels)):
+            return [Score(name, 0) for name in self.names]
+        values = self._panel.scores(spectra)
+        own = values[: len(self.names)]
+        ranks = np.searchsorted(np.sort(-own), -own) + 1
+        ratios = [None] * len(own) if against is None else (own - values[against]).tolist()
+        return list(
+            map(Score, self.names, [frames] * len(own), own.tolist(), ratios, ranks.tolist(), strict=True)
+        )
+
+
+def _named(given: Models) -> dict[str, Speaker | Name]:
+    """Files by their stems, and models by their places."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    named: dict[str, Speaker | Name] = {}
+    for place, each in enumerate([given] if isinstance(given, str | os.PathLike | Speaker) else given):
+        if isinstance(each, Speaker):
+            named[str(place)] = each
+            continue
+        path = os.fspath(each)
+        files = [path]
+        if os.path.isdir(path) and not (
+            files := [os.path.join(path, name) for name in files_under(path, MODEL_ENDINGS)]
+        ):
+            raise InputError(f"{path}: found no .h5 models in this folder")
+        for file in files:
+            if (stem := "stdin" if file == STANDARD else PurePath(file).stem) in named:
+                raise UsageError(f"{named[stem]} and {file} would both be named {stem}; rename one")
+            named[stem] = file
+    return named
+
+
+def _of_group(
+    analyse: Callable[[Source, bool], Outcome[list[Score]]], group: Source, draw: bool
+) -> Outcome[list[list[Score]]]:
+    assert isinstance(group, Group)
+    found, remarks, failures = [], Remarks(), []
+    for source in group.members:
+        try:
+            with naming(source.name):
+                scores, _, said = analyse(source, draw)
+        except InputError as error:
+            failures.append(str(error))
+        else:
+            found.append(scores)
+            remarks.add(source.name, said)
+    if failures:
+        raise InputError("; ".join(failures))
+    return Outcome(found, None, remarks.lines)
+
+
+def _cell(value: float | None) -> str:
+    return "" if value is None else f"{value:z.4f}"
+
+
+def _rows(source: Source, scores: list[Score]) -> Iterator[bytes]:
+    file = table.text_cell(source.name)
+    for each in scores:
+        values = map(_cell, (each.log_likelihood, each.llr))
+        yield table.line([file, table.text_cell(each.model), str(each.frames), *values, str(each.rank or "")])
+
+
+def _summary(group: Source, scores: list[list[Score]]) -> Iterator[bytes]:
+    for by_model in zip(*scores, strict=True):
+        rows = [(each.log_likelihood, each.llr, each.rank == 1) for each in by_model if each.frames]
+        means = np.array(rows or [(None, None, None)], np.float64).mean(axis=0)  # None becomes NaN
+        names = map(table.text_cell, (group.name, by_model[0].model))
+        yield table.line([*names, str(len(rows)), *(_cell(None if np.isnan(m) else m) for m in means)])
+
+
+def score(
+    audio: Name | Floats, speaker_models: Models, rate: int | None = None, **options: Any
+) -> list[Score]:
+    """The scores of one file or array. The options are those of `Scorer`."""
+    return Scorer(speaker_models, **options)(audio, rate)

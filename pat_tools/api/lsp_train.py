@@ -1,0 +1,105 @@
+"""`lsp-train`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pat_tools.api.common import models
+from pat_tools.checked import choose_preset, refuse_unused
+from pat_tools.corpus import training_run
+from pat_tools.corpus.inputs.recordings import AnyInputs, Inputs
+from pat_tools.corpus.parallel.machines import Machines
+from pat_tools.corpus.sidecars.labels import Labels
+from pat_tools.corpus.source import Name, Source
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks import contour
+from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.errors import InputError, naming, notify
+from pat_tools.formats.labels import phones
+from pat_tools.lsp import analysis, training
+from pat_tools.lsp.settings import PRESETS, Settings
+from pat_tools.lsp.training import Excerpt
+from pat_tools.lsp.voice import Voice
+from pat_tools.pat import coding, tracking
+from pat_tools.pat.take import Take
+
+UNLABELLED = "found no phone labels with times, so the labelled recordings' HMMs stand in for them"
+
+
+def train_voice(
+    inputs: AnyInputs,
+    *,
+    output: Name | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    labels: Name | None = None,
+    tier: str | None = None,
+    no_labels: bool = False,
+    seed: int = 0,
+    note: str | None = None,
+    skip_bad: bool = False,
+    **machines: Any,
+) -> Voice:
+    """Train a voice on one speaker's recordings, and save it to `output` if that is given.
+
+    Phone labels are those beside each input or in `labels`, if there are any and unless `no_labels`. `seed`
+    chooses the sample of a long corpus. `note` is kept in the model, for credits. `skip_bad` leaves out
+    recordings that cannot be used. The other options are those of `Machines`.
+    """
+    chosen, inputs = choose_preset(PRESETS, preset).changed(settings or {}), Inputs.of(inputs)
+    if not chosen.selection:
+        refuse_unused(settings, ["frames"], "unless selection is true")
+    found = Labels.unless(no_labels, labels, tier)
+    teacher, reads = _Teacher(chosen, found, inputs.is_one_file), found.files_for if found else None
+    recipe = "voice", teacher, seed, skip_bad
+    with training_run.begin(
+        inputs, Voice.KIND, recipe, output, Machines(**machines), reads=reads, usual_remarks=[UNLABELLED]
+    ) as begun:
+        if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
+            notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")
+        ready = begun.checked(teacher.labels_of, skip_bad=skip_bad)
+        room = round(1000 * chosen.seconds / chosen.hop_ms)
+        sample, tally = ready.sample(
+            teacher.hear, lambda each: len(each.lsps), room, seed, lambda each: each.labelled
+        )
+        (seconds, labelled), pitch = tally[:2].round(2).tolist(), contour.quantile(tally[2:])
+        if (labels is not None or tier is not None) and not labelled:
+            raise InputError("found no phone labels with times for any recording; see --labels and --tier")
+        if len(kept := training.of_one_bandwidth(sample)) < len(sample):
+            notify(f"{1 - len(kept) / len(sample):.0%} of the speech is narrowband, and is left out")
+        names = phones.unify({name for each in kept if each.labelled for name in each.names})
+        names = names or {name: name for each in kept for name in each.names}
+        voice = training.train(chosen, kept, names, pitch, ready.checkpoint)
+        facts = {
+            "recordings": ready.recordings,
+            "seconds": seconds,
+            "labelled_seconds": labelled,
+            "seed": seed,
+        }
+        return models.written(
+            replace(voice, summary=facts | voice.summary | models.notes(None, note)), ready.file
+        )
+
+
+@dataclass(frozen=True)
+class _Teacher:
+    settings: Settings
+    labels: Labels | None
+    alone: bool
+
+    def labels_of(self, source: Source, stream: Stream) -> Segments | None:
+        return self.labels.of(source, stream, alone=self.alone) if self.labels else None
+
+    def hear(self, source: Source) -> training_run.Harvest[Excerpt]:
+        """Its tally is the seconds, those with labels, and a histogram of pitch."""
+        with naming(source.name), source.open() as stream:
+            model, take, segments = models.load_model(), Take(stream), self.labels_of(source, stream)
+            reading = tracking.read(model, take, tracking.USUAL_RANGE)
+            speech = analysis.analyse(stream, reading.f0, self.settings, with_lsps=True)
+            units = segments or replace(coding.encode(model, take, reading)[0], place=None).segments
+            tokens = units.at(self.settings.transform.times(speech.stream))
+            found = list(training.excerpts(speech, tokens, [*units.labels, ""], labelled=bool(segments)))
+        tally = np.append([stream.duration, stream.duration * bool(segments)], contour.histogram(reading.f0))
+        return training_run.Harvest(found, tally, [] if segments else [UNLABELLED])

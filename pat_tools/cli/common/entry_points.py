@@ -1,0 +1,31 @@
+"""The executables' entry points. They handle signals before anything slow is imported."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from pat_tools.cli.common import signals
+
+
+def _entry_point(module: str) -> Callable[[], None]:
+    def main() -> None:
+        signals.install()
+        try:
+            import_module(f"pat_tools.cli.{module}").command()
+        finally:
+            signals.finish()
+
+    return main
+
+
+pat_tools = _entry_point("pat_tools")
+pat_pitch = _entry_point("pat_pitch")
+pat_synth = _entry_point("pat_synth")
+pat_cluster = _entry_point("pat_cluster")
+pat_train = _entry_point("pat_train")
+pat_eval = _entry_point("pat_eval")
+pat_info = _entry_point("pat_info")
+lsp_align = _entry_point("lsp_align")
+lsp_train = _entry_point("lsp_train")
+lsp_normalize = _entry_point("lsp_normalize")
+gmm_train = _entry_point("gmm_train")
+gmm_score = _entry_point("gmm_score")

@@ -1,0 +1,59 @@
+from typing import Any
+
+import click
+
+from pat_tools.cli.common import options
+from pat_tools.cli.common.command import Command
+
+
+@click.command("pat-pitch", cls=Command)
+@options.audio_inputs
+@options.destination
+@click.option(
+    "--hop",
+    type=float,
+    metavar="SECONDS",
+    default=0.01,
+    show_default=True,
+    help="Time between frames, from 0.0005 to 0.5.",
+)
+@click.option(
+    "--unvoiced",
+    metavar="TEXT",
+    default="0",
+    show_default=True,
+    help="The f0 of unvoiced frames, such as NA.",
+)
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["csv", "pitchtier", "ark"], case_sensitive=False),
+    help="CSV, Praat's PitchTier, or a Kaldi archive with its .scp.  [default: csv, or by -o's ending]",
+)
+@click.option(
+    "--summary", is_flag=True, help="A row for each file or segment: median, quartiles and voiced share."
+)
+@click.option(
+    "--voicing",
+    type=options.FILE,
+    help="Take voicing from this CSV (time, and voiced or f0), or from a folder of them.",
+)
+@options.decoding
+def command(
+    inputs: Any, to: dict[str, Any], file_format: str | None, summary: bool, unvoiced: str, **choices: Any
+) -> None:
+    """Track the pitch of speech.
+
+    AUDIO is files, folders, or - for standard input. The result is CSV with the columns file, time (s),
+    f0 (Hz), voicing (a probability) and energy_db (dBFS).
+
+    \b
+    Examples:
+      pat-pitch talk.wav > talk.f0.csv
+      pat-pitch corpus/ --out-dir pitch/
+      pat-pitch talk.wav --segments talk.TextGrid --tier words --summary
+      sox call.flac -t wav - | pat-pitch - --unvoiced NA --plot call.png
+    """
+    from pat_tools.api.pat_pitch import Tracker
+
+    Tracker(**choices).write(inputs, format=file_format, summary=summary, unvoiced=unvoiced, **to)

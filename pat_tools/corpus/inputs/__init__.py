@@ -1,0 +1,1 @@
+"""Finding recordings, their segments and their speakers."""

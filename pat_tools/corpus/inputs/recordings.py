@@ -1,0 +1,186 @@
+"""From files, folders, pipes and lists to recordings that any process can open."""
+
+import os
+import shutil
+import stat
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from pathlib import PurePosixPath
+from typing import Any, Literal, TypeIs, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pat_tools.corpus.notices import NAMED
+from pat_tools.corpus.source import Name, Source, is_name
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.signal.stream import Audio, Stream
+from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.errors import InputError, UsageError, naming, notify
+from pat_tools.formats import kinds
+from pat_tools.formats.files import STANDARD, files_under, names_descriptor, opened
+from pat_tools.formats.tables import lists
+
+# A file or folder, or samples with their rate.
+type Input = Name | tuple[Floats, int]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What to read: files, folders, `-` for standard input, pairs of samples and their rate, and lists.
+
+    `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
+    with `allow_commands`. `segments` is Kaldi's file, a TextGrid or a folder of them, with a `segment_tier`.
+    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top".
+    """
+
+    paths: Sequence[Input] = ()
+    lists: Sequence[Name] = field(default=(), kw_only=True)
+    channel: int | Literal["each"] | None = field(default=None, kw_only=True)
+    allow_commands: bool = field(default=False, kw_only=True)
+    segments: Name | Segments | None = field(default=None, kw_only=True)
+    segment_tier: str | None = field(default=None, kw_only=True)
+    speakers: Name | None = field(default=None, kw_only=True)
+
+    @property
+    def files(self) -> list[Name]:
+        """The files that these inputs name, besides audio."""
+        return [*self.lists, *filter(is_name, [self.segments, self.speakers])]
+
+    @staticmethod
+    def of(inputs: AnyInputs) -> Inputs:
+        if isinstance(inputs, Inputs):
+            return inputs
+        return Inputs([inputs] if is_name(inputs) or is_audio(inputs) else list(inputs))
+
+    @property
+    def is_one_file(self) -> bool:
+        return (
+            len(self.paths) == 1
+            and not self.lists
+            and not any(map(os.path.isdir, filter(is_name, self.paths)))
+        )
+
+    @contextmanager
+    def recordings(self, skip: Container[str] = ()) -> Iterator[list[Source]]:
+        """The recordings in order, but for those in folders whose real path is in `skip`.
+
+        Pipes are spooled to temporary files that last as long as the context.
+        """
+        if not self.paths and not self.lists:
+            raise UsageError("name some audio files or folders, or - for standard input")
+        if [*filter(is_name, self.paths), *self.lists].count(STANDARD) > 1:
+            raise UsageError("standard input can be read only once")
+        found = []
+        for number, each in enumerate(self.paths, 1):
+            found += _named(os.fspath(each), skip) if is_name(each) else [_in_memory(f"array{number}", *each)]
+        found += [source for path in self.lists for source in self._listed(os.fspath(path), skip)]
+        with ExitStack() as stack:
+            found = [_spooled(source, stack) if _is_pipe(source) else source for source in found]
+            if self.channel == "each":
+                yield [channel for source in found for channel in source.each_channel()]
+            else:
+                yield [source.one_channel(self.channel) for source in found] if self.channel else found
+
+    def _listed(self, path: str, skip: Container[str]) -> Iterator[Source]:
+        with naming(path):
+            entries = list(lists.read(path))
+            if not entries:
+                raise InputError("it lists no audio")
+        run = os.urandom(16)
+        for entry in entries:
+            if entry.is_command and not self.allow_commands:
+                raise UsageError(f"{path}: {entry.key} is a command, which runs only with --allow-commands")
+            if entry.key is None:
+                yield from _named(entry.target, skip)
+            else:
+                yield Source(entry.key, entry.key, entry.target, run * entry.is_command)
+
+
+type AnyInputs = Inputs | Input | Iterable[Input]
+
+
+def is_audio(value: object) -> TypeIs[tuple[Floats, int]]:
+    return isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], Real)
+
+
+@contextmanager
+def opened_alone(
+    audio: Input | ArrayLike,
+    rate: float | None,
+    refusal: str = "this takes one recording; use `write` for many",
+) -> Iterator[tuple[Source, Stream]]:
+    """One file, which any failure names; or samples, paired with their rate or else at `rate`."""
+    if not is_name(audio):
+        is_paired = is_audio(audio) and np.ndim(audio[0]) > 0
+        source = _in_memory("the array", *(cast(Audio, audio) if is_paired else (audio, rate)))
+        with source.open() as stream:
+            yield source, stream
+        return
+    with Inputs([audio]).recordings() as sources:
+        if len(sources) > 1:
+            raise UsageError(refusal)
+        with naming(audio), sources[0].open() as stream:
+            yield sources[0], stream
+
+
+def _in_memory(name: str, samples: Any, rate: float | None) -> Source:
+    if rate is None or not rate > 0 or rate % 1:
+        raise UsageError("an array needs its rate, as a whole number of Hz")
+    try:
+        array = np.asarray(samples)
+    except ValueError as error:
+        raise UsageError(f"the samples are not an array: {error}") from error
+    if array.dtype.kind not in "fiu" or not array.ndim:
+        raise UsageError(f"audio is a path or an array of real numbers, not {samples!r:.60}")
+    return Source(name, name, name, samples=Audio(array, int(rate)))
+
+
+def _named(path: str, skip: Container[str]) -> list[Source]:
+    if path == STANDARD:
+        return [Source(path, "stdin", path)]
+    if not os.path.isdir(path):
+        return [Source(path, PurePosixPath(path).stem, path)]
+    real, names, doubtful = os.path.realpath(path), [], []
+    for name in files_under(path, ("",)):
+        if kinds.ending(name) in kinds.AUDIO_ENDINGS:
+            names.append(name)
+        elif kinds.could_be_recording(os.path.join(path, name)):
+            doubtful.append(name)
+    if doubtful:
+        more = f" and {len(doubtful) - NAMED} more" if doubtful[NAMED:] else ""
+        notify(
+            f"{path}: passed over {', '.join(doubtful[:NAMED])}{more}, for lack of an audio ending; "
+            "name or list any that are recordings"
+        )
+    found = [
+        Source(at := os.path.join(path, name), name.rpartition(".")[0], at)
+        for name in names
+        if f"{real}/{name}" not in skip
+    ]
+    if not found:
+        raise InputError(f"{path}: found no audio in this folder")
+    return found
+
+
+def _is_pipe(source: Source) -> bool:
+    """Or an open descriptor's name, which would mean another file in a worker."""
+    with suppress(OSError):
+        if source.samples or source.target == STANDARD:
+            return not source.samples
+        return stat.S_ISFIFO(os.stat(source.target).st_mode) or names_descriptor(source.target)
+    return False
+
+
+def _spooled(source: Source, stack: ExitStack) -> Source:
+    import tempfile
+
+    if source.target in (STANDARD, "/dev/stdin") and os.isatty(0):
+        raise UsageError("standard input is a terminal; pipe audio in, or name a file")
+    with naming(source.name), opened(source.target) as pipe:
+        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))  # noqa: SIM115
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+    return replace(source, target=copy.name, is_spooled=True)

@@ -1,0 +1,124 @@
+"""`--segments`: the parts of recordings that a Kaldi file or a TextGrid tier names."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pat_tools.corpus.sidecars.index import PathIndex, file_key, key, source_keys
+from pat_tools.corpus.sidecars.side_files import SideFiles
+from pat_tools.corpus.source import Name, Source
+from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.errors import InputError, UsageError, naming, notify
+from pat_tools.formats import kinds
+from pat_tools.formats.labels import textgrid
+from pat_tools.formats.tables import lists
+
+MARGIN = 2  # seconds of context, on each side of an utterance that is tracked
+ENDING = ".textgrid"
+
+
+class _TextGrids(SideFiles):
+    ENDINGS, WHAT = (ENDING,), "TextGrids"
+
+
+def select(
+    sources: Sequence[Source], given: Name | Segments, tier: str | None, *, in_context: bool, listed: bool
+) -> list[Source]:
+    """A source for each part. One that is analysed `in_context` reads more than its `parts`, and then a
+    TextGrid's intervals stay together. If the sources were `listed`, a part of no recording is a failure.
+    """
+    alone = len({each.target for each in sources}) == 1
+    if isinstance(given, Segments):
+        if not alone or tier is not None:
+            raise UsageError("segments that are given as an object serve one recording, and have no tiers")
+        return [part for each in sources for part in _parts(each, given.labelled(), None, in_context)]
+    grids, path, text = _TextGrids(given), os.fspath(given), None
+    if not grids.is_folder:
+        with naming(path):
+            if not textgrid.HEADER.match(text := grids.text(path)) and kinds.ending(path) != ENDING:
+                if tier is not None:
+                    raise UsageError(f"{path} is not a TextGrid, and has no tiers")
+                return list(_utterances(sources, text, path, in_context=in_context, listed=listed))
+    found: list[Source] = []
+    for source in sources:
+        own = grids.candidates(source)
+        if text is not None and not alone:
+            own = PathIndex([(file_key(path), path)]).first(source_keys(source))
+        try:
+            if len(own) != 1:
+                raise InputError(f"{len(own) or 'no'} TextGrids in {path} match it")
+            with naming(own[0]):
+                tiers, delay = (
+                    textgrid.decode(text or grids.text(own[0])),
+                    partial(source.praat_delay, path=own[0]),
+                )
+                found += _parts(
+                    source, textgrid.labelled(tiers, tier, source.channel, delay), own[0], in_context
+                )
+        except InputError as error:
+            found.append(replace(source, fault=str(error)))
+    if not found:
+        raise InputError(f"{path}: found no labelled intervals")
+    return found
+
+
+def _parts(source: Source, parts: Segments, grid: str | None, in_context: bool) -> Iterable[Source]:
+    return [replace(source, parts=parts, grid=grid)] if in_context else _intervals(source, parts, grid)
+
+
+def _intervals(source: Source, parts: Segments, grid: str | None) -> Iterator[Source]:
+    for number, (start, end, label) in enumerate(
+        zip(parts.starts.tolist(), parts.ends.tolist(), parts.labels, strict=True), 1
+    ):
+        name, stem = f"{source.name}:{start:.3f}-{end:.3f}", source.part_stem(number)
+        yield replace(
+            source,
+            name=name,
+            stem=stem,
+            window=(start, end),
+            whole=source,
+            parts=_one(start, end, label),
+            grid=grid,
+        )
+
+
+def _utterances(
+    sources: Sequence[Source], text: str, path: str, *, in_context: bool, listed: bool
+) -> Iterator[Source]:
+    by_key = PathIndex([(key(each.name.removesuffix(f":ch{each.channel}")), each) for each in sources])
+    segments = lists.segments(text, lambda name: bool(by_key.closest(key(name))))
+    recordings = {name: by_key.closest(key(name)) for name in {each.recording for each in segments}}
+    if not any(recordings.values()):
+        raise InputError(f"none of its recordings, such as {segments[0].recording}, is among the inputs")
+    if not listed and (absent := sorted(name for name, own in recordings.items() if not own)):
+        notify(f"{path}: {len(absent)} of its recordings, such as {absent[0]}, are not among the inputs")
+    for utterance, recording, start, end, channel in segments:
+        own = recordings[recording]
+        if (count := len({each.target for each in own})) != 1:
+            if count or listed:
+                yield Source(
+                    utterance,
+                    utterance,
+                    "",
+                    fault=f"{count or 'no'} inputs are named as its recording, {recording}",
+                )
+            continue
+        # From a whole second, so that frames fall where the recording's do.
+        window = (max(math.floor(start) - MARGIN, 0), end + MARGIN) if in_context else (start, end)
+        for whole in own[:1] if channel else own:
+            cut = replace(
+                whole, name=utterance, stem=utterance, window=window, whole=whole, parts=_one(start, end, "")
+            )
+            if channel:
+                cut = replace(cut, channel=channel)
+            elif len(own) > 1 and cut.channel:
+                cut = cut.one_channel(cut.channel)
+            yield cut
+
+
+def _one(start: float, end: float, label: str) -> Segments:
+    return Segments(np.array([start]), np.array([end]), [label])

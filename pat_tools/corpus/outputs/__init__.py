@@ -1,0 +1,1 @@
+"""Naming, guarding and resuming outputs."""

@@ -1,0 +1,23 @@
+"""How a command's results become bytes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from pat_tools.corpus.source import Source
+from pat_tools.formats import kinds
+
+
+@dataclass(frozen=True)
+class Layout[Result]:
+    """How results are written. Only those with a `header`, if an empty one, can share a file."""
+
+    ending: str
+    chunks: Callable[[Source, Result], Iterable[bytes]]
+    header: bytes | None = None
+    binary: bool = False
+    # The ending of a file beside it, and that file's line for a chunk at an offset in the first.
+    index: tuple[str, Callable[[bytes, str, int], bytes]] | None = None
+
+    @property
+    def kind(self) -> str:
+        return kinds.WRITTEN[kinds.ending("_" + self.ending)]

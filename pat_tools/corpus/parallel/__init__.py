@@ -1,0 +1,1 @@
+"""Mapping work over processes or Dask, and checkpoints."""

@@ -1,0 +1,71 @@
+"""What a training has done so far, kept beside its output so that it can go on after a kill."""
+
+import glob
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pat_tools.corpus.source import Name
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.learning.iteration import STAGE, Saved
+from pat_tools.errors import InputError, InputsFailed, naming
+from pat_tools.formats import store
+from pat_tools.formats.files import STANDARD, atomic, is_replaced
+
+KIND = "checkpoint"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """An `iteration.Keeper`. Stages are kept in a model file's format, so loading one runs no code."""
+
+    folder: Path | None = None  # also for scratch files, which every worker can reach
+    lasting: bool = False
+
+    def load(self, stage: str) -> Saved | None:
+        with suppress(OSError, InputError):
+            if self.folder and self.lasting:
+                found = store.read(self.folder / stage)
+                return found.arrays, found.summary
+        return None
+
+    def save(self, stage: str, arrays: Mapping[str, Floats], facts: dict[str, Any]) -> None:
+        if self.folder and self.lasting:
+            # A run that overlaps this one may have finished, and removed the folder.
+            with naming(self.folder), suppress(FileNotFoundError), atomic(self.folder / stage) as file:
+                file.write(store.encode(store.Stored(KIND, {}, facts, dict(arrays))))
+
+
+@contextmanager
+def beside(output: Name | None, recipe: str | None, *, shared: bool) -> Iterator[Checkpoint]:
+    """It lasts if there is a file to `output`, and a `recipe` by which to know the same training again.
+
+    Otherwise it is temporary, and lies in the current folder if it must be `shared` with other machines.
+    """
+    path = os.fspath(output or STANDARD)
+    if recipe is None or not is_replaced(path):
+        with tempfile.TemporaryDirectory(prefix=".pat-", dir=os.getcwd() if shared else None) as name:
+            yield Checkpoint(Path(name))
+        return
+    prefix = os.path.join(os.path.dirname(path), f".{os.path.basename(path)[:50]}.training-")
+    for other in set(glob.glob(glob.escape(prefix) + "?" * len(recipe))) - {prefix + recipe}:
+        shutil.rmtree(other, ignore_errors=True)
+    with naming(path):
+        (folder := Path(prefix + recipe)).mkdir(exist_ok=True)
+    try:
+        yield Checkpoint(folder, lasting=True)
+    except InputError as error:
+        # It would only fail again, unless a disk or a worker failed after every recording had been read.
+        if not (isinstance(error, InputsFailed) and (folder / STAGE).exists()):
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    else:
+        shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        with suppress(OSError):
+            folder.rmdir()

@@ -1,0 +1,143 @@
+"""Mapping a function over files, on any pool of processes, with results in input order."""
+
+import os
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Protocol
+
+from pat_tools.errors import InputError, InputsFailed, collected_notices, notify
+
+BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
+type Attempt[Result] = tuple[Result | InputError, Sequence[str]]  # with its notices
+
+
+class Progress(Protocol):
+    def __call__(self, stage: str, done: int, total: int) -> None: ...
+
+
+class WorkerDied(Exception):
+    """Raised by a pool, for every batch that this lost."""
+
+
+class Pool(Protocol):
+    @property
+    def width(self) -> int:
+        """How many batches can run at once."""
+
+    def share(self, payload: bytes) -> Any:
+        """What stands for `payload` in `submit`."""
+
+    def submit(self, shared: Any, items: Sequence[Any]) -> Callable[[], tuple[list[Any], float]]:
+        """Start `perform`, and return a function that waits for it."""
+
+
+_unpickled = lru_cache(maxsize=1)(pickle.loads)
+
+
+def perform(payload: bytes, items: Sequence[Any]) -> tuple[list[Any], float]:
+    """In a worker: the results, and the seconds taken. The function is kept, for the tables it builds."""
+    function, started = _unpickled(payload), time.perf_counter()
+    return [_attempt(function, item) for item in items], time.perf_counter() - started
+
+
+def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Attempt[Result]:
+    with collected_notices() as notices:
+        try:
+            return function(item), notices
+        except InputError as error:
+            return error, notices
+        except MemoryError:
+            return InputError(f"{item}: there is not enough memory for it"), notices
+
+
+@dataclass(frozen=True)
+class Workers:
+    pool: Pool | None = None
+    progress: Progress | None = None
+    said: set[str] = field(default_factory=set)  # A recording may be opened many times, and gets one notice.
+
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
+    ) -> Iterator[Result]:
+        """Yield the results in order. If items failed, raise `InputsFailed` once the rest are done."""
+        failures = []
+        for result in self.attempt(function, items, stage):
+            if isinstance(result, InputError):
+                failures.append(str(result))
+            else:
+                yield result
+        if failures:
+            raise InputsFailed(failures)
+
+    def attempt[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
+    ) -> Iterator[Result | InputError]:
+        """Yield each item's result or failure. As text, an item is its name."""
+        results = (
+            _pooled(self.pool, function, items) if self.pool else (_attempt(function, item) for item in items)
+        )
+        for done, (result, notices) in enumerate(results, 1):
+            for notice in notices:
+                if notice not in self.said:
+                    self.said.add(notice)
+                    notify(notice)
+            if self.progress:
+                self.progress(stage, done, len(items))
+            yield result
+
+
+def _pooled[Item, Result](
+    pool: Pool, function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Attempt[Result]]:
+    shared, start, size = pool.share(pickle.dumps(function)), 0, 1
+    pending: deque[tuple[Sequence[Item], Callable[[], tuple[list[Any], float]]]] = deque()
+    while pending or start < len(items):
+        # Enough to keep the others busy past a slow file, and few enough to bound the results that wait.
+        while start < len(items) and len(pending) < 4 * pool.width:
+            batch = items[start : start + max(1, min(size, (len(items) - start) // (4 * pool.width)))]
+            pending.append((batch, pool.submit(shared, batch)))
+            start += len(batch)
+        batch, wait = pending.popleft()
+        try:
+            results, seconds = wait()
+        except WorkerDied:
+            # All that was under way ends first, so that each second try runs by itself.
+            outcomes = [(batch, None), *((own, _results(each)) for own, each in pending)]
+            pending.clear()
+            for own, found in outcomes:
+                yield from found or (_alone(pool, shared, item) for item in own)
+        else:
+            size = min(int(BATCH_SECONDS * len(batch) / (seconds + 1e-6)), 2 * len(batch), LARGEST_BATCH)
+            yield from results
+
+
+def _results(wait: Callable[[], tuple[list[Any], float]]) -> list[Any] | None:
+    try:
+        return wait()[0]
+    except WorkerDied:
+        return None
+
+
+def _alone(pool: Pool, shared: Any, item: object) -> Any:
+    """A second try, which shows whether this item is what kills workers."""
+    found = _results(pool.submit(shared, [item]))
+    return (
+        found[0]
+        if found
+        else (InputError(f"{item}: its worker process died, perhaps for lack of memory"), ())
+    )
+
+
+def one_blas_thread() -> ExitStack:
+    """So that results agree, and workers do not crowd each other."""
+    stack = ExitStack()
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # the commands set this, and save the import
+        from threadpoolctl import threadpool_limits
+
+        stack.enter_context(threadpool_limits(1))
+    return stack

@@ -1,0 +1,1 @@
+"""The files that describe recordings: labels, transcripts and tracks."""

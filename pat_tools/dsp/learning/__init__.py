@@ -1,0 +1,1 @@
+"""Gaussians, HMMs, small neural networks and the training loop."""

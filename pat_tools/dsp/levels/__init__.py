@@ -1,0 +1,1 @@
+"""Speech level, noise floor, voice activity and bandwidth."""

@@ -1,0 +1,1 @@
+"""Streams, frames, spectra, linear prediction and PSOLA."""

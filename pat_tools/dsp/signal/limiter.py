@@ -1,0 +1,34 @@
+"""Keeping samples under full scale without changing the level of the rest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, running
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stream import Stream
+
+CEILING = 0.995
+DEEPEST = 0.25  # a recording that would need less gain than this somewhere is first turned down as a whole
+CELL_SECONDS, REACH = 0.0025, 4  # the gain holds for 10 ms on each side of a peak, and glides for 20 ms more
+PIECE = 20_000  # cells
+
+
+def limited(stream: Stream) -> Iterator[Floats]:
+    """The stream's samples at its level, relative to full scale."""
+    peak = stream.level * max(float(np.abs(block).max()) for block in stream.blocks())
+    if peak <= CEILING:
+        yield from (block * np.float32(stream.level) for block in stream.blocks())
+        return
+    level, step = stream.level * min(1, CEILING / DEEPEST / peak), max(round(CELL_SECONDS * stream.rate), 1)
+    window, left = np.hanning(2 * REACH + 3)[1:-1], stream.length
+    for piece in frames.pieces(stream, stream.rate, PIECE, 4 * REACH, step):
+        cells = piece.samples.reshape(-1, step) * np.float32(level)
+        allowed = CEILING / np.maximum(np.abs(cells).max(axis=1), CEILING)
+        # No gain in the average is above what the cell in its middle, or the next, allows.
+        held = np.pad(running(np.minimum, allowed, 2 * REACH), REACH, "edge")
+        gains = np.convolve(held, window / window.sum(), "valid")
+        glide = np.interp(np.arange(cells.size) / step, np.arange(len(gains)), gains)
+        samples = piece.holding((cells.ravel() * glide).astype(np.float32)).own_samples[:left]
+        left -= len(samples)
+        yield samples

@@ -1,0 +1,71 @@
+"""Short-time spectra at a recording's own rate, and overlap-add back to samples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.frames import Piece
+from pat_tools.dsp.signal.stream import Stream
+
+CELLS_IN_A_PIECE = 400_000  # frames x bins
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Hann windows `overlap` steps long. A step is the whole number of samples nearest to `hop` seconds."""
+
+    rate: int
+    hop: float
+    overlap: int
+
+    @cached_property
+    def step(self) -> int:
+        return round(self.rate * self.hop)
+
+    @property
+    def window(self) -> int:
+        return self.step * self.overlap
+
+    @property
+    def spacing(self) -> float:
+        """Of the bins, in Hz."""
+        return self.rate / self.window
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        return np.arange(self.window // 2 + 1, dtype=np.float32) * np.float32(self.spacing)
+
+    def pieces(self, stream: Stream, context: int, size: int = 0) -> Iterator[Piece]:
+        size = size or max(CELLS_IN_A_PIECE // len(self.frequencies), 4 * context)
+        return frames.pieces(stream, self.rate, size, context, self.step)
+
+    def times(self, stream: Stream) -> Floats:
+        """Of all a recording's frames."""
+        hop = self.step / self.rate
+        return np.arange(frames.frame_count(stream.duration, hop)) * hop
+
+    def nearest(self, piece: Piece, count: int) -> Indices:
+        """For each of a piece's frames, the nearest of a track's `count`, which are exactly HOP apart."""
+        positions = np.arange(piece.first, piece.first + piece.count) * (self.step / self.rate / frames.HOP)
+        return np.minimum((positions + 0.5).astype(np.intp), count - 1)
+
+    def analyse(self, piece: Piece) -> Floats:
+        return frames.spectra(piece.frames(self.window))
+
+    def synthesize(self, spectra: Floats, piece: Piece) -> Piece:
+        """The piece whose spectra are nearest to these, by least squares."""
+        window = frames.hann(self.window)
+        grains = np.fft.irfft(spectra, self.window)
+        grains *= window * np.float32(self.window)
+        weights = np.broadcast_to(window * window, grains.shape)
+        sums = np.zeros((2, len(piece.samples)), np.float32)
+        first = frames.OVERHANG * self.step - self.window // 2
+        for total, parts in zip(sums, (grains, weights), strict=True):
+            cells = total[first : first + (piece.count + self.overlap) * self.step].reshape(-1, self.step)
+            for part in range(self.overlap):
+                cells[part : part + piece.count] += parts[:, part * self.step : (part + 1) * self.step]
+        return piece.holding(sums[0] / np.maximum(sums[1], 0.05))

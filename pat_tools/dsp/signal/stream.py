@@ -1,0 +1,161 @@
+"""A recording as mono blocks that can be read again and again, at any rate."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.errors import InputError
+
+type Blocks = Callable[[], Iterator[Floats]]
+
+LOWEST_RATE, HIGHEST_RATE = 2_000, 768_000
+BLOCK_SAMPLES = 2**20
+
+
+def block_length(rate: int, channels: int) -> int:
+    """Whole seconds, so that frames fall on the same samples in every block."""
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise InputError(f"its rate of {rate} Hz is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz")
+    return rate * max(1, BLOCK_SAMPLES // (rate * channels))
+
+
+class Audio(NamedTuple):
+    """A recording in memory. What we return is mono and within full scale."""
+
+    samples: Floats
+    rate: int
+
+
+class Place(NamedTuple):
+    """Of an excerpt in its recording, in seconds."""
+
+    start: float
+    total: float
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Mono float32 audio without DC, scaled to an RMS of 1 so that nothing depends on its level."""
+
+    rate: int
+    length: int
+    level: float  # the RMS that was divided out, relative to full scale
+    blocks: Blocks
+    precise: bool = False  # it came with more than 16 bits a sample
+    place: Place | None = None
+
+    @property
+    def start(self) -> float:
+        return self.place.start if self.place else 0.0
+
+    @property
+    def total(self) -> float:
+        """The duration of the whole recording."""
+        return self.place.total if self.place else self.duration
+
+    @property
+    def duration(self) -> float:
+        return self.length / self.rate
+
+    def resampled(self, rate: int) -> Iterator[Floats]:
+        if rate == self.rate:
+            yield from self.blocks()
+            return
+        resampler, done = soxr.ResampleStream(self.rate, rate, 1), 0
+        for block in self.blocks():
+            done += len(block)
+            yield resampler.resample_chunk(block, last=done >= self.length)
+
+
+def survey(read: Blocks, rate: int) -> Stream:
+    """Make a first pass over blocks of shape (samples, channels), for what the whole file decides.
+
+    A channel that opposes the loudest one is inverted before the mix, so they cannot cancel.
+    """
+    length = 0
+    for block in read():
+        if not length:
+            first, origin = block, block[0].astype(np.float64)
+            sums, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
+        if block.dtype.kind == "f" and not np.isfinite(block).all():
+            raise InputError("it has samples that are NaN or infinite")
+        shifted = block.astype(np.float64)
+        shifted -= origin  # makes a constant exactly zero
+        length += len(block)
+        sums += np.einsum("ij->j", shifted)
+        products += shifted.T @ shifted
+    if not length:
+        raise InputError("it has no samples")
+    covariance = products / length - np.outer(sums, sums) / length**2
+    weights = np.where(covariance[covariance.diagonal().argmax()] < 0, -1.0, 1.0) / len(origin)
+    level = math.sqrt(max(float(weights @ covariance @ weights), 0.0))
+    offsets = (origin + sums / length).astype(np.float32)
+    gains = (weights / max(level, 1e-30)).astype(np.float32)
+
+    def mix(block: Floats) -> Floats:
+        mono: Floats = (block[:, 0] - offsets[0]) * gains[0]
+        for channel in range(1, len(gains)):
+            mono += (block[:, channel] - offsets[channel]) * gains[channel]
+        return mono
+
+    full_scale = 2**15 if first.dtype == np.int16 else 1
+    if length == len(first):  # short enough to keep
+        whole = mix(first)
+        return Stream(rate, length, level / full_scale, lambda: iter([whole]))
+    return Stream(rate, length, level / full_scale, lambda: map(mix, read()))
+
+
+def excerpt(
+    read: Callable[[int, int], Iterator[Floats]],
+    shape: tuple[int, int],
+    rate: int,
+    channel: int | None,
+    window: tuple[float, float] | None,
+) -> Stream:
+    """One `channel` (from 1) or all mixed, within any `window` in seconds.
+
+    The recording has a `shape` of (samples, channels), and `read` gives its blocks between two samples.
+    """
+    length, channels = shape
+    if channel is not None and channel > channels:
+        raise InputError(f"it has no channel {channel}, only {channels}")
+    columns = slice(None) if channel is None else slice(channel - 1, channel)
+    first, last = (int(min(edge * rate + 0.5, length)) for edge in window) if window else (0, length)
+    if window and first == length:
+        raise InputError(f"it starts after the recording's end, at {length / rate:g} s")
+    found = survey(lambda: (block[:, columns] for block in read(first, last)), rate)
+    return replace(found, place=Place(first / rate, length / rate)) if window else found
+
+
+def from_array(
+    samples: Floats, rate: int, channel: int | None = None, window: tuple[float, float] | None = None
+) -> Stream:
+    """Samples of shape (samples,) or (samples, channels). Integers are at their type's full scale."""
+    samples = np.asarray(samples)
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    if samples.ndim != 2 or not 1 <= samples.shape[1] <= 1024:
+        raise InputError(f"audio must have the shape (samples,) or (samples, channels), not {samples.shape}")
+    size = block_length(rate, samples.shape[1])
+    scale = np.float32(2.0 ** (1 - 8 * samples.itemsize) if samples.dtype.kind in "iu" else 1)
+
+    def read(first: int, last: int) -> Iterator[Floats]:
+        for at in range(first, last, size):
+            yield samples[at : min(at + size, last)].astype(np.float32) * scale
+
+    return excerpt(read, (len(samples), samples.shape[1]), rate, channel, window)
+
+
+def silence(rate: int, length: int) -> Stream:
+    size = block_length(rate, 1)
+    return Stream(
+        rate,
+        length,
+        0.0,
+        lambda: (np.zeros(min(size, length - at), np.float32) for at in range(0, length, size)),
+    )

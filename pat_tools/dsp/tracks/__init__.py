@@ -1,0 +1,1 @@
+"""Values over time: pitch contours, labelled segments and their errors."""

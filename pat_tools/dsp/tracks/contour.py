@@ -1,0 +1,126 @@
+"""Pitch over time, and how it is read between its frames."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.signal.frames import frame_count
+from pat_tools.errors import InputError
+
+# Pitches further apart than this are different readings, not two points on one glide.
+GROSS = 0.2
+# Trackers leave out the frames whose windows do not fit, but never this many seconds of them.
+SLACK = 0.25
+# Rows further apart than these seconds are points that someone placed, if all are voiced, or else too few.
+POINT_SPACING, WIDEST_SPACING = 0.05, 0.501
+LOWEST_HZ, STEPS, OCTAVES = 20, 600, 7  # of a histogram; its steps are 2 cents
+
+
+@dataclass(frozen=True)
+class Contour:
+    """`f0` in Hz, 0 where unvoiced, at increasing times in seconds."""
+
+    time: Floats
+    f0: Floats
+
+    def at(self, time: Floats) -> Floats:
+        """Linear between voiced neighbours within 20% of each other, else the nearest frame."""
+        position = np.interp(time, self.time, np.arange(len(self.time)))
+        left = position.astype(np.intp)
+        before, after, share = self.f0[left], self.f0.take(left + 1, mode="clip"), position - left
+        glide = np.abs(after - before) < GROSS * np.minimum(before, after)
+        return np.where(glide, before + share * (after - before), np.where(share < 0.5, before, after))
+
+    def as_points(self) -> PitchPoints | None:
+        """None if it has a row for every frame, or says which frames are unvoiced."""
+        steps = np.diff(self.time)
+        is_regular = len(steps) and steps.max() <= min(2.5 * np.median(steps), POINT_SPACING + 1e-9)
+        return None if is_regular or not self.f0.all() else PitchPoints(self.time, self.f0)
+
+    def refuse_holes(self) -> float:
+        """Returns the usual time between rows."""
+        steps = np.diff(self.time)
+        spacing = float(np.median(steps)) if len(steps) else 0.0
+        if len(holes := np.flatnonzero(steps > 2.5 * spacing)):
+            raise InputError(
+                f"the track has no rows from {self.time[holes[0]]:g} to {self.time[holes[0] + 1]:g} s; "
+                "unvoiced frames need rows too, with an f0 of 0"
+            )
+        return spacing
+
+    def covering(self, time: Floats, other: str, slack: float = SLACK) -> Floats:
+        """As `at`, but refusing a contour with holes, or that starts or ends far from some `other` thing."""
+        if (spacing := self.refuse_holes()) > WIDEST_SPACING:
+            raise InputError(
+                f"the track's rows are {spacing:g} s apart; tracks need a row for every frame, "
+                "with times in seconds"
+            )
+        if max(abs(time[0] - self.time[0]), abs(time[-1] - self.time[-1])) > slack + spacing:
+            raise InputError(
+                f"the track runs from {self.time[0]:g} to {self.time[-1]:g} s, and {other} from {time[0]:g} "
+                f"to {time[-1]:g} s; tracks need a row for every frame, with times in seconds"
+            )
+        return self.at(time)
+
+
+@dataclass(frozen=True)
+class PitchPoints(Contour):
+    """As in Praat's PitchTier, there is a pitch at all times, and the recording says which are voiced."""
+
+    duration: float | None = None  # of the PitchTier
+
+    def as_points(self) -> PitchPoints:
+        return self
+
+    def where_voiced(self, time: Floats, voiced: Mask) -> Floats:
+        """Linear between the points, and level beyond them."""
+        if not voiced.any():
+            return np.zeros(len(time))
+        if not len(self.time):
+            raise InputError("its PitchTier has no points")
+        return np.where(voiced, np.interp(time, self.time, self.f0), 0.0)
+
+
+@dataclass(frozen=True)
+class PitchTrack:
+    """A value for each frame k from `first` on, centred at k x `hop` seconds."""
+
+    hop: float
+    f0: Floats  # Hz, 0 where unvoiced
+    voicing: Floats  # the probability that the frame is voiced
+    energy_db: Floats  # dBFS
+    duration: float  # of the recording
+    rate: int
+    first: int = 0
+
+    @property
+    def time(self) -> Floats:
+        return np.arange(self.first, self.first + len(self.f0)) * self.hop
+
+    def at(self, time: Floats) -> tuple[Floats, Floats, Floats]:
+        """Pitch, voicing and energy."""
+        own = self.time
+        f0, voicing = Contour(own, self.f0).at(time), np.interp(time, own, self.voicing)
+        # Between a voiced and an unvoiced frame, stay on the side that `f0` took.
+        return f0, np.where((voicing > 0.5) == (f0 > 0), voicing, 0.5), np.interp(time, own, self.energy_db)
+
+    def with_hop(self, hop: float) -> PitchTrack:
+        if hop == self.hop:
+            return self
+        first = math.ceil(self.first * self.hop / hop - 1e-7)
+        stop = frame_count(min((self.first + len(self.f0)) * self.hop, self.duration), hop)
+        return PitchTrack(hop, *self.at(np.arange(first, stop) * hop), self.duration, self.rate, first)
+
+
+def histogram(f0: Floats) -> Floats:
+    """Of the voiced frames. Those of many recordings add up."""
+    steps = np.rint(STEPS * np.log2(f0[f0 > 0] / LOWEST_HZ)).clip(0, STEPS * OCTAVES).astype(np.intp)
+    return np.bincount(steps, minlength=STEPS * OCTAVES + 1)
+
+
+def quantile(counts: Floats, share: float = 0.5) -> float:
+    """In Hz, from a `histogram`; 0 if that is empty."""
+    below = np.cumsum(counts)
+    return LOWEST_HZ * 2 ** (int(np.searchsorted(below, share * below[-1])) / STEPS) if below[-1] else 0.0

@@ -1,0 +1,56 @@
+"""Labelled stretches of time, and how they meet frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.signal.frames import FRAME_RATE
+
+# Frame 35 is at 0.35000000000000003 s and others fall as far short, yet each is on its boundary.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Times are in seconds, sorted and not overlapping. There may be gaps."""
+
+    starts: Floats
+    ends: Floats
+    labels: Sequence[str]
+
+    @staticmethod
+    def of_frames(labels: Sequence[str], duration: float) -> Segments:
+        """The runs of equal labels, from 0 to `duration`, with boundaries halfway between frames."""
+        firsts = [k for k in range(len(labels)) if k == 0 or labels[k] != labels[k - 1]]
+        edges = np.append(np.maximum((np.array(firsts) - 0.5) / FRAME_RATE, 0), duration)
+        return Segments(edges[:-1], edges[1:], [labels[k] for k in firsts])
+
+    def at(self, time: Floats) -> Indices:
+        """The segment that holds each time, or -1. A boundary belongs to the later of two that touch."""
+        index = np.searchsorted(self.starts - ROUNDING, time, side="right") - 1
+        return np.where(time <= np.append(self.ends, -np.inf)[index] + ROUNDING, index, -1)
+
+    def within(self, start: float, duration: float) -> Segments:
+        """Those of a stretch, cut to it and timed from its start."""
+        some = slice(
+            int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(start + duration))
+        )
+        starts, ends = ((each[some] - start).clip(0, duration) for each in (self.starts, self.ends))
+        return Segments(starts, ends, self.labels[some])
+
+    def labelled(self) -> Segments:
+        """Without those whose label is empty."""
+        kept = [place for place, label in enumerate(self.labels) if label.strip()]
+        return Segments(self.starts[kept], self.ends[kept], [self.labels[place] for place in kept])
+
+    def later(self, seconds: float) -> Segments:
+        return Segments(self.starts + seconds, self.ends + seconds, self.labels)
+
+    @staticmethod
+    def joined(parts: Sequence[Segments]) -> Segments:
+        starts, ends = (
+            np.concatenate([[], *(getattr(each, name) for each in parts)]) for name in ("starts", "ends")
+        )
+        return Segments(starts, ends, [label for each in parts for label in each.labels])

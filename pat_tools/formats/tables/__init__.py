@@ -1,0 +1,1 @@
+"""CSV, lists and other programs' pitch formats."""

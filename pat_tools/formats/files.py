@@ -1,20 +1,22 @@
 """Opening text, and writing files that appear whole or not at all."""
 
+import errno
 import fcntl
 import json
 import os
 import stat
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from pat_tools.errors import InputError, UsageError, naming
 
 STANDARD = "-"  # the name of standard input and output
 DESCRIPTORS = "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"
+MARK = "user.pat-tools"
 TEXT_MEGABYTES = 2048  # a list of twenty million recordings, or a hundred hours of pitch
 _standard_is_read = False
 
@@ -78,6 +80,32 @@ def _read_within(path: str | Path, megabytes: int) -> bytes:
     if size <= limit and len(blocks) <= megabytes:
         return b"".join(blocks)
     raise InputError(f"it is larger than the limit of {megabytes} MB")
+
+
+@contextmanager
+def scratch_copy(chunks: Iterable[Any]) -> Iterator[BinaryIO]:
+    """A nameless temporary file with these bytes or arrays in it."""
+    import tempfile
+
+    with naming("its copy under TMPDIR", OSError), tempfile.TemporaryFile(prefix="pat-") as copy:
+        copy.writelines(chunks)
+        copy.flush()
+        yield copy
+
+
+def mark_as_ours(file: BinaryIO) -> None:
+    """By an extended attribute, where the system has them, which leaves the content as it is."""
+    with suppress(OSError, AttributeError):
+        os.setxattr(file.fileno(), MARK, b"")
+
+
+def is_marked_as_ours(path: str) -> bool | None:
+    """None where files cannot be marked."""
+    try:
+        os.getxattr(path, MARK)
+    except (OSError, AttributeError) as error:
+        return False if getattr(error, "errno", None) == errno.ENODATA else None
+    return True
 
 
 def stamp(file: str | Path | int) -> str | None:

@@ -160,7 +160,7 @@ def test_over_four_hours_is_refused():
 
 def test_without_the_extra_the_message_gives_the_install_command(example):
     script = "import sys; sys.modules['pocketsphinx'] = None; "
-        "from pat_tools.cli.lsp_align import command; command()"
+    script += "from pat_tools.cli.lsp_align import command; command()"
     done = subprocess.run([sys.executable, "-c", script, example], capture_output=True, text=True)
     assert done.returncode == 2 and "pip install '.[align]'" in done.stderr
 

@@ -46,7 +46,9 @@ def test_a_forgotten_output_name_costs_no_recording(run, pair, command):
     assert snapshot() == before
 
 
-def test_a_rerun_may_replace_its_own_wav(run, pair):
+def test_only_a_rerun_may_replace_a_wav(run, pair):
+    for following in "ben/001.wav", shutil.copy("anna/001.wav", "anna/copy.flac"):
+        run("pat-synth", "-o", "anna/001.wav", following, status=2, says="forgotten")
     os.remove("anna/001.wav")
     for flags in [], ["--pitch-shift", 2]:
         run("pat-synth", "-o", "anna/001.wav", "anna/002.wav", *flags)

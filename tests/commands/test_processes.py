@@ -70,8 +70,9 @@ def test_a_descriptor_is_read_with_any_number_of_jobs(run, vowels, name):
     )
 
 
-def test_workers_start_with_standard_output_closed(run, vowels):
-    subprocess.run(["sh", "-c", '"$0" vowels --out-dir out -j 2 >&-', BIN / "pat-pitch"], check=True)
+@pytest.mark.parametrize("closed", [">&-", "2>&-", "<&-"])
+def test_workers_start_with_a_standard_stream_closed(run, vowels, closed):
+    subprocess.run(["sh", "-c", f'"$0" vowels --out-dir out -j 2 {closed}', BIN / "pat-pitch"], check=True)
     assert len(list(Path("out").rglob("*.csv"))) == 4
 
 

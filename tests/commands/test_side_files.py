@@ -59,6 +59,12 @@ def test_row_names_are_passed_over(tmp_path, style):
         assert [each.target for each in lists.read(path)] == ["my/a.wav", "b.wav"]
 
 
+def test_row_names_before_numeric_ids():
+    for style in "csv", "table":
+        text = with_row_names(style, ["utt", "rec", "start", "end"], [[101, 7, 0, 1]])
+        assert lists.segments(text) == [("101", "7", 0, 1, None)]
+
+
 def test_decimal_commas_are_not_taken_for_row_names(tmp_path):
     (path := tmp_path / "a.csv").write_text("time,f0\n0,01,100\n0,02,100\n")
     with pytest.raises(PatError, match="line 2 has 3 cells"):
@@ -66,7 +72,8 @@ def test_decimal_commas_are_not_taken_for_row_names(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "first", ["one rec", "one,rec,,", "one other", "one rec NA NA", "one,rec,,2", ",rec,0,1"]
+    "first",
+    ["one rec", "one,rec,,", "one other", "one rec NA NA", "one,rec,,2", ",rec,0,1", "one", "ending rec"],
 )
 def test_a_first_segment_without_times_is_not_taken_for_a_title(first):
     with pytest.raises(PatError, match="line 1"):

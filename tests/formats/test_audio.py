@@ -145,7 +145,14 @@ def test_tags_and_padding_around_an_mp3_are_not_sound(tmp_path, speech):
     tag = b"ID3\4\0\x10\0\0\0\0" + b"3DI\4\0\x10\0\0\0\0"
     picture = np.random.default_rng(0).bytes(2**14)
     ape = b"APETAGEX\xd0\7\0\0" + len(picture).to_bytes(4, "little") + bytes(16) + picture
-    for padded in tag + content, tag + bytes(999) + content, content + b"TAG".ljust(128):
+    for padded in (
+        tag + content,
+        tag + bytes(999) + content,
+        bytes(999) + content,
+        content + b"TAG".ljust(128),
+        content + b"\r\n",
+        content + bytes(100),
+    ):
         path.write_bytes(padded)
         np.testing.assert_array_equal(pitch(path).f0, expected)
     # Where the file is much longer than its header states, FFmpeg keeps the encoder's padding at the end.

@@ -66,6 +66,7 @@ def lateness(samples, original):
         ("a.wav", "-c:a g722", ""),
         ("a.mp4", "", PICTURE),
         ("a.mov", "", PICTURE),
+        ("a.wmv", "", PICTURE),
         ("a.mkv", "", PICTURE),
         ("a.mkv", "-c:a aac", PICTURE),
         ("a.webm", "", PICTURE),
@@ -158,7 +159,7 @@ def test_joined_streams_are_read_to_their_end(make, speech, ending):
     assert abs(lateness(samples[len(speech) :], speech)) < 0.25
 
 
-@pytest.mark.parametrize("ending", ["m4a", "wma"])
+@pytest.mark.parametrize("ending", ["m4a", "wma", "mkv"])
 def test_joined_containers_are_refused(make, ending):
     Path("both").write_bytes(make(f"a.{ending}").read_bytes() * 2)
     with pytest.raises(PatError, match="joined"):
@@ -183,7 +184,8 @@ def test_a_hole_is_named_and_later_sound_keeps_its_time(make, speech, ending):
 
 
 @pytest.mark.parametrize(
-    ("name", "flags"), [("a.m4a", ""), ("a.m4a", "-movflags +faststart"), ("a.wma", ""), ("a.webm", "")]
+    ("name", "flags"),
+    [("a.m4a", ""), ("a.m4a", "-movflags +faststart"), ("a.wma", ""), ("a.webm", ""), ("a.avi", "")],
 )
 def test_a_container_that_lost_its_end_is_named(make, name, flags):
     os.truncate(path := make(name, flags), path.stat().st_size // 2)

@@ -78,3 +78,31 @@ def test_joined_files_are_refused(speech, tmp_path, kind):
     path.write_bytes(path.read_bytes() * 2)
     with pytest.raises(InputError, match="joined"):
         samples(path)
+
+
+def test_what_follows_the_samples_is_metadata_or_another_file(speech, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", speech, 16000)
+    expected, content = samples(path), path.read_bytes()
+    xml = b"<?xml version='1.0'?><note>The quick brown fox</note>\n" * 80
+    for whole in (
+        content + xml,
+        content + b"iXML\0\0\1\0" + xml,
+        resized(content, b"data", len(content)) + LIST,
+    ):
+        path.write_bytes(whole)
+        np.testing.assert_array_equal(samples(path), expected)
+    piped = resized(content[:36] + LIST + content[36:], b"data", 0xFFFFFFFF)
+    for whole in piped * 2, content + TAGS[2] + b"\xff\xfb" * 999:
+        path.write_bytes(whole)
+        with pytest.raises(InputError, match="joined"):
+            samples(path)
+
+
+def test_a_tag_before_a_wav_does_not_hide_a_truncation(speech, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", speech, 16000)
+    expected, content = samples(path), TAGS[2] + path.read_bytes()
+    path.write_bytes(content)
+    np.testing.assert_array_equal(samples(path), expected)
+    path.write_bytes(content[:60_000])
+    with pytest.raises(InputError, match="truncated"):
+        samples(path)

@@ -1,14 +1,25 @@
 """The executables' entry points. They handle signals before anything slow is imported."""
 
+import os
+import sys
 from collections.abc import Callable
 from importlib import import_module
 
 from pat_tools.cli.common import signals
 
 
+def _fill_closed_descriptors() -> None:
+    """Otherwise the next file to be opened would become the workers' standard output or error."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    sys.stderr = sys.stderr or open(2, "w", closefd=False)  # noqa: SIM115
+
+
 def _entry_point(module: str) -> Callable[[], None]:
     def main() -> None:
         signals.install()
+        _fill_closed_descriptors()
         try:
             import_module(f"pat_tools.cli.{module}").command()
         finally:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from types import FrameType
 
 ENDING_SIGNALS = signal.SIGINT, signal.SIGHUP, signal.SIGTERM
 _received = 0
@@ -22,18 +23,28 @@ def finish() -> None:
         sys.exit(128 + _received)
 
 
-def _leave(number: int, _frame: object) -> None:
+def _leave(number: int, frame: FrameType | None) -> None:
     """A terminal that closes sends two signals, and the second must not cut the clearing up short."""
     global _received
-    if not _received or not isinstance(sys.exception(), SystemExit):
-        _received = number
-        sys.exit(128 + number)
+    if _received and isinstance(sys.exception(), SystemExit):
+        return
+    _received = _received or number
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    if frame:  # Some extension modules abort the process if their import is interrupted.
+        _leave_soon()
+    else:
+        sys.exit(128 + _received)
+
+
+def _leave_soon() -> None:
+    signal.signal(signal.SIGALRM, _leave)
+    signal.setitimer(signal.ITIMER_REAL, 0.01)
 
 
 def _lost(unraisable: sys.UnraisableHookArgs) -> None:
     """The exit was raised where Python ignores exceptions, as in a finalizer, so it is raised again."""
     if _received:
-        signal.signal(signal.SIGALRM, lambda *_: _leave(_received, None))
-        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        _leave_soon()
     else:
         sys.__unraisablehook__(unraisable)

@@ -1,16 +1,14 @@
 """The rules that keep an output from replacing an input, or a file of another kind."""
 
-import glob
 import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import takewhile
 
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, UsageError
 from pat_tools.formats import kinds
-from pat_tools.formats.files import STANDARD, is_read_once
+from pat_tools.formats.files import STANDARD, is_marked_as_ours, is_read_once
 
 
 def refuse_overwriting(outputs: Iterable[Name], inputs: Iterable[Name | None]) -> None:
@@ -73,30 +71,18 @@ def _replacing(path: str, found: str, kind: str) -> UsageError:
 
 
 def refuse_forgotten_name(output: str, following: str) -> None:
-    """Refuse `-o *.wav` where a shell has made it `-o output following`, two recordings of one folder.
+    """Refuse `-o *.wav` where a shell has made it `-o output following`, two recordings in sorted order.
 
-    A rerun looks the same, but there the output is as long as its input.
+    A rerun looks the same, but its output is marked as ours. Where it cannot be, it is as long as its input.
     """
-    if not (output < following and os.path.isfile(output) and os.path.isfile(following)):
-        return
-    if os.path.dirname(output) != os.path.dirname(following) or kinds.ending(output) != kinds.ending(
-        following
-    ):
-        return
-    prefix = _shared_start(output, following)
-    suffix = _shared_start(*(each[len(prefix) :][::-1] for each in (output, following)))[::-1]
-    if len(glob.glob(f"{glob.escape(prefix)}*{glob.escape(suffix)}")) != 2:
+    is_sorted = output < following or output.casefold() < following.casefold()
+    if not is_sorted or is_read_once(output) or is_read_once(following) or is_marked_as_ours(output):
         return
     with suppress(InputError, OSError):
         first, second = (Source(each, "", each).header() for each in (output, following))
-        if first.channels > 1 or abs(first.duration - second.duration) > 0.001:
+        is_alike = first.channels == 1 and abs(first.duration - second.duration) < 0.001
+        if not is_alike or is_marked_as_ours(output) is not None:
             raise UsageError(
-                f"the output {output} is a recording, as in -o {prefix}*{suffix} with the output's name "
-                "forgotten; give the output another name, or use --force"
+                f"the output {output} is a recording, as in -o *.wav with the output's name forgotten; "
+                "give the output another name, or use --force"
             )
-
-
-def _shared_start(*texts: str) -> str:
-    return "".join(
-        letters[0] for letters in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False))
-    )

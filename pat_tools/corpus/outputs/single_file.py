@@ -11,7 +11,8 @@ from pat_tools.corpus.outputs.output_format import Layout
 from pat_tools.corpus.parallel.machines import Machines
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
-from pat_tools.formats.files import STANDARD, atomic, is_replaced
+from pat_tools.formats import kinds
+from pat_tools.formats.files import STANDARD, atomic, is_replaced, mark_as_ours
 
 
 @contextmanager
@@ -59,6 +60,8 @@ def shared(path: Name, layout: Layout[Any]) -> Iterator[Callable[[Iterable[bytes
             raise UsageError(f"{path} would be both the archive and its index; name it .ark")
         index = stack.enter_context(single(beside)) if beside else None
         file = stack.enter_context(single(path, binary=layout.binary))
+        if layout.kind == kinds.WAV and is_replaced(path):
+            mark_as_ours(file)
         header = layout.header or b""
         offset = 0
 

@@ -65,7 +65,10 @@ def _container(file: _Nameless) -> InputContainer:
         return container
     with container:
         first = next(container.demux())
-    return after((first.pos or 0) if re.search(rb"Xing|Info", bytes(first)[:64]) else 0)
+    frame, head = bytes(first).lstrip(b"\0"), os.pread(file.fileno(), truncation.HEADER_BYTES, 0)
+    if re.search(rb"Xing|Info", frame[:64]):
+        return after((first.pos or 0) + first.size - len(frame))
+    return after(len(head) - len(head.lstrip(b"\0")))
 
 
 def _unreadable(head: bytes) -> InputError:

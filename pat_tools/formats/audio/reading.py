@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from pat_tools.errors import InputError
 from pat_tools.formats.audio import sndfile, truncation
 from pat_tools.formats.audio.sndfile import Header, Pcm
+from pat_tools.formats.files import scratch_copy
 from pat_tools.formats.kinds import COMPRESSED_START
 
 if TYPE_CHECKING:
@@ -51,4 +52,12 @@ def _by_libsndfile(file: BinaryIO) -> Pcm | None:
         raise InputError("it is empty")
     if start.startswith(b"NIST_1A") and b"shorten" in start:
         raise InputError("it is shorten-coded SPHERE; convert it with sph2pipe or ffmpeg")
+    # Some taggers put an MP3's kind of tag before any file.
+    if (tag := truncation.id3_length(start)) and os.pread(file.fileno(), 4, tag) in (
+        b"RIFF",
+        b"FORM",
+        b"fLaC",
+    ):
+        with scratch_copy(truncation.chunks(file, tag, os.fstat(file.fileno()).st_size)) as bare:
+            return _by_libsndfile(bare)
     return None if COMPRESSED_START.match(start) else sndfile.load(file, start)

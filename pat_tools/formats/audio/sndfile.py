@@ -12,8 +12,9 @@ import soundfile
 
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal.stream import Stream, block_length, excerpt
-from pat_tools.errors import InputError, naming
+from pat_tools.errors import InputError
 from pat_tools.formats.audio import truncation
+from pat_tools.formats.files import scratch_copy
 
 # The bytes in a sample, for the encodings that need no header and can be entered anywhere.
 WIDTHS = {"PCM_S8": 1, "PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
@@ -53,12 +54,7 @@ class Pcm:
     @staticmethod
     def copied(chunks: Iterable[bytes | Floats], **raw: Any) -> Pcm:
         """From a temporary file of these bytes."""
-        import tempfile
-
-        with naming("its copy under TMPDIR", OSError), tempfile.TemporaryFile(prefix="pat-") as copy:
-            for chunk in chunks:
-                copy.write(chunk)
-            copy.flush()
+        with scratch_copy(chunks) as copy:
             return Pcm(os.dup(copy.fileno()), **raw)
 
     @staticmethod

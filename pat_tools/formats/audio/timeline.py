@@ -39,9 +39,12 @@ class Decoder:
             time = frame.time if frame.time is not None else previous or 0.0
             if origin is None or previous is None:
                 start = time if lost is None else float((self._track.start_time or 0) * self._track.time_base)
-                origin = self._origin(start) - self._swallowed()
+                origin = self._origin(start - self._swallowed())
                 yield from self._silence(start - origin, rate, len(samples))
             elif time < previous - GAP:  # Another file was joined to it.
+                # Matroska's second header is passed over, and only Opus can do without it.
+                if "matroska" in self._container.format.name and self._track.cctx.name != "opus":
+                    raise truncation.joined()
                 origin = time - self._done
             behind = time - origin - self._done
             jumped = not self._untimed and previous is not None and min(time - previous, behind) > GAP
@@ -69,7 +72,13 @@ class Decoder:
                 frames = track.decode(packet)
             except av.FFmpegError:
                 # An MP3 that was cut from a longer one starts in the middle of a frame.
-                if damage is None and offset >= tag_end and not (is_first and self._untimed):
+                is_padding = not bytes(packet).strip(b"\0\r\n") and self._is_last(packet)
+                if (
+                    damage is None
+                    and offset >= tag_end
+                    and not (is_first and self._untimed)
+                    and not is_padding
+                ):
                     damage = offset
                 continue
             if self._untimed and damage is None and not is_first and bytes(packet).startswith(b"\0"):
@@ -82,6 +91,9 @@ class Decoder:
             is_first = False
         if damage is not None:
             self._holes.append((self._done, 0.0))
+
+    def _is_last(self, packet: Any) -> bool:
+        return bool(self._untimed and (packet.pos or 0) + packet.size >= (self._container.size or 0))
 
     def _packets(self) -> Iterator[Any]:
         """The track's. If it states no duration of its own, the other streams are read for the file's."""
@@ -121,10 +133,12 @@ class Decoder:
         )
         if last and last.pos + last.size > (size := container.size or 0):
             raise truncation.truncated(last.pos + last.size, size, "bytes")
-        if container.duration_estimation_method == "stream":
+        if container.duration_estimation_method == "stream" and container.format.name != "asf":
             stated, held = (container.duration or 0) / av.time_base, self._reach
             if track.duration is not None:
                 stated, held = float(track.duration * track.time_base), self._done
+            if container.format.name == "avi":  # FFmpeg scales its duration to the size of the file.
+                stated = float(track.frames * track.time_base)
             if container.format.name == "mp3" and stated - held > GAP and not self._holes:
                 raise truncation.truncated(round(stated, 2), round(held, 2), "s")
             if stated - held > SHORTFALL:
@@ -143,7 +157,7 @@ class Decoder:
 def _tag_length(start: bytes) -> int:
     """FFmpeg takes a tag that is not at the file's start for frames. A picture in it would become noise."""
     if start.startswith(b"ID3"):
-        return 10 + sum(byte << 7 * place for place, byte in enumerate(start[9:5:-1]))
+        return truncation.id3_length(start)
     if start.startswith(b"APETAGEX"):
         return 32 + int.from_bytes(start[12:16], "little")
     return 128 * start.startswith((b"TAG", b"LYRICS"))

@@ -18,6 +18,10 @@ OPEN_SIZES = range(0x7EFF_0000, 0x8000_1000), range(0xFFFF_0000, 2**32), range(2
 USUAL_HEADERS = 36, 44  # bytes that some apps count into the size of the samples
 CHUNK_NAME = re.compile(rb"[A-Za-z0-9_ (]{3}[A-Za-z0-9_ )\0]")
 TAG = re.compile(rb"LIST....(?:INFO|adtl)|(?:id3|ID3) ....ID3|ID3[\2-\4]\0|APETAGEX", re.DOTALL)
+METADATA = re.compile(rb"\0?(?:LIST....(?:INFO|adtl)|iXML|axml|bext|_PMX|id3 |ID3 |APETAGEX)", re.DOTALL)
+ID3_START = re.compile(rb"ID3[\2-\4]\0.[\0-\x7f]{4}", re.DOTALL)
+TEXT = re.compile(rb"[ -~\s]+")
+WAV_START = re.compile(rb"RIFF....WAVEfmt ", re.DOTALL)
 OLD_TAG_BYTES = 128  # ID3v1
 FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 MP4_START = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
@@ -73,7 +77,7 @@ def truncated(stated: float, held: float, unit: str) -> InputError:
     return InputError(f"it is truncated: its header states {stated:.12g} {unit}, and it holds {held:.12g}")
 
 
-def _joined() -> InputError:
+def joined() -> InputError:
     return InputError("it is several files joined end to end; join their sound with sox or ffmpeg instead")
 
 
@@ -100,17 +104,21 @@ def extent(file: BinaryIO, head: bytes) -> Extent | None:
     held = size - start
     if stated == held:
         return Extent(start, size)
-    is_open = any(stated in sizes for sizes in OPEN_SIZES)
-    if stated > held:
-        if not is_open and stated - held not in (start, start - 8, *USUAL_HEADERS):
-            raise truncated(stated, held, "bytes")
-        return Extent(start, end := _before_tags(file, start), misstated=end < size)
+    counted = {start, start - 8, *USUAL_HEADERS}
+    if stated > held and stated - held not in counted and not any(stated in sizes for sizes in OPEN_SIZES):
+        raise truncated(stated, held, "bytes")
+    for end in sorted(start + stated - extra for extra in counted):
+        if start <= end < size and TAG.match(os.pread(file.fileno(), 16, end)):
+            return Extent(start, end, misstated=True)
     for end in range(start + stated, size + 1, 2**32):  # A size of 32 bits wraps around.
         if os.pread(file.fileno(), 5, end).lstrip(b"\0").startswith(magic):
-            raise _joined()
+            raise joined()
         if _is_soundless(file, layout, end):
             return Extent(start, end, misstated=end > start + stated)
-    return Extent(start, _before_tags(file, start + stated), misstated=True)
+    if layout is RIFF:
+        _refuse_another(file, WAV_START, start, b"WAVEfmt ")
+    end = _before_tags(file, layout, start)
+    return Extent(start, end, misstated=end < size or stated < held)
 
 
 def _stated(file: BinaryIO, head: bytes) -> tuple[int, int] | None:
@@ -132,10 +140,15 @@ def _stated(file: BinaryIO, head: bytes) -> tuple[int, int] | None:
 
 
 def _is_soundless(file: BinaryIO, layout: Chunks, offset: int) -> bool:
-    """Whether only chunks, tags and padding lie from `offset` to the end."""
+    """Whether only chunks, tags, text and padding lie from `offset` to the end."""
     size = _size(file)
     while size - offset > PADDING:
-        if TAG.search(os.pread(file.fileno(), 13, offset)):
+        start = os.pread(file.fileno(), PADDING, offset)
+        if length := id3_length(start):
+            if os.pread(file.fileno(), 2, offset + length) > b"\xff\xe0":
+                raise joined()  # with an MP3
+            return True
+        if METADATA.match(start) or (start.isascii() and TEXT.fullmatch(start) and len(set(start)) > 16):
             return True
         # Some writers do not align their chunks.
         for place in layout.aligned(offset), offset:
@@ -148,18 +161,23 @@ def _is_soundless(file: BinaryIO, layout: Chunks, offset: int) -> bool:
     return True
 
 
-def _before_tags(file: BinaryIO, earliest: int) -> int:
+def id3_length(start: bytes) -> int:
+    """Of the tag that these bytes begin with, or 0."""
+    if not ID3_START.match(start):
+        return 0
+    return 10 + sum(byte << 7 * place for place, byte in enumerate(start[9:5:-1]))
+
+
+def _before_tags(file: BinaryIO, layout: Chunks, earliest: int) -> int:
     """The end of samples whose length is unknown."""
     size = _size(file)
     start = max(earliest, size - BLOCK_BYTES)
     tail = os.pread(file.fileno(), size - start, start)
-    if tail[-OLD_TAG_BYTES:].startswith(b"TAG"):
-        size -= OLD_TAG_BYTES
     # One search for each word is many times quicker than one for the whole pattern.
     for place in sorted(tail.find(word) for word in (b"LIST", b"id3 ", b"ID3", b"APETAGEX")):
-        if place >= 0 and TAG.match(tail, place):
+        if place >= 0 and TAG.match(tail, place) and _is_soundless(file, layout, start + place):
             return start + place
-    return size
+    return size - OLD_TAG_BYTES * tail[-OLD_TAG_BYTES:].startswith(b"TAG")
 
 
 def check(file: BinaryIO, head: bytes, frames: int) -> None:
@@ -187,7 +205,7 @@ def check_container(file: BinaryIO, last_packet: int) -> list[str]:
 def _refuse_another(file: BinaryIO, signature: re.Pattern[bytes], start: int, word: bytes = b"") -> None:
     """A `word` of the signature is found several times faster than the whole pattern."""
     if any(word in each and signature.search(each) for each in chunks(file, start, _size(file), overlap=16)):
-        raise _joined()
+        raise joined()
 
 
 def _check_last_page(file: BinaryIO) -> list[str]:

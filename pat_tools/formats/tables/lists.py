@@ -64,7 +64,8 @@ class Segment(NamedTuple):
 def segments(text: str, is_recording: Callable[[str], bool] = lambda _: False) -> list[Segment]:
     """Kaldi's `utterance recording start end`, where -1 is the very end. A channel from 0 may follow.
 
-    Titles and a header may come first. A line there that names a recording is a row that lacks its times.
+    Titles and a header may come first. A line there that names a recording, or is one word, is
+    a row that lacks its times.
     """
     found: dict[str, Segment] = {}
     above: list[tuple[int, str]] = []
@@ -74,7 +75,7 @@ def segments(text: str, is_recording: Callable[[str], bool] = lambda _: False) -
         if not found and _is_header_after_row_names(line):
             above.append((place, line))
             continue
-        if (cells := _segment_cells(line)) is None:
+        if (cells := _segment_cells(line, any(_has_row_names(text) for _, text in above))) is None:
             if found or re.search(r"\d", re.sub(r"\bV\d\b", "", line)):  # R names columns V1, V2 and so on.
                 raise _not_a_segment(place, line)
             above.append((place, line))
@@ -92,18 +93,28 @@ def segments(text: str, is_recording: Callable[[str], bool] = lambda _: False) -
     named = {each.recording for each in found.values()}
     for place, line in above:
         seconds = [cell.strip('"') for cell in re.split(r"\s*[;,]\s*|\s+", line)[1:2]]
-        is_header = re.search(r"(?i)\b(start|begin|end)", line)
-        if not is_header and any(cell in named or is_recording(cell) for cell in filter(None, seconds)):
+        is_header = re.search(r"(?i)(start|begin).*\W.*(end|stop)|^\W*segment", line)
+        is_row = not seconds or any(cell in named or is_recording(cell) for cell in filter(None, seconds))
+        if is_row and not is_header:
             raise _not_a_segment(place, line)
     return list(found.values())
 
 
-def _segment_cells(line: str) -> list[str] | None:
+def _has_row_names(header: str) -> bool:
+    """R's header has an empty first cell, or else four quoted ones."""
+    return _is_header_after_row_names(header) or header.count('"') == 8
+
+
+def _segment_cells(line: str, has_row_names: bool) -> list[str] | None:
     """Without any row name. Where a line can be read both ways, R's quotes tell."""
     for separator in "\t; ,":
         cells = _cells(line, separator)
         is_named = line.startswith('"') or "".join(cells[:1]).isdecimal()
-        for row in (cells[1:], cells) if R_ROW.match(line) else (cells, cells[1:]):
+        for row in (
+            (cells[1:], cells)
+            if R_ROW.match(line) or (has_row_names and len(cells) > 4)
+            else (cells, cells[1:])
+        ):
             if (
                 len(row) in (4, 5)
                 and all(row)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from pat_tools.api.common.models import load_model as load_model
     from pat_tools.api.common.models import save_model as save_model
+    from pat_tools.api.gmm_score import Score as Score
     from pat_tools.api.gmm_score import Scorer as Scorer
     from pat_tools.api.gmm_score import score as score
     from pat_tools.api.gmm_train import train_speaker as train_speaker
@@ -29,18 +30,29 @@ if TYPE_CHECKING:
     from pat_tools.api.pat_synth import synthesize as synthesize
     from pat_tools.api.pat_train import train as train
     from pat_tools.corpus.inputs.recordings import Inputs as Inputs
+    from pat_tools.dsp.signal.stream import Audio as Audio
+    from pat_tools.dsp.tracks.contour import PitchTrack as PitchTrack
+    from pat_tools.dsp.tracks.segments import Alignment as Alignment
+    from pat_tools.dsp.tracks.segments import Segments as Segments
     from pat_tools.errors import Notice as Notice
     from pat_tools.errors import PatError as PatError
+    from pat_tools.pat.clusters.track import ClusterTrack as ClusterTrack
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "Aligner": "api.lsp_align",
+    "Alignment": "dsp.tracks.segments",
+    "Audio": "dsp.signal.stream",
+    "ClusterTrack": "pat.clusters.track",
     "Clusterer": "api.pat_cluster",
     "Inputs": "corpus.inputs.recordings",
     "Normalizer": "api.lsp_normalize",
     "Notice": "errors",
     "PatError": "errors",
+    "PitchTrack": "dsp.tracks.contour",
+    "Score": "api.gmm_score",
     "Scorer": "api.gmm_score",
+    "Segments": "dsp.tracks.segments",
     "Synthesizer": "api.pat_synth",
     "Tracker": "api.pat_pitch",
     "align": "api.lsp_align",
@@ -65,3 +77,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

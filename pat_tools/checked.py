@@ -1,7 +1,7 @@
 """Settings and stored arrays that are checked before any arithmetic relies on them."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -15,7 +15,7 @@ def within(default: Any, low: float, high: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedSettings:
     """Settings that are each a flag, or a number `within` a range."""
 
     def __post_init__(self) -> None:
@@ -35,6 +35,39 @@ class Checked:
         return replace(self, **changes)
 
 
+@dataclass(frozen=True)
+class Kinds[Settings: CheckedSettings]:
+    """Two classes of settings. Users and model files see one flat set, in which a `flag` names the class."""
+
+    flag: str
+    when_true: type[Settings]
+    when_false: type[Settings]
+
+    def changed(self, settings: Settings, changes: Mapping[str, Any] | None) -> Settings:
+        """A change that only the other class has is refused."""
+        found, unused = self.split(
+            asdict(settings) | {self.flag: getattr(settings, self.flag)} | dict(changes or {})
+        )
+        refuse_unused(changes, unused, f"where {self.flag} is {str(getattr(found, self.flag)).lower()}")
+        return found
+
+    def split(self, values: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
+        """The settings, and the values that only the other class has."""
+        if not isinstance(flag := values.get(self.flag, True), bool):
+            raise UsageError(f"{self.flag} must be of type bool, not {flag!r}")
+        own, other = (self.when_true, self.when_false) if flag else (self.when_false, self.when_true)
+        others = {each.name for each in fields(other)} - {each.name for each in fields(own)}
+        unused = {name: value for name, value in values.items() if name in others}
+        return own().changed(
+            {name: values[name] for name in values if name not in (self.flag, *unused)}
+        ), unused
+
+    def joined(self, settings: Settings, unused: Mapping[str, Any]) -> dict[str, Any]:
+        """The flat set, as model files have it."""
+        defaults = asdict(self.when_false()) | asdict(self.when_true())
+        return defaults | dict(unused) | asdict(settings) | {self.flag: getattr(settings, self.flag)}
+
+
 def choose_preset[Preset](presets: Mapping[str, Preset], name: str | None) -> Preset:
     if name is not None and name not in presets:
         raise UsageError(f"there is no preset {name!r}; the presets are {', '.join(presets)}")
@@ -52,10 +85,13 @@ def damaged(fault: object) -> InputError:
 
 
 @dataclass(frozen=True)
-class Arrays:
-    """Those of a model file."""
+class ModelParts:
+    """All that a model file holds. The methods give an array once they have checked it."""
 
-    arrays: Mapping[str, NDArray[Any]]
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+    inputs: dict[str, list[str]] = field(default_factory=dict)  # the names of each network's features
 
     def get(self, name: str, *shape: int) -> NDArray[Any]:
         if name not in self.arrays or self.arrays[name].shape != shape:

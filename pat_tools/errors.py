@@ -16,6 +16,10 @@ class UsageError(PatError):
     """The request cannot work, whatever the inputs hold. Commands exit with 2."""
 
 
+class ArgumentError(UsageError, TypeError):
+    """A function was given an unknown keyword, or a value of the wrong type."""
+
+
 class InputError(PatError):
     """A file could not be read, used or written. Commands exit with 1."""
 

@@ -34,7 +34,8 @@ class _Arc(NamedTuple):
 
 def check() -> None:
     """Refuse, before any work, to go on without the extra."""
-    require_extra("pocketsphinx", "align", "aligning")
+    for module in "pocketsphinx", "num2words":
+        require_extra(module, "align", "aligning")
 
 
 def opening(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[Stretch]:

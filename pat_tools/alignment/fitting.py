@@ -1,7 +1,6 @@
 """Aligning a recording piece by piece, and judging whether the transcript is its own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -13,7 +12,7 @@ from pat_tools.alignment.speech import FRAME_RATE, Speech, prepare
 from pat_tools.alignment.words import Word
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal.stream import Stream
-from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.dsp.tracks.segments import Alignment, Segments
 from pat_tools.errors import InputError
 
 # In frames. The decoder's memory grows with frames times words, so longer speech is cut at pauses.
@@ -26,16 +25,6 @@ DOUBT_FRAMES = 150  # longer than a badly guessed name
 MOST_DOUBTFUL = 1 / 3  # of the loud frames
 # The decoder times a frame by the start of its 25.6 ms window, so two frames' centres meet 7.8 ms later.
 DELAY = 1  # frames
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """`phones` are ARPAbet without stress. Pauses are gaps. `doubts` are times near which the fit is poor."""
-
-    words: Segments
-    phones: Segments
-    duration: float
-    doubts: Sequence[float] = ()
 
 
 def fit(stream: Stream, words: Sequence[Word], own: Pronunciations) -> Alignment:

@@ -1,18 +1,10 @@
 """The ways in which a number may be read aloud. The audio decides among them."""
 
 import re
+from functools import cache
 
-SMALL = (  # noqa: SIM905
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-).split()
-TENS = "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"
-SCALES = {10**12: "trillion", 10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
+SCALES = "trillion", "billion", "million", "thousand", "hundred"
 MOST_DIGITS = 15
-ORDINALS = {
-    "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth",
-    "twelve": "twelfth",
-}  # fmt: skip
 CURRENCIES = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
 ROMAN = re.compile("(X{0,3})(IX|IV|V?I{0,3})")
 ROMAN_UNITS = "", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"
@@ -59,11 +51,11 @@ def roman(word: str) -> list[str]:
 
 
 def _whole(digits: str) -> list[str]:
-    said = [" ".join(SMALL[int(digit)] for digit in digits)]
+    said = [" ".join(_cardinal(int(digit)) for digit in digits)]
     said.append(said[0].replace("zero", "oh"))
     if len(digits) <= MOST_DIGITS:
         number = int(digits)
-        counted = [_cardinal(number), _cardinal(number, "and ")]
+        counted = [_cardinal(number), _cardinal(number, with_and=True)]
         counted += [re.sub("^one ", "a ", each) for each in counted]
         if 100 < number < 10_000 and number % 1000:  # years, rooms and sums
             counted.append(f"{_cardinal(number // 100)} {_pair(number % 100)}")
@@ -72,20 +64,17 @@ def _whole(digits: str) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def _cardinal(number: int, joint: str = "") -> str:
-    for scale, name in SCALES.items():
-        if number >= scale:
-            count, rest = divmod(number, scale)
-            tail = f" {joint if rest < 100 else ''}{_cardinal(rest, joint)}" if rest else ""
-            return f"{_cardinal(count, joint)} {name}{tail}"
-    if number < 20:
-        return SMALL[number]
-    return TENS[number // 10 - 2] + (f" {SMALL[number % 10]}" if number % 10 else "")
+def _cardinal(number: int, *, with_and: bool = False) -> str:
+    """British English says "one hundred and five", and American English leaves the "and" out."""
+    from num2words import num2words  # It comes with the extra `align`.
+
+    said = re.sub(",? |-", " ", num2words(number))
+    return said if with_and else said.replace(" and ", " ")
 
 
 def _pair(number: int) -> str:
     """The last two digits of a year or a time."""
-    return "hundred" if not number else f"oh {SMALL[number]}" if number < 10 else _cardinal(number)
+    return "hundred" if not number else f"oh {_cardinal(number)}" if number < 10 else _cardinal(number)
 
 
 def _fraction(over: str, under: int) -> list[str]:
@@ -97,8 +86,16 @@ def _fraction(over: str, under: int) -> list[str]:
 
 
 def _ordinal(said: str) -> str:
+    """Of a number in words, however it was read. Only its last word changes."""
     head, space, last = said.rpartition(" ")
-    return head + space + ORDINALS.get(last, _ending(last, "th"))
+    return head + space + _small_ordinals().get(last, _ending(last, "th"))
+
+
+@cache
+def _small_ordinals() -> dict[str, str]:
+    from num2words import num2words
+
+    return {num2words(number): num2words(number, to="ordinal") for number in range(20)}
 
 
 def _ending(said: str, ending: str) -> str:

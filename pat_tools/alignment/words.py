@@ -48,8 +48,8 @@ AFTER_NUMBER = {
     "m": "million|meters", "k": "thousand", "bn": "billion", "g": "grams", "c": "celsius", "f": "fahrenheit",
 }  # fmt: skip
 
-type Reading = tuple[str, ...]  # dictionary spellings in turn; a letter with a full stop is its name
-type Part = tuple[Reading, ...]  # one of which was said
+type Pronunciation = tuple[str, ...]  # dictionary spellings in turn; a letter with a full stop is its name
+type Part = tuple[Pronunciation, ...]  # one of which was said
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _parts(label: str, before: str, name: str, after: str, known: Container[str]
     parts = list(_pieces(label, name, known, before[-1:].isdigit()))
     if parts and after[:1].isdigit():
         parts[-1] += _listed(BEFORE_NUMBER, name)
-    if before[:1] in numerals.CURRENCIES and name in numerals.SCALES.values():
+    if before[:1] in numerals.CURRENCIES and name in numerals.SCALES:
         parts.append([f"{numerals.CURRENCIES[before[0]][0]}s", ""])
     return parts
 

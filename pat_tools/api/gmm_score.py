@@ -5,24 +5,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from pat_tools.api.common import models, speech
+from pat_tools.arguments import public
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs.recordings import AnyInputs, Inputs, opened_alone
-from pat_tools.corpus.notices import Remarks
-from pat_tools.corpus.outputs.destination import Destination
-from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs, opened_alone
+from pat_tools.corpus.notices import Notices
+from pat_tools.corpus.outputs.destination import Destination, FileOptions
+from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Group, Name, Source, by_speaker
-from pat_tools.corpus.tasks import Analysis, Outcome
-from pat_tools.dsp.arrays import Floats
+from pat_tools.corpus.tasks import BatchJob, Outcome
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats.files import STANDARD, files_under
 from pat_tools.formats.tables import table
-from pat_tools.gmm.speaker import Panel, Speaker
+from pat_tools.gmm.speaker import Speaker, SpeakerSet
 
 HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"])
 SUMMARY_HEADER = table.line(["speaker", "model", "files", "log_likelihood", "llr", "first_share"])
@@ -48,6 +48,7 @@ class Scorer:
     `against` is the model in the ratio's denominator: itself, its file, or one of these names.
     """
 
+    @public()
     def __init__(self, speaker_models: Models, *, against: Speaker | Name | None = None) -> None:
         named = _named(speaker_models)
         if not named:
@@ -60,29 +61,37 @@ class Scorer:
         else:
             self._against = None if against is None else len(listed)
             listed += [] if against is None else [("the --against model", against)]
-        loaded = [models.load(Speaker, each) for _, each in listed]
+        loaded: list[Speaker] = [models.load(Speaker.KIND, each) for _, each in listed]
         for (name, _), each in zip(listed, loaded, strict=True):
             if clash := loaded[0].settings.difference(each.settings):
                 raise UsageError(
                     f"{listed[0][0]} and {name} cannot be compared, because their features differ: {clash}. "
                     "Train them with the same --preset, --cms and --set."
                 )
-        self._panel, self._files = Panel(loaded), models.files(each for _, each in listed)
+        self._speakers, self._files = SpeakerSet(loaded), models.files(each for _, each in listed)
         narrowest, widest = (
             pick(range(len(loaded)), key=lambda n: loaded[n].settings.high_hz) for pick in (min, max)
         )
-        if self._panel.high_hz < loaded[widest].settings.high_hz:
+        if self._speakers.high_hz < loaded[widest].settings.high_hz:
             notify(
-                f"{listed[narrowest][0]} ends at {self._panel.high_hz:g} Hz, so all are compared below that"
+                f"{listed[narrowest][0]} ends at {self._speakers.high_hz:g} Hz, "
+                "so all are compared below that"
             )
 
-    def __call__(self, audio: Name | Floats, rate: int | None = None) -> list[Score]:
+    @public()
+    def __call__(self, audio: AudioInput, rate: float | None = None) -> list[Score]:
         """A score by each model for a file, or an array of shape (samples,) or (samples, channels)."""
         with opened_alone(audio, rate) as (_, stream):
             return self._scores(stream, self._against)
 
+    @public(Destination)
     def write(
-        self, inputs: AnyInputs, *, against_own: bool = False, summary: bool = False, **destination: Any
+        self,
+        inputs: AnyInputs,
+        *,
+        against_own: bool = False,
+        summary: bool = False,
+        **destination: Unpack[FileOptions],
     ) -> None:
         """Write CSV to a `Destination`.
 
@@ -96,11 +105,11 @@ class Scorer:
             raise UsageError("--against-own needs --speakers")
         to, analyse = Destination(**destination), partial(self._from_source, against_own)
         if summary:
-            layout = Layout(SUMMARY_ENDING, _summary, SUMMARY_HEADER)
+            output_format = OutputFormat(SUMMARY_ENDING, _summary, SUMMARY_HEADER)
             of_group = partial(_of_group, analyse)
-            batch.write(Analysis(of_group, layout, self._files, regroup=by_speaker), inputs, to)
+            batch.write(BatchJob(of_group, output_format, self._files, regroup=by_speaker), inputs, to)
         else:
-            batch.write(Analysis(analyse, Layout(ENDING, _rows, HEADER), self._files), inputs, to)
+            batch.write(BatchJob(analyse, OutputFormat(ENDING, _rows, HEADER), self._files), inputs, to)
 
     def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
         with source.open() as stream:
@@ -112,10 +121,10 @@ class Scorer:
         return Outcome(scores, None, [] if scores[0].frames else ["found no speech, and so no score"])
 
     def _scores(self, stream: Stream, against: int | None) -> list[Score]:
-        spectra = speech.spectra(stream, self._panel.settings)
+        spectra = speech.spectra(stream, self._speakers.settings)
         if not (frames := len(spectra.levels)):
             return [Score(name, 0) for name in self.names]
-        values = self._panel.scores(spectra)
+        values = self._speakers.scores(spectra)
         own = values[: len(self.names)]
         ranks = np.searchsorted(np.sort(-own), -own) + 1
         ratios = [None] * len(own) if against is None else (own - values[against]).tolist()
@@ -150,7 +159,7 @@ def _of_group(
     analyse: Callable[[Source, bool], Outcome[list[Score]]], group: Source, draw: bool
 ) -> Outcome[list[list[Score]]]:
     assert isinstance(group, Group)
-    found, remarks, failures = [], Remarks(), []
+    found, notices, failures = [], Notices(), []
     for source in group.members:
         try:
             with naming(source.name):
@@ -159,10 +168,10 @@ def _of_group(
             failures.append(str(error))
         else:
             found.append(scores)
-            remarks.add(source.name, said)
+            notices.add(source.name, said)
     if failures:
         raise InputError("; ".join(failures))
-    return Outcome(found, None, remarks.lines)
+    return Outcome(found, None, notices.lines)
 
 
 def _cell(value: float | None) -> str:
@@ -184,8 +193,13 @@ def _summary(group: Source, scores: list[list[Score]]) -> Iterator[bytes]:
         yield table.line([*names, str(len(rows)), *(_cell(None if np.isnan(m) else m) for m in means)])
 
 
+@public()
 def score(
-    audio: Name | Floats, speaker_models: Models, rate: int | None = None, **options: Any
+    audio: AudioInput,
+    speaker_models: Models,
+    rate: float | None = None,
+    *,
+    against: Speaker | Name | None = None,
 ) -> list[Score]:
-    """The scores of one file or array. The options are those of `Scorer`."""
-    return Scorer(speaker_models, **options)(audio, rate)
+    """The scores of one file or array. See `Scorer`."""
+    return Scorer(speaker_models, against=against)(audio, rate)

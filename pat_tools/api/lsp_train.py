@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pat_tools.api.common import models
-from pat_tools.checked import choose_preset, refuse_unused
+from pat_tools.api.common.choices import LabelInput, as_labels, check_seed
+from pat_tools.arguments import public
+from pat_tools.checked import choose_preset
 from pat_tools.corpus import training_run
 from pat_tools.corpus.inputs.recordings import AnyInputs, Inputs
-from pat_tools.corpus.parallel.machines import Machines
+from pat_tools.corpus.parallel.machines import MachineOptions, Machines
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.signal.stream import Stream
@@ -18,29 +20,31 @@ from pat_tools.dsp.tracks import contour
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, naming, notify
 from pat_tools.formats.labels import phones
-from pat_tools.lsp import analysis, training
-from pat_tools.lsp.settings import PRESETS, Settings
-from pat_tools.lsp.training import Excerpt
+from pat_tools.lsp import training
+from pat_tools.lsp.settings import KINDS, PRESETS
+from pat_tools.lsp.training import Excerpt, VoiceTrainer
 from pat_tools.lsp.voice import Voice
-from pat_tools.pat import coding, tracking
-from pat_tools.pat.take import Take
+from pat_tools.pat.pitch import ranges
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 UNLABELLED = "found no phone labels with times, so the labelled recordings' HMMs stand in for them"
 
 
+@public(Machines)
 def train_voice(
     inputs: AnyInputs,
     *,
     output: Name | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
-    labels: Name | None = None,
+    labels: LabelInput | None = None,
     tier: str | None = None,
     no_labels: bool = False,
     seed: int = 0,
     note: str | None = None,
     skip_bad: bool = False,
-    **machines: Any,
+    **machines: Unpack[MachineOptions],
 ) -> Voice:
     """Train a voice on one speaker's recordings, and save it to `output` if that is given.
 
@@ -48,21 +52,21 @@ def train_voice(
     chooses the sample of a long corpus. `note` is kept in the model, for credits. `skip_bad` leaves out
     recordings that cannot be used. The other options are those of `Machines`.
     """
-    chosen, inputs = choose_preset(PRESETS, preset).changed(settings or {}), Inputs.of(inputs)
-    if not chosen.selection:
-        refuse_unused(settings, ["frames"], "unless selection is true")
-    found = Labels.unless(no_labels, labels, tier)
-    teacher, reads = _Teacher(chosen, found, inputs.is_one_file), found.files_for if found else None
-    recipe = "voice", teacher, seed, skip_bad
+    chosen, inputs = KINDS.changed(choose_preset(PRESETS, preset), settings), Inputs.of(inputs)
+    check_seed(seed)
+    trainer = training.TRAINERS[type(chosen)](chosen)
+    found = Labels.unless(no_labels, as_labels(labels), tier)
+    reader, reads = _Reader(trainer, found, inputs.is_one_file), found.files_for if found else None
+    cache_key = "voice", reader, seed, skip_bad
     with training_run.begin(
-        inputs, Voice.KIND, recipe, output, Machines(**machines), reads=reads, usual_remarks=[UNLABELLED]
+        inputs, Voice.KIND, cache_key, output, Machines(**machines), reads=reads, usual_notices=[UNLABELLED]
     ) as begun:
         if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
             notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")
-        ready = begun.checked(teacher.labels_of, skip_bad=skip_bad)
+        ready = begun.checked(reader.labels_of, skip_bad=skip_bad)
         room = round(1000 * chosen.seconds / chosen.hop_ms)
         sample, tally = ready.sample(
-            teacher.hear, lambda each: len(each.lsps), room, seed, lambda each: each.labelled
+            reader.measure, lambda each: len(each.lsps), room, seed, lambda each: each.labelled
         )
         (seconds, labelled), pitch = tally[:2].round(2).tolist(), contour.quantile(tally[2:])
         if (labels is not None or tier is not None) and not labelled:
@@ -71,7 +75,7 @@ def train_voice(
             notify(f"{1 - len(kept) / len(sample):.0%} of the speech is narrowband, and is left out")
         names = phones.unify({name for each in kept if each.labelled for name in each.names})
         names = names or {name: name for each in kept for name in each.names}
-        voice = training.train(chosen, kept, names, pitch, ready.checkpoint)
+        voice = trainer.train(kept, names, pitch, ready.checkpoint)
         facts = {
             "recordings": ready.recordings,
             "seconds": seconds,
@@ -84,22 +88,21 @@ def train_voice(
 
 
 @dataclass(frozen=True)
-class _Teacher:
-    settings: Settings
+class _Reader:
+    trainer: VoiceTrainer[Any]
     labels: Labels | None
     alone: bool
 
     def labels_of(self, source: Source, stream: Stream) -> Segments | None:
         return self.labels.of(source, stream, alone=self.alone) if self.labels else None
 
-    def hear(self, source: Source) -> training_run.Harvest[Excerpt]:
+    def measure(self, source: Source) -> training_run.FileStatistics[Excerpt]:
         """Its tally is the seconds, those with labels, and a histogram of pitch."""
         with naming(source.name), source.open() as stream:
-            model, take, segments = models.load_model(), Take(stream), self.labels_of(source, stream)
-            reading = tracking.read(model, take, tracking.USUAL_RANGE)
-            speech = analysis.analyse(stream, reading.f0, self.settings, with_lsps=True)
-            units = segments or replace(coding.encode(model, take, reading)[0], place=None).segments
-            tokens = units.at(self.settings.transform.times(speech.stream))
-            found = list(training.excerpts(speech, tokens, [*units.labels, ""], labelled=bool(segments)))
-        tally = np.append([stream.duration, stream.duration * bool(segments)], contour.histogram(reading.f0))
-        return training_run.Harvest(found, tally, [] if segments else [UNLABELLED])
+            model, recording, segments = models.built_in(), Recording(stream), self.labels_of(source, stream)
+            decoded = model.tracker.decode(recording, ranges.DEFAULT_RANGE)
+            parameters = SpeechParameters.of(stream, decoded.f0, self.trainer.settings.rate)
+            units = segments or replace(model.cluster(recording, decoded), place=None).segments
+            found = list(self.trainer.excerpts(parameters, units, labelled=bool(segments)))
+        tally = np.append([stream.duration, stream.duration * bool(segments)], contour.histogram(decoded.f0))
+        return training_run.FileStatistics(found, tally, [] if segments else [UNLABELLED])

@@ -1,16 +1,19 @@
 """`pat-eval`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
+from pat_tools.api.common.choices import TrackInput, as_track, check_seed
+from pat_tools.arguments import public
 from pat_tools.corpus.outputs import guards, single_file
 from pat_tools.corpus.sidecars.index import key
 from pat_tools.corpus.sidecars.tracks import Tracks
-from pat_tools.corpus.source import Name
+from pat_tools.corpus.source import Name, is_name
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.tracks import metrics
 from pat_tools.dsp.tracks.contour import Contour
@@ -41,28 +44,39 @@ class Scores:
         return Scores(file, int(total[1, -1]), values, dict(zip(metrics.MEASURES, bounds, strict=True)))
 
 
+@public()
 def evaluate(
-    estimates: Name | Iterable[Name], reference: Name, *, output: Name | None = None, seed: int = 0
+    estimates: TrackInput | Iterable[TrackInput],
+    reference: TrackInput,
+    *,
+    output: Name | None = None,
+    seed: int = 0,
 ) -> list[Scores]:
     """Score pitch tracks against references: an entry for each recording, and a last one for all.
 
-    Both are CSV files or folders of them. With `output`, the scores are also written there as CSV. If
-    any track cannot be scored, there is no overall entry and `InputsFailed` is raised after the rest.
+    Both are tracks, CSV files or folders of them. With `output`, the scores are also written there as CSV.
+    If any track cannot be scored, there is no overall entry and `InputsFailed` is raised after the rest.
     """
-    named = [estimates] if isinstance(estimates, str | os.PathLike) else list(estimates)
-    if not named or [*named, reference].count(STANDARD) > 1:
+    check_seed(seed)
+    is_one = is_name(estimates) or not isinstance(estimates, Iterable) or hasattr(estimates, "__array__")
+    given, truth = (
+        [as_track(each) for each in cast(list[TrackInput], [estimates] if is_one else estimates)],
+        as_track(reference),
+    )
+    if not given or list(filter(is_name, [*given, truth])).count(STANDARD) > 1:
         raise UsageError("name some pitch tracks or folders, or - for standard input, once")
-    listed = [
-        (os.fspath(path), Tracks(path).files if os.path.isdir(path) else [os.fspath(path)]) for path in named
-    ]
-    files = [file for _, members in listed for file in members]
-    truths = Tracks(reference, excluded=_kept_apart(listed, os.fspath(reference)))
+    listed = {
+        os.fspath(path): Tracks(path).files if os.path.isdir(path) else [os.fspath(path)]
+        for path in filter(is_name, given)
+    }
+    found = [file for each in given for file in (listed[os.fspath(each)] if is_name(each) else [each])]
+    truths = Tracks(truth, excluded=_kept_apart(listed.items(), os.fspath(truth)) if is_name(truth) else ())
     if output is not None:
-        guards.refuse_overwriting([output], [*files, *truths.files])
+        guards.refuse_overwriting([output], [*filter(is_name, found), *truths.files])
         guards.refuse_other_kind(output, kinds.CSV)
         _refuse_replacing_track(os.fspath(output))
     scores, units, failures = [], [], []
-    for outcome in _compare(files, truths):
+    for outcome in _compare(found, truths):
         if isinstance(outcome, InputError):
             failures.append(str(outcome))
         else:
@@ -100,11 +114,12 @@ def _kept_apart(estimates: Iterable[tuple[str, list[str]]], folder: str) -> set[
     return apart
 
 
-def _compare(files: list[str], truths: Tracks) -> Iterator[tuple[str, Floats] | InputError]:
-    for file in files:
+def _compare(estimates: Sequence[str | Contour], truths: Tracks) -> Iterator[tuple[str, Floats] | InputError]:
+    for number, given in enumerate(estimates, 1):
+        file = given if isinstance(given, str) else f"track{number}"
         try:
             with naming(file):
-                contours = tracks.read(file, estimated=True)
+                contours = tracks.read(file, estimated=True) if isinstance(given, str) else {"": given}
         except InputError as error:
             yield error
             continue
@@ -112,7 +127,7 @@ def _compare(files: list[str], truths: Tracks) -> Iterator[tuple[str, Floats] | 
             names = [name or file, file] if len(contours) == 1 else [name]
             try:
                 with naming(names[0]):
-                    truth = truths.find(list(map(key, names)), alone=len(files) == len(contours) == 1)
+                    truth = truths.find(list(map(key, names)), alone=len(estimates) == len(contours) == 1)
                     yield names[0], _stretches(estimate, truth)
             except InputError as error:
                 yield error

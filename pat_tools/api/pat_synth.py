@@ -1,38 +1,41 @@
 """`pat-synth`."""
 
 import os
-from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from dataclasses import dataclass, field
+from typing import Literal, Unpack, get_args
 
 import numpy as np
 
 from pat_tools.api.common import models, plots
-from pat_tools.api.common.choices import on_frames
-from pat_tools.api.common.pat_command import Analyser, Limits
+from pat_tools.api.common.choices import TrackInput, as_track, on_frames
+from pat_tools.api.common.pat_command import DecodingOptions, PatCommand, at_rate
 from pat_tools.api.common.sound import WAV, whole
+from pat_tools.arguments import public
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs.recordings import AnyInputs
+from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
 from pat_tools.corpus.outputs.cache_keys import digest
-from pat_tools.corpus.outputs.destination import Destination
-from pat_tools.corpus.outputs.spool import spooled
+from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.sidecars.index import stems
 from pat_tools.corpus.sidecars.tracks import TracksOrTiers
-from pat_tools.corpus.source import Name, Source
-from pat_tools.corpus.tasks import Analysis, Outcome
-from pat_tools.dsp.arrays import Floats
+from pat_tools.corpus.source import Name, Source, is_name
+from pat_tools.corpus.tasks import BatchJob, Outcome
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import Audio, Stream
 from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats.audio import wav
+from pat_tools.formats.files import STANDARD
 from pat_tools.formats.labels import spans
 from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import cluster_tracks, tracks
-from pat_tools.pat import coding, enhancement, synthesis, tracking
-from pat_tools.pat.coding import ClusterTrack
-from pat_tools.pat.model import Model
-from pat_tools.pat.take import Take
+from pat_tools.pat.clusters.track import ClusterTrack
+from pat_tools.pat.enhance.features import measure_floor
+from pat_tools.pat.model import Mode, PatModel
+from pat_tools.pat.pitch.ranges import Limits
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.vocoder.synthesis import PitchTarget
 
+type Phase = Literal["original", "generated"]
 WIDEST_SHIFT = 36  # semitones
 POINTS_OVERRUN = 1.0  # seconds by which points in CSV may pass the recording's end
 
@@ -53,28 +56,29 @@ class _Coded(Source):
         return self.name, self.track
 
 
-class Synthesizer(Analyser[Stream]):
+class Synthesizer(PatCommand[Stream]):
     """Rebuilds, edits or cleans speech.
 
     `mode` is `z`, `mu` or `enhance`. `phase` is `original` or `generated`, which `pitch_shift` (in semitones)
-    and `pitch` (a PitchTier, a CSV file or a folder of either) imply. The other options are those of
-    `Analyser`.
+    and `pitch` (a track, a PitchTier, a CSV file or a folder of these) imply. The other options are those of
+    `PatCommand`.
     """
 
-    usual_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
+    default_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
     in_context = False
 
+    @public(PatCommand)
     def __init__(
         self,
-        model: Model | Name | None = None,
+        model: PatModel | Name | None = None,
         *,
-        mode: synthesis.Mode | None = None,
-        phase: str | None = None,
+        mode: Mode | None = None,
+        phase: Phase | None = None,
         pitch_shift: float | None = None,
-        pitch: Name | None = None,
-        **options: Any,
+        pitch: TrackInput | None = None,
+        **options: Unpack[DecodingOptions],
     ) -> None:
-        if mode not in (None, *get_args(synthesis.Mode.__value__)) or phase not in (
+        if mode not in (None, *get_args(Mode.__value__)) or phase not in (
             None,
             "original",
             "generated",
@@ -87,44 +91,43 @@ class Synthesizer(Analyser[Stream]):
             raise UsageError("the original phase holds the original pitch; leave out --phase original")
         self.mode, self.phase = mode, "generated" if edited else phase
         self.ratio = 2 ** ((pitch_shift or 0) / 12)
-        self._floor: Floats | None = None
         super().__init__(model, **options)
         if pitch is None:
             return
-        if not os.path.exists(pitch) and spans.number(os.fspath(pitch)) is not None:
+        if is_name(pitch) and not os.path.exists(pitch) and spans.number(os.fspath(pitch)) is not None:
             raise UsageError("--pitch takes a track; --pitch-shift takes semitones")
-        self._use_tracks(TracksOrTiers(pitch))
+        self._use_tracks(TracksOrTiers(as_track(pitch)))
 
-    def __call__(self, audio: Name | Floats, rate: int | None = None) -> Audio:
+    @public()
+    def __call__(self, audio: AudioInput, rate: float | None = None) -> Audio:
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
         return whole(self._one(audio, rate))
 
-    def write(self, inputs: AnyInputs, **destination: Any) -> None:
+    @public(Destination)
+    def write(self, inputs: AnyInputs, **destination: Unpack[DestinationOptions]) -> None:
         """Write WAV to a `Destination`."""
-        self._write(inputs, WAV, Destination(**destination))
+        inputs = Inputs.of(inputs)
+        batch.write(self._job(inputs, WAV), inputs, Destination(**destination))
 
+    @public()
     def speak(self, track: ClusterTrack) -> Audio:
         """From clusters, pitch and gain alone, at 16 kHz."""
-        model = self._speaker()
-        if track.model not in ("", model.fingerprint):
-            raise UsageError(
-                f"these clusters are those of the model {track.model}, not of {model.fingerprint}"
-            )
-        return whole(self._spoken(track))
+        return whole(self._from_clusters(track))
 
-    def write_spoken(self, params: Name, **destination: Any) -> None:
-        """As `speak`, for each recording in a CSV file from `pat-cluster`."""
-        to, path = Destination(**destination), os.fspath(params)
+    @public(Destination)
+    def write_spoken(self, params: Name | ClusterTrack, **destination: Unpack[DestinationOptions]) -> None:
+        """As `speak`, into WAV: for a track, or for each recording in a CSV file from `pat-cluster`."""
+        to, path = Destination(**destination), os.fspath(params) if is_name(params) else STANDARD
         with naming(path):
-            found = cluster_tracks.read(path, self._speaker())
+            found = cluster_tracks.read(path, self._cluster_model()) if is_name(params) else {"": params}
         names = stems([name or path for name in found])
         sources = [
             _Coded(name or path, stem, path, track=found[name])
             for name, stem in zip(found, names, strict=True)
         ]
-        batch.run(Analysis(self._from_params, WAV, self._files), sources, to)
+        batch.run(BatchJob(self._from_params, WAV, self._files), sources, to)
 
-    def _speaker(self) -> Model:
+    def _cluster_model(self) -> PatModel:
         if self.mode not in (None, "mu") or self.phase == "original":
             raise UsageError("--params speaks in --mode mu with --phase generated, and in no other way")
         if not self.model or self.self_train or self._tracks or self._background:
@@ -135,19 +138,23 @@ class Synthesizer(Analyser[Stream]):
 
     def _from_params(self, source: Source, draw: bool) -> Outcome[Stream]:
         assert isinstance(source, _Coded)
-        result = self._spoken(source.track)
+        result = self._from_clusters(source.track)
         return Outcome(result, plots.speech(source.name, None, result) if draw else None)
 
-    def _spoken(self, track: ClusterTrack) -> Stream:
-        like, blocks = synthesis.speak(self._speaker(), track, self.ratio)
-        return _as_loud(spooled(blocks, like), like)
+    def _from_clusters(self, track: ClusterTrack) -> Stream:
+        model = self._cluster_model()
+        if track.model not in ("", model.fingerprint):
+            raise UsageError(
+                f"these clusters are those of the model {track.model}, not of {model.fingerprint}"
+            )
+        return model.synthesize_clusters(track, self.ratio)
 
-    def _measure_noise(self, stream: Stream) -> Any:
-        self._floor = enhancement.measure_floor(stream)
-        return super()._measure_noise(stream)
+    def _measure_noise(self, stream: Stream) -> None:
+        super()._measure_noise(stream)
+        self._noise_floor = measure_floor(stream)
 
-    def _analyse(self, take: Take, given: Contour | None, limits: Limits) -> Stream:
-        stream, mode = take.stream, self.mode or "z"
+    def _analyse(self, recording: Recording, given: Contour | None, limits: Limits) -> Stream:
+        stream, mode = recording.stream, self.mode or "z"
         wav.data_size(stream)
         points = given.as_points() if given else None
         f0 = on_frames(given, stream) if given and not points else None
@@ -158,31 +165,32 @@ class Synthesizer(Analyser[Stream]):
                 f"the track runs to {points.time[-1]:g} s, and the audio to {stream.total:g} s; "
                 "times are in seconds"
             )
-        model = self._model_for(take)
-        reading = tracking.read(model, take, limits)
+        model = self._model_for(recording)
+        model = model.with_enhancer(models.built_in()) if mode == "enhance" else model
+        decoded = model.tracker.decode(recording, limits)
         if points:
-            f0 = points.where_voiced(stream.start + np.arange(len(reading.f0)) * frames.HOP, reading.voiced)
-        voice = synthesis.Voice(self.ratio, f0) if self.phase == "generated" else None
-        stream = coding.audible(model, take)
-        if mode == "enhance" and model.settings.whiten:
-            network = model.enhancer or models.load_model().enhancer
-            assert network
-            stream = spooled(enhancement.enhance(network, stream, reading, self._floor), stream)
-            if not voice:
-                return stream
-            take, mode = Take(stream), "z"
-            stream = take.steady
-        result = spooled(synthesis.rebuild(model, take, reading, mode, voice), stream)
-        return result if mode == "enhance" else _as_loud(result, stream)
+            f0 = points.where_voiced(stream.start + np.arange(len(decoded.f0)) * frames.HOP, decoded.voiced)
+        target = PitchTarget(self.ratio, f0) if self.phase == "generated" else None
+        return model.resynthesize(recording, decoded, mode, target)
 
     def _draw(self, name: str, stream: Stream, result: Stream) -> Picture:
         return plots.speech(name, stream, result)
 
 
-def _as_loud(stream: Stream, other: Stream) -> Stream:
-    return replace(stream, level=other.level)
-
-
-def synthesize(audio: Name | Floats, rate: int | None = None, **options: Any) -> Audio:
+@public(PatCommand)
+def synthesize(
+    audio: AudioInput,
+    rate: float | None = None,
+    *,
+    model: PatModel | Name | None = None,
+    mode: Mode | None = None,
+    phase: Phase | None = None,
+    pitch_shift: float | None = None,
+    pitch: TrackInput | None = None,
+    **options: Unpack[DecodingOptions],
+) -> Audio:
     """One file or array, rebuilt. The options are those of `Synthesizer`."""
-    return Synthesizer(**options)(audio, rate)
+    options = at_rate(options, rate)
+    return Synthesizer(model, mode=mode, phase=phase, pitch_shift=pitch_shift, pitch=pitch, **options)(
+        audio, rate
+    )

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from pat_tools.corpus.inputs import selection, speakers
 from pat_tools.corpus.inputs.recordings import Inputs
-from pat_tools.corpus.notices import Remarks
+from pat_tools.corpus.notices import Notices
 from pat_tools.corpus.outputs import guards, single_file
-from pat_tools.corpus.outputs.cache_keys import Recipes
+from pat_tools.corpus.outputs.cache_keys import CacheKeys
 from pat_tools.corpus.outputs.destination import Destination
 from pat_tools.corpus.outputs.folder import UNKNOWN, Folder
-from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Name, Source
-from pat_tools.corpus.tasks import Analysis, Task
+from pat_tools.corpus.tasks import BatchJob, Task
 from pat_tools.errors import UsageError
 from pat_tools.formats import kinds
 from pat_tools.formats.files import STANDARD, discard_draft
@@ -23,20 +23,20 @@ FEW_BYTES, LEAST_BYTES = 2**24, 2**16  # The second stands for the cost of any f
 PACKING, LOSSY_PACKING = {".wav": 1, ".flac": 2}, 16
 
 
-def write[Result](analysis: Analysis[Result], inputs: Inputs, to: Destination) -> None:
+def write[Result](job: BatchJob[Result], inputs: Inputs, to: Destination) -> None:
     """If inputs fail, the rest are finished and `InputsFailed` is raised."""
     folder = None if to.out_dir is None else Folder(to.out_dir)
-    with selection.sources(inputs, folder or (), in_context=analysis.in_context) as sources:
-        run(replace(analysis, also_reads=[*analysis.also_reads, *inputs.files]), sources, to, folder)
+    with selection.sources(inputs, folder or (), in_context=job.in_context) as sources:
+        run(replace(job, also_reads=[*job.also_reads, *inputs.files]), sources, to, folder)
 
 
 def run[Result](
-    analysis: Analysis[Result], sources: Sequence[Source], to: Destination, folder: Folder | None = None
+    job: BatchJob[Result], sources: Sequence[Source], to: Destination, folder: Folder | None = None
 ) -> None:
-    sources = analysis.regroup(sources) if analysis.regroup else sources
-    layout, folder = analysis.layout, folder or (None if to.out_dir is None else Folder(to.out_dir))
+    sources = job.regroup(sources) if job.regroup else sources
+    output_format, folder = job.output_format, folder or (None if to.out_dir is None else Folder(to.out_dir))
     plots = Folder(to.plot) if to.plot is not None and to.plots_in_folder else None
-    tasks = _plan(analysis, sources, to, folder, plots)
+    tasks = _plan(job, sources, to, folder, plots)
     tasks = [
         each
         for each in tasks
@@ -47,22 +47,24 @@ def run[Result](
     single_file.refuse_pipes(sources, to)
     with ExitStack() as stack:
         stack.push(lambda failure, *_: _clear_up(tasks, [folder, plots], failed=bool(failure)))
-        stack.callback((remarks := Remarks(analysis.usual_remarks)).say)
+        stack.callback((notices := Notices(job.usual_notices)).say)
         if not folder:
-            add = stack.enter_context(single_file.shared(to.output or STANDARD, layout))
-        count = len(tasks) if folder or layout.header is not None else 0
-        if analysis.is_quick and to.jobs is None and to.plot is None and _are_few(sources):
+            add = stack.enter_context(single_file.shared(to.output or STANDARD, output_format))
+        count = len(tasks) if folder or output_format.header is not None else 0
+        if job.is_quick and to.jobs is None and to.plot is None and _are_few(sources):
             count = min(count, 1)
         pool = stack.enter_context(to.workers(count))
-        if analysis.survey:
-            known = speakers.survey(*analysis.survey, sources, {each.source.speaker for each in tasks}, pool)
+        if job.survey:
+            known = speakers.survey(*job.survey, sources, {each.source.speaker for each in tasks}, pool)
             tasks = [
                 replace(each, source=replace(each.source, known=known.get(each.source.speaker)))
                 for each in tasks
             ]
-        lean = Analysis(analysis.analyse, layout)  # the rest may be large, and would be sent to every worker
+        lean = BatchJob(
+            job.analyse, output_format
+        )  # the rest may be large, and would be sent to every worker
         for name, said, chunks in pool.map(lean.perform, tasks, "files"):
-            remarks.add(name, said)
+            notices.add(name, said)
             if not folder:
                 add(chunks)
 
@@ -80,32 +82,34 @@ def _are_few(sources: Sequence[Source]) -> bool:
 
 
 def _plan[Result](
-    analysis: Analysis[Result],
+    job: BatchJob[Result],
     sources: Sequence[Source],
     to: Destination,
     folder: Folder | None,
     plots: Folder | None,
 ) -> list[Task]:
     """The shard's tasks. What would clash is refused, in whichever shard it lies."""
-    layout, count = analysis.layout, len(sources)
-    _refuse_sharing(layout, count, to)
-    endings = [(folder, each) for each in (layout.ending, *(layout.index or ())[:1]) if folder]
-    endings += [(plots, layout.ending.rpartition(".")[0] + ".png")] if plots else []
+    output_format, count = job.output_format, len(sources)
+    _refuse_sharing(output_format, count, to)
+    endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]
+    endings += [(plots, output_format.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]
-    home_path = os.path.abspath(folder.path) if folder and layout.index else None  # which an index holds
-    recipes = Recipes((analysis.analyse, layout, home_path), sources, analysis.reads, bool(analysis.survey))
+    home_path = (
+        os.path.abspath(folder.path) if folder and output_format.index else None
+    )  # which an index holds
+    cache_keys = CacheKeys((job.analyse, output_format, home_path), sources, job.reads, bool(job.survey))
     paths = [os.path.join(home.path, name) for home, own in names for name in own]
-    singles = to.output, None if plots else to.plot, single_file.index_of(to.output, layout)
+    singles = to.output, None if plots else to.plot, single_file.index_of(to.output, output_format)
     paths += [os.fspath(each) for each in singles if each is not None]
 
     def read() -> Iterator[Name]:
-        yield from analysis.also_reads
+        yield from job.also_reads
         yield from (
-            file for number, each in enumerate(sources) for file in (*each.files, *recipes.reads(number))
+            file for number, each in enumerate(sources) for file in (*each.files, *cache_keys.reads(number))
         )
 
     guards.refuse_overwriting(paths, read())
-    for path, kind in zip(singles, (layout.kind, kinds.PICTURE, kinds.INDEX), strict=True):
+    for path, kind in zip(singles, (output_format.kind, kinds.PICTURE, kinds.INDEX), strict=True):
         if path is not None:
             guards.refuse_other_kind(path, kind)
     for (home, ending), (_, wanted) in zip(endings, names, strict=True) if to.prune else ():
@@ -115,20 +119,22 @@ def _plan[Result](
     for home, wanted in names:
         home.follow_moves(wanted, sources)
     for number in range(-(-count * (shard - 1) // shards), -(-count * shard // shards)):
-        recipe = (names and recipes.of(number)) or UNKNOWN
-        own = [home.output(each[number], recipe, sources[number], force=to.force) for home, each in names]
+        cache_key = (names and cache_keys.of(number)) or UNKNOWN
+        own = [home.output(each[number], cache_key, sources[number], force=to.force) for home, each in names]
         tasks.append(
             Task(sources[number], own[:-1], own[-1]) if plots else Task(sources[number], own, to.plot)
         )
     return tasks
 
 
-def _refuse_sharing[Result](layout: Layout[Result], count: int, to: Destination) -> None:
-    if to.out_dir is None and layout.header is None:
+def _refuse_sharing[Result](output_format: OutputFormat[Result], count: int, to: Destination) -> None:
+    if to.out_dir is None and output_format.header is None:
         if count > 1:
-            raise UsageError(f"{count} recordings cannot share one {layout.ending} file; use --out-dir")
+            raise UsageError(
+                f"{count} recordings cannot share one {output_format.ending} file; use --out-dir"
+            )
         if to.shard[1] > 1:
-            raise UsageError(f"shards of {layout.ending} files need --out-dir")
+            raise UsageError(f"shards of {output_format.ending} files need --out-dir")
     if count > 1 and to.plot is not None and not to.plots_in_folder:
         raise UsageError(f"{count} recordings cannot share one picture; give --plot a folder, ending in /")
 

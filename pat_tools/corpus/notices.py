@@ -7,26 +7,26 @@ from pat_tools.errors import notify
 NAMED = 3
 
 
-class Remarks:
+class Notices:
     """One that is `usual` goes unsaid if it holds for every recording."""
 
     def __init__(self, usual: Container[str] = ()) -> None:
         self._usual, self._all = usual, set[str]()
         self._names: dict[str, dict[str, None]] = {}
 
-    def add(self, name: str, remarks: Iterable[str]) -> None:
+    def add(self, name: str, notices: Iterable[str]) -> None:
         self._all.add(name)
-        for remark in remarks:
-            self._names.setdefault(remark, {})[name] = None
+        for notice in notices:
+            self._names.setdefault(notice, {})[name] = None
 
     @property
     def lines(self) -> list[str]:
         lines = []
-        for remark, names in self._names.items():
-            if len(names) < len(self._all) or remark not in self._usual:
+        for notice, names in self._names.items():
+            if len(names) < len(self._all) or notice not in self._usual:
                 others = len(names) - NAMED
                 more = f" and {others} more of the {len(self._all)} recordings" if others > 0 else ""
-                lines.append(f"{', '.join(list(names)[:NAMED])}{more}: {remark}")
+                lines.append(f"{', '.join(list(names)[:NAMED])}{more}: {notice}")
         return lines
 
     def say(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pat_tools.corpus.outputs import single_file
 from pat_tools.corpus.outputs.folder import Output
-from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
@@ -16,7 +16,7 @@ from pat_tools.formats import pictures
 class Outcome[Result](NamedTuple):
     result: Result
     picture: pictures.Picture | None = None
-    remarks: Sequence[str] = ()
+    notices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -38,29 +38,29 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Analysis[Result]:
+class BatchJob[Result]:
     """What a command does to one recording. It must pickle, and whatever it holds is part of the recipe."""
 
     analyse: Callable[[Source, bool], Outcome[Result]]  # and draws it, if asked
-    layout: Layout[Result]
+    output_format: OutputFormat[Result]
     also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
     reads: Callable[[Source], Sequence[str]] | None = None  # a source's labels or tracks
     # What a first pass finds `known` of a speaker, from what the first function gives for each source.
     survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
     in_context: bool = False  # see `parts.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
-    usual_remarks: Sequence[str] = ()
+    usual_notices: Sequence[str] = ()
     is_quick: bool = False  # A few minutes of audio take less time than starting workers does.
 
     def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
         """The name, any remarks, and the result unless it has been written to a file of its own."""
-        source, layout = task.source, self.layout
+        source, output_format = task.source, self.output_format
         current = [each.is_current() for each in task.outputs]
         if task.may_be_skipped and all(current):
             return source.name, (), ()
         with naming(source.name):
-            result, picture, remarks = self.analyse(source, task.picture is not None)
-            chunks = layout.chunks(source, result)
+            result, picture, notices = self.analyse(source, task.picture is not None)
+            chunks = output_format.chunks(source, result)
         if task.picture is not None:
             if not picture:
                 raise UsageError("this command draws no picture")
@@ -69,13 +69,13 @@ class Analysis[Result]:
             else:
                 single_file.save(task.picture, pictures.encode(picture, task.picture))
         if not task.files:
-            return source.name, remarks, _Sent(chunks)
-        chunks = list(chunks) if layout.index else chunks
-        task.files[0].write(chain([layout.header or b""], chunks))
-        if layout.index:
+            return source.name, notices, _Sent(chunks)
+        chunks = list(chunks) if output_format.index else chunks
+        task.files[0].write(chain([output_format.header or b""], chunks))
+        if output_format.index:
             offsets = accumulate(map(len, chunks), initial=0)
-            task.files[1].write(map(layout.index[1], chunks, repeat(task.files[0].path), offsets))
-        return source.name, remarks, ()
+            task.files[1].write(map(output_format.index[1], chunks, repeat(task.files[0].path), offsets))
+        return source.name, notices, ()
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from pat_tools.corpus.inputs import selection
 from pat_tools.corpus.inputs.recordings import Inputs
-from pat_tools.corpus.notices import Remarks
+from pat_tools.corpus.notices import Notices
 from pat_tools.corpus.outputs import guards, single_file
 from pat_tools.corpus.outputs.cache_keys import digest
 from pat_tools.corpus.parallel import checkpoint
@@ -33,24 +33,24 @@ LONGEST = 600  # seconds; a longer recording is learnt from in parts, which boun
 SAVE_SECONDS = 10
 
 
-class Harvest[Item](NamedTuple):
+class FileStatistics[Item](NamedTuple):
     """From one recording."""
 
     items: Sequence[Item]
     tally: Floats  # summed over all of them
-    remarks: Sequence[str] = ()
+    notices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingRun:
     sources: Sequence[Source]
     recordings: int = 0  # before long ones were cut
     pool: Workers = field(default_factory=Workers)
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
-    remarks: Remarks = field(default_factory=Remarks)
+    notices: Notices = field(default_factory=Notices)
     file: BinaryIO | None = None  # for the model
 
-    def checked(self, check: Check | None, *, skip_bad: bool) -> Course:
+    def checked(self, check: Check | None, *, skip_bad: bool) -> TrainingRun:
         """Without a `check`, only headers are read, unless bad recordings are to be left out."""
         if saved := self.checkpoint.load("checked"):
             durations = saved[0]["durations"].tolist()
@@ -74,7 +74,7 @@ class Course:
 
     def sample[Item](
         self,
-        harvest: Callable[[Source], Harvest[Item]],
+        measure: Callable[[Source], FileStatistics[Item]],
         size: Callable[[Item], int],
         room: int,
         seed: int,
@@ -89,13 +89,13 @@ class Course:
         kept = Reservoir[Item](room)
         tally = arrays.get("tally", np.zeros(1))
         due = time.monotonic() + SAVE_SECONDS
-        results = self.pool.attempt(harvest, [self.sources[number] for number in order], "files")
+        results = self.pool.attempt(measure, [self.sources[number] for number in order], "files")
         failures = []
         for number, found in zip(order, results, strict=True):
             if isinstance(found, InputError):
                 failures.append(str(found))
                 continue
-            self.remarks.add(self.sources[number].name, found.remarks)
+            self.notices.add(self.sources[number].name, found.notices)
             chances = np.random.default_rng([seed, number]).random(len(found.items))
             for place, item in enumerate(found.items):
                 kept.add(chances[place] + first(item), (number, place), size(item), item)
@@ -134,15 +134,15 @@ def _cut(source: Source, duration: float) -> list[Source]:
 def begin(
     inputs: Inputs,
     kind: str,
-    recipe: object,
+    cache_key: object,
     output: Name | None,
     machines: Machines,
     *,
     reads: Callable[[Source], Sequence[str]] | None = None,
     also_reads: Iterable[Name] = (),
-    usual_remarks: Sequence[str] = (),
-) -> Iterator[Course]:
-    """`recipe` is all that the model depends on, but for the inputs and the files that it `reads` for each.
+    usual_notices: Sequence[str] = (),
+) -> Iterator[TrainingRun]:
+    """`cache_key` is all that the model depends on, besides the inputs and what it `reads` for each.
 
     An `output` that cannot take this `kind` of model fails now, and not after the training.
     """
@@ -157,18 +157,18 @@ def begin(
             guards.refuse_other_kind(output, kinds.HDF5, kind)
             versions = [each.version() for each in sources]
             known = (
-                digest(recipe, versions, [(file, stamp(file)) for file in read]) if all(versions) else None
+                digest(cache_key, versions, [(file, stamp(file)) for file in read]) if all(versions) else None
             )
         kept = checkpoint.beside(output, known, shared=machines.scheduler is not None)
-        saved, remarks = stack.enter_context(kept), Remarks(usual_remarks)
+        saved, notices = stack.enter_context(kept), Notices(usual_notices)
         if output is not None:
             file = stack.enter_context(single_file.single(output, binary=True))
         # One long recording makes work for many.
         count = len(sources) if len(sources) > 1 or not _is_long(sources[0]) else 2**16
-        yield Course(
-            sources, len(sources), stack.enter_context(machines.workers(count)), saved, remarks, file
+        yield TrainingRun(
+            sources, len(sources), stack.enter_context(machines.workers(count)), saved, notices, file
         )
-        remarks.say()
+        notices.say()
 
 
 def _is_long(source: Source) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pat_tools import __version__
+from pat_tools.checked import ModelParts
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_bytes
@@ -25,35 +26,35 @@ class ForeignFile(InputError):
 
 
 @dataclass(frozen=True)
-class Stored:
+class ModelFile:
     kind: str
-    settings: dict[str, Any]
-    summary: dict[str, Any]
-    arrays: dict[str, Floats]
+    parts: ModelParts
     format_version: int = FORMAT_VERSION
 
 
-def encode(model: Stored) -> bytes:
+def encode(model: ModelFile) -> bytes:
     import h5py  # Workers are sent their models, and start sooner without it.
 
     buffer = io.BytesIO()
     texts = {
         "producer": f"{PRODUCER} {__version__}",
         "kind": model.kind,
-        "settings": json.dumps(model.settings),
-        "summary": json.dumps(model.summary),
+        "settings": json.dumps(model.parts.settings),
+        "summary": json.dumps(model.parts.summary),
     }
+    if model.parts.inputs:
+        texts["inputs"] = json.dumps(model.parts.inputs)
     # This layout keeps checksums of its own structure, and Fletcher-32 adds them for the arrays.
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         for name, text in texts.items():
             file.attrs[name] = np.bytes_(text)  # variable-length text would go unchecked
-        for name, array in model.arrays.items():
+        for name, array in model.parts.arrays.items():
             file.create_dataset(name, data=array, chunks=array.shape, fletcher32=True, track_times=False)
     return buffer.getvalue()
 
 
-def read(path: str | Path) -> Stored:
+def read(path: str | Path) -> ModelFile:
     """Read through memory, which needs neither seeking nor locks."""
     import h5py
 
@@ -69,7 +70,7 @@ def read(path: str | Path) -> Stored:
         raise InputError(f"it is a damaged model ({error})") from error
 
 
-def _decode(file: Any) -> Stored:
+def _decode(file: Any) -> ModelFile:
     def text(name: str) -> str:
         return str(np.asarray(file.attrs[name]).astype(str))
 
@@ -79,7 +80,9 @@ def _decode(file: Any) -> Stored:
     if version > FORMAT_VERSION:
         raise InputError(f"it has format {version}; this release reads up to {FORMAT_VERSION}, so upgrade it")
     settings, summary = dict(json.loads(text("settings"))), dict(json.loads(text("summary")))
-    return Stored(text("kind"), settings, summary, _arrays(file), version)
+    listed = dict(json.loads(text("inputs"))) if "inputs" in file.attrs else {}
+    inputs = {network: list(map(str, names)) for network, names in listed.items()}
+    return ModelFile(text("kind"), ModelParts(settings, summary, _arrays(file), inputs), version)
 
 
 def _arrays(file: Any) -> dict[str, Floats]:

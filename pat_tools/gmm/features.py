@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.levels import activity
+from pat_tools.dsp.levels import activity, bandwidth
 from pat_tools.dsp.signal import frames, mel
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.gmm.settings import Features
@@ -16,8 +16,8 @@ PIECE = 1000  # frames, which stay in the processor's cache
 FLOOR = 1e-8  # of a band, relative to a loud frame
 LOUD_FRAMES, PERIODIC_FRAMES, RUMBLE_HZ = 40, 5, 500
 # Speech comes and goes, and its loud frames repeat within 2.5 to 12.5 ms.
-PLAIN_RANGE, PLAIN_LIKENESS, PERIODS = 8.0, 0.4, (0.0025, 0.0125)
-UNHEARD = 1e-6  # of the strongest band
+PLAIN_RANGE, PLAIN_NCCF, PERIODS = 8.0, 0.4, (0.0025, 0.0125)
+MISSING_DB = 60  # under the strongest band
 
 
 @dataclass(frozen=True)
@@ -49,30 +49,30 @@ def _power(rows: Floats, rate: int) -> Floats:
 
 
 def measure(stream: Stream, settings: Features) -> Spectra:
-    rate, count, likeness = settings.rate, frames.frame_count(stream.duration), 0.0
+    rate, count, nccf = settings.rate, frames.frame_count(stream.duration), 0.0
     bands, total = np.empty((count, settings.bands), np.float32), np.empty(count, np.float32)
     for piece in frames.pieces(stream, rate, PIECE, 0):
         power = _power(piece.frames(round(WINDOW * rate)), rate)
         bands[piece.span], total[piece.span] = power @ _bank(rate, settings.bands), activity.powers(power)
-        likeness = likeness if likeness > PLAIN_LIKENESS else _likeness(power, total[piece.span], rate)
+        nccf = nccf if nccf > PLAIN_NCCF else _periodicity(power, total[piece.span], rate)
     found = activity.Activity.of(total)
     bands = bands[found.within(settings.silence_db)]
-    high_hz = _reach(np.ones(len(bands), np.float32) @ bands, settings)
+    high_hz = _bandwidth(np.ones(len(bands), np.float32) @ bands, settings)
     bands += FLOOR * found.loud
     levels = np.log(bands, out=bands)
     if settings.cms and len(levels):
         levels -= levels.mean(axis=0, dtype=np.float64)
-    return Spectra(levels, high_hz, likeness > PLAIN_LIKENESS and found.loud > PLAIN_RANGE * found.noise)
+    return Spectra(levels, high_hz, nccf > PLAIN_NCCF and found.loud > PLAIN_RANGE * found.noise)
 
 
-def _reach(sums: Floats, settings: Features) -> float:
-    """In Hz. Telephone speech has nothing in the upper bands, whatever its rate."""
-    last = np.flatnonzero(sums >= sums.max() * UNHEARD)[-1]
+def _bandwidth(sums: Floats, settings: Features) -> float:
+    """The bandwidth in Hz, from the total power in each band."""
+    last = bandwidth.in_bands(sums, MISSING_DB) - 1
     peak = centres(settings)[last]
     return max(100 * (float(peak) * 0.95 // 100), 1000) if last < settings.bands - 3 else settings.rate / 2
 
 
-def _likeness(power: Floats, total: Floats, rate: int) -> float:
+def _periodicity(power: Floats, total: Floats, rate: int) -> float:
     """How well the more periodic of the loud frames match themselves a period later."""
     loudest = power[np.argsort(total)[-LOUD_FRAMES:]]
     flattening, periods, overlap = _periods(rate)
@@ -94,7 +94,7 @@ def _periods(rate: int) -> tuple[Floats, slice, Floats]:
 def to_cepstra(settings: Features, high_hz: float) -> Floats:
     """The orthonormal DCT of the bands under `high_hz`, without c0. Fewer bands give fewer cepstra."""
     above = np.fft.rfftfreq(_size(settings.rate), 1 / settings.rate) > high_hz
-    heard = max(settings.bands - int(_bank(settings.rate, settings.bands)[above].any(axis=0).sum()), 2)
-    count = max(settings.cepstra * heard // settings.bands, 1)
-    basis = mel.dct(heard, count + 1)[:, 1:] / np.sqrt(heard)
-    return np.pad(basis, ((0, settings.bands - heard), (0, 0))).astype(np.float32)
+    band_count = max(settings.bands - int(_bank(settings.rate, settings.bands)[above].any(axis=0).sum()), 2)
+    count = max(settings.cepstra * band_count // settings.bands, 1)
+    basis = mel.dct(band_count, count + 1)[:, 1:] / np.sqrt(band_count)
+    return np.pad(basis, ((0, settings.bands - band_count), (0, 0))).astype(np.float32)

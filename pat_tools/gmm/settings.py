@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, fields
 
-from pat_tools.checked import Checked, within
+from pat_tools.checked import CheckedSettings, within
 from pat_tools.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Features(Checked):
+class Features(CheckedSettings):
     """The settings that models must share to be compared. docs/speakers.md describes each."""
 
     rate: int = within(16000, 4000, 48000)

@@ -1,12 +1,12 @@
 """A speaker model: its training, its form as named arrays, and its scores beside others'."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from pat_tools.checked import Arrays
+from pat_tools.checked import ModelParts
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.learning import iteration
 from pat_tools.dsp.signal import frames
@@ -27,25 +27,9 @@ class Speaker:
     mixture: Mixture
     summary: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def stored_summary(self) -> dict[str, Any]:
-        return self.summary
-
-    def arrays(self) -> dict[str, Floats]:
-        return {name: getattr(self.mixture, name) for name in ("weights", "means", "variances")}
-
-    @staticmethod
-    def from_parts(
-        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
-    ) -> Speaker:
-        settings, stored = Settings().changed(chosen), Arrays(arrays)
-        shape = settings.components, features.to_cepstra(settings, settings.high_hz).shape[1]
-        parts = (
-            stored.between(1e-300, 1, "weights", shape[0]),
-            stored.between(-LARGEST, LARGEST, "means", *shape),
-            stored.between(1 / LARGEST**2, LARGEST, "variances", *shape),
-        )
-        return Speaker(settings, Mixture(*(part.astype(np.float64) for part in parts)), summary)
+    def parts(self) -> ModelParts:
+        arrays = {name: getattr(self.mixture, name) for name in ("weights", "means", "variances")}
+        return ModelParts(asdict(self.settings), self.summary, arrays)
 
     def within(self, high_hz: float) -> Mixture:
         """The mixture for recordings that reach no higher."""
@@ -55,8 +39,23 @@ class Speaker:
         return self.mixture.mapped(own.T @ narrow)
 
 
+def from_parts(stored: ModelParts) -> Speaker:
+    settings = Settings().changed(stored.settings)
+    shape = settings.components, features.to_cepstra(settings, settings.high_hz).shape[1]
+    parts = (
+        stored.between(1e-300, 1, "weights", shape[0]),
+        stored.between(-LARGEST, LARGEST, "means", *shape),
+        stored.between(1 / LARGEST**2, LARGEST, "variances", *shape),
+    )
+    return Speaker(settings, Mixture(*(part.astype(np.float64) for part in parts)), stored.summary)
+
+
 def train(
-    settings: Settings, levels: Floats, background: Speaker | None, seed: int, keeper: iteration.Keeper
+    settings: Settings,
+    levels: Floats,
+    background: Speaker | None,
+    seed: int,
+    checkpoint: iteration.CheckpointStore,
 ) -> Speaker:
     """By EM, or by MAP adaptation of a `background` model's means."""
     rows = levels @ features.to_cepstra(settings, settings.high_hz)
@@ -78,13 +77,13 @@ def train(
         lambda: prior or mixture.start(rows, settings.components, floor, seed),
         settings.iterations,
         iteration.of_arrays(Mixture),
-        keeper,
+        checkpoint,
     )
     summary = {"speech_seconds": round(len(rows) * frames.HOP, 2), "objective_per_frame": objectives}
     return Speaker(settings, current, summary | {"adapted": bool(background), "seed": seed})
 
 
-class Panel:
+class SpeakerSet:
     """Models with the same features, to be scored together."""
 
     def __init__(self, speakers: Sequence[Speaker]) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.lsp import analysis, matching
-from pat_tools.lsp.analysis import BANDS, Speech
-from pat_tools.lsp.matching import CEPSTRA, Bank
-from pat_tools.lsp.settings import Settings
+from pat_tools.lsp.analysis import BANDS, LpcAnalysis
+from pat_tools.lsp.matching import CEPSTRA, FrameBank
+from pat_tools.lsp.settings import VoiceSettings
 
 SAMPLE_FRAMES, EXCERPT = 3000, 100
 WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
@@ -42,7 +42,7 @@ class Adaptation:
         return cepstra
 
 
-def excerpts(speech: Speech, phones: Indices) -> list[Excerpt]:
+def excerpts(speech: LpcAnalysis, phones: Indices) -> list[Excerpt]:
     """Up to SAMPLE_FRAMES, spread evenly over the speech."""
     starts = np.arange(0, len(speech.active), EXCERPT)
     starts = starts[np.logical_or.reduceat(speech.active, starts)].tolist()
@@ -53,14 +53,17 @@ def excerpts(speech: Speech, phones: Indices) -> list[Excerpt]:
 
 
 @cache
-def _warped(settings: Settings, heard: int) -> Floats:
-    """Shape (WARPS, BANDS, BANDS): each reads the `heard` bands at a multiple of every band's frequency."""
+def _warped(settings: VoiceSettings, bandwidth: int) -> Floats:
+    """Shape (WARPS, BANDS, BANDS): each reads the bands at a multiple of their frequencies."""
     hertz = analysis.centres(settings)
-    rows = [[np.interp(hertz * warp, hertz[:heard], own[:heard]) for own in np.eye(BANDS)] for warp in WARPS]
+    rows = [
+        [np.interp(hertz * warp, hertz[:bandwidth], own[:bandwidth]) for own in np.eye(BANDS)]
+        for warp in WARPS
+    ]
     return np.array(rows, np.float32)
 
 
-def fit(sample: Sequence[Excerpt], bank: Bank, settings: Settings) -> Adaptation:
+def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> Adaptation:
     """Choose a frequency warp, normalize, and then move the cepstra toward their nearest frames'."""
     if not sample:
         return Adaptation(np.zeros((BANDS, CEPSTRA), np.float32), np.zeros(CEPSTRA, np.float32))
@@ -68,8 +71,8 @@ def fit(sample: Sequence[Excerpt], bank: Bank, settings: Settings) -> Adaptation
         np.concatenate(parts) for parts in zip(*(vars(each).values() for each in sample), strict=True)
     )
     costs = bank.costs(phones)
-    heard = matching.heard(levels[active][::4])
-    matrices = _warped(settings, heard) @ bank.to_cepstra(heard)
+    bandwidth = matching.bandwidth(levels[active][::4])
+    matrices = _warped(settings, bandwidth) @ bank.to_cepstra(bandwidth)
     cepstra = levels @ matrices
     sounds = _sounds(cepstra[0, active] / bank.spread)
     mean, variance = cepstra[:, active].mean(axis=1), cepstra[:, active].var(axis=1)

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Protocol
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.levels import activity
 from pat_tools.dsp.signal import frames, lpc, marks
-from pat_tools.dsp.signal.drift import without_drift
 from pat_tools.dsp.signal.frames import Piece
 from pat_tools.dsp.signal.psola import Plan
 from pat_tools.dsp.signal.stream import Stream
-from pat_tools.lsp.settings import Settings
+from pat_tools.lsp.settings import VoiceSettings
 
 PIECE = 2000  # frames
 BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
@@ -24,17 +24,29 @@ ACTIVE_DB = 35
 LONGEST_PERIOD = 0.025  # seconds
 
 
+class Parameters(Protocol):
+    """What voices need of the vocoder's `SpeechParameters`."""
+
+    @property
+    def stream(self) -> Stream: ...
+
+    @property
+    def cycles(self) -> marks.Cycles: ...
+
+    def pitch_marks(self, piece: Piece) -> Floats: ...
+
+
 @dataclass(frozen=True)
-class Speech:
+class LpcAnalysis:
     """At the voice's rate."""
 
-    settings: Settings
+    settings: VoiceSettings
     stream: Stream
     cycles: marks.Cycles
     marks: Floats  # in samples
     loud: float  # the power of a loud frame
     active: Mask  # the frames that may be speech
-    levels: Floats  # of each frame's bands, in dB under `loud`; none unless the voice selects frames
+    levels: Floats  # of each frame's bands, in dB under `loud`; none unless they were asked for
     lsps: Floats  # of each frame; none unless they were asked for
 
     def plan(self, ratio: float, also_voiced: Mask | None = None) -> Plan:
@@ -60,28 +72,32 @@ class Speech:
         return self.cycles.f0[self.settings.transform.nearest(piece, len(self.cycles.f0))]
 
 
-def _pieces(stream: Stream, settings: Settings) -> Iterator[Piece]:
+def _pieces(stream: Stream, settings: VoiceSettings) -> Iterator[Piece]:
     return settings.transform.pieces(stream, marks.CONTEXT * 10 // settings.hop_ms, PIECE)
 
 
-def analyse(stream: Stream, f0: Floats, settings: Settings, *, with_lsps: bool = False) -> Speech:
-    steady, cycles, transform = without_drift(stream, settings.rate), marks.Cycles(f0), settings.transform
+def analyse(
+    parameters: Parameters, settings: VoiceSettings, *, with_levels: bool, with_lsps: bool
+) -> LpcAnalysis:
+    """From parameters at the voice's rate."""
+    steady, cycles, transform = parameters.stream, parameters.cycles, settings.transform
+    f0 = cycles.f0
     count = len(transform.times(steady))
     total, pulses = np.empty(count, np.float32), []
-    bands = np.empty((count, BANDS * settings.selection), np.float32)
+    bands = np.empty((count, BANDS * with_levels), np.float32)
     lines = np.empty((count, settings.order * with_lsps), np.float32)
     for piece in _pieces(steady, settings):
         power = power_of(transform.analyse(piece)[piece.core])
-        pulses.append(marks.find(piece, settings.rate, cycles))
+        pulses.append(parameters.pitch_marks(piece))
         total[piece.span] = activity.powers(power)
-        if settings.selection:
+        if with_levels:
             bands[piece.span] = levels(power, f0[transform.nearest(piece, len(f0))[piece.core]], settings)
         if with_lsps:
             lines[piece.span] = lsps(power, settings)
     found = activity.Activity.of(total)
     bands -= np.float32(10 * np.log10(found.loud))
     np.clip(bands, FLOOR_DB, -FLOOR_DB, out=bands)
-    return Speech(
+    return LpcAnalysis(
         settings, steady, cycles, np.concatenate(pulses), found.loud, found.within(ACTIVE_DB), bands, lines
     )
 
@@ -91,12 +107,12 @@ def power_of(spectra: Floats) -> Floats:
 
 
 @cache
-def emphasis(settings: Settings, size: int) -> Floats:
+def emphasis(settings: VoiceSettings, size: int) -> Floats:
     """The power response of the pre-emphasis."""
     return power_of(np.fft.rfft([1, -settings.pre_emphasis], size)).astype(np.float32)
 
 
-def prediction(power: Floats, settings: Settings) -> tuple[Floats, Floats]:
+def prediction(power: Floats, settings: VoiceSettings) -> tuple[Floats, Floats]:
     """As `lpc.levinson`, from power spectra."""
     size, smoothing = 2 * (power.shape[1] - 1), settings.lag_window_hz / settings.rate
     return lpc.levinson(
@@ -104,17 +120,17 @@ def prediction(power: Floats, settings: Settings) -> tuple[Floats, Floats]:
     )
 
 
-def lsps(power: Floats, settings: Settings) -> Floats:
+def lsps(power: Floats, settings: VoiceSettings) -> Floats:
     return lpc.to_lsp(prediction(power, settings)[1]).astype(np.float32)
 
 
 @cache
-def centres(settings: Settings) -> Floats:
+def centres(settings: VoiceSettings) -> Floats:
     """Of the bands, in Hz, evenly spaced in mel."""
     return np.geomspace(KNEE_HZ + EDGE_HZ, KNEE_HZ + settings.rate / 2 - EDGE_HZ, BANDS) - KNEE_HZ
 
 
-def levels(power: Floats, f0: Floats, settings: Settings) -> Floats:
+def levels(power: Floats, f0: Floats, settings: VoiceSettings) -> Floats:
     """The mean power in each band, in dB. Bands widen with the pitch, so harmonics leave little ripple."""
     widths = np.rint(WIDTHS_PER_OCTAVE * np.log2(np.where(f0 > 0, f0, UNVOICED_HZ))).astype(np.intp)
     means = np.empty((len(power), BANDS), np.float32)
@@ -126,7 +142,7 @@ def levels(power: Floats, f0: Floats, settings: Settings) -> Floats:
 
 
 @cache
-def _bank(settings: Settings, width: int) -> Floats:
+def _bank(settings: VoiceSettings, width: int) -> Floats:
     """Rectangles of shape (bins, BANDS)."""
     middles, spacing = centres(settings), settings.transform.spacing
     halves = np.maximum(

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, extend
+from pat_tools.dsp.levels.bandwidth import in_bands
 from pat_tools.dsp.paths import chains
 from pat_tools.dsp.signal import mel
 from pat_tools.lsp.analysis import BANDS
@@ -19,20 +20,20 @@ FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
 NEIGHBOURS = 4
 OTHER_PHONE, NEAR_PHONE, BOUNDARY = 16.0, 4.0, 2  # what a frame of another phone costs, and within two frames
 SCORES_AT_ONCE = 2**18
-UNHEARD_DB = 75  # under the strongest band
+MISSING_DB = 75  # under the strongest band
 
 
 @cache
-def cosines(heard: int) -> Floats:
-    """Shape (BANDS, CEPSTRA): a basis for the first `heard` bands, and zero above."""
-    basis = mel.dct(heard, CEPSTRA)
-    return np.pad(basis, ((0, BANDS - heard), (0, 0))).astype(np.float32)
+def cosines(bandwidth: int) -> Floats:
+    """Shape (BANDS, CEPSTRA): a basis for the first `bandwidth` bands, and zero above."""
+    basis = mel.dct(bandwidth, CEPSTRA)
+    return np.pad(basis, ((0, BANDS - bandwidth), (0, 0))).astype(np.float32)
 
 
-def heard(levels: Floats) -> int:
-    """How many bands these frames reach. Telephone speech has nothing in the rest, whatever its rate."""
+def bandwidth(levels: Floats) -> int:
+    """How many bands these frames reach."""
     power = np.square(10 ** (levels / 20)).sum(axis=0)
-    return max(int(np.flatnonzero(power >= power.max() * 10 ** (-UNHEARD_DB / 10))[-1]) + 1, CEPSTRA)
+    return max(in_bands(power, MISSING_DB), CEPSTRA)
 
 
 def features(cepstra: Floats, at: Indices) -> Floats:
@@ -64,7 +65,7 @@ def _keys(rows: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Bank:
+class FrameBank:
     """A voice's frames, in shapes (NEIGHBOURS, columns, ...).
 
     Each HMM state fills some columns. Each row is from another part of the training speech, so that the
@@ -76,7 +77,7 @@ class Bank:
     lsps: Floats
     states: Indices  # of the columns, in order, as phone x states + place
     places: int  # states for each phone
-    heard: int  # how many bands the training speech had
+    bandwidth: int  # how many bands the training speech had
     centre: Floats  # of its cepstra
     spread: Floats
 
@@ -98,13 +99,18 @@ class Bank:
     def cepstra(self, found: Indices) -> Floats:
         return self.mean(self._cepstra, found)
 
-    def to_cepstra(self, heard: int) -> Floats:
+    def to_cepstra(self, bandwidth: int) -> Floats:
         """From levels. Bands that a source lacks are predicted from the rest, as they go in this voice."""
-        matrix = cosines(self.heard) / np.float32(self.heard)
-        if heard < self.heard:
-            known, missing = self._covariance[:heard, :heard], self._covariance[:heard, heard:]
-            matrix[:heard] += np.linalg.solve(known + 10 * np.eye(heard), missing) @ matrix[heard:]
-            matrix[heard:] = 0
+        matrix = cosines(self.bandwidth) / np.float32(self.bandwidth)
+        if bandwidth < self.bandwidth:
+            known, missing = (
+                self._covariance[:bandwidth, :bandwidth],
+                self._covariance[:bandwidth, bandwidth:],
+            )
+            matrix[:bandwidth] += (
+                np.linalg.solve(known + 10 * np.eye(bandwidth), missing) @ matrix[bandwidth:]
+            )
+            matrix[bandwidth:] = 0
         return matrix
 
     @cached_property

@@ -10,8 +10,8 @@ from pat_tools.dsp.learning import hmm
 from pat_tools.dsp.paths import chains
 from pat_tools.dsp.signal import lpc
 from pat_tools.lsp import analysis
-from pat_tools.lsp.analysis import LONGEST_PERIOD, Speech
-from pat_tools.lsp.settings import Settings
+from pat_tools.lsp.analysis import LONGEST_PERIOD, LpcAnalysis
+from pat_tools.lsp.settings import VoiceSettings
 
 GAP_HZ = 10
 STATES_AT_ONCE = 50
@@ -29,17 +29,17 @@ class Waveforms:
     residuals: Floats  # upright, of energy 1, with the mark in the middle
 
 
-def width(settings: Settings) -> int:
+def width(settings: VoiceSettings) -> int:
     """Of a residual."""
     return 2 * round(LONGEST_PERIOD * settings.rate) + 2 * settings.order + 3
 
 
-def _size(settings: Settings) -> int:
+def _size(settings: VoiceSettings) -> int:
     """Of the transform that filters a grain, with room for it to ring."""
     return 1 << (3 * width(settings) // 2).bit_length()
 
 
-def waveforms(speech: Speech) -> Iterator[Waveforms]:
+def waveforms(speech: LpcAnalysis) -> Iterator[Waveforms]:
     """Section 2.1's pitch-synchronous analysis, a piece at a time."""
     settings, plan, size = speech.settings, speech.plan(1), _size(speech.settings)
     for piece in speech.pieces():
@@ -73,7 +73,7 @@ def choose(models: hmm.Models, lsps: Floats, residuals: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Course:
+class _Trajectory:
     """For each grain: its LSPs, and the two states that it lies between."""
 
     replaced: Mask
@@ -82,12 +82,14 @@ class _Course:
     shares: Floats  # of the second
 
 
-def _course(positions: Floats, tokens: Indices, phones: Indices, voiced: Mask, models: hmm.Models) -> _Course:
+def _trajectory(
+    positions: Floats, tokens: Indices, phones: Indices, voiced: Mask, models: hmm.Models
+) -> _Trajectory:
     """Figure 1, at `positions` in frames. Voiced phones that follow each other share one spline."""
     from scipy.interpolate import CubicSpline
 
     count, (_, places, order) = len(positions), models.means.shape
-    course = _Course(
+    trajectory = _Trajectory(
         np.zeros(count, np.bool_),
         np.zeros((count, order), np.float32),
         np.zeros((count, 2), np.intp),
@@ -102,15 +104,17 @@ def _course(positions: Floats, tokens: Indices, phones: Indices, voiced: Mask, m
         if voiced[phones[starts[first]]] and some.start < some.stop:
             times, own = knots[run].ravel(), states[run].ravel()
             means, at = models.means.reshape(-1, order)[own], positions[some].clip(times[0], times[-1])
-            course.lsps[some] = CubicSpline(times, means, bc_type="natural")(at) if len(times) > 1 else means
-            course.shares[some], before = np.modf(np.interp(at, times, np.arange(len(times))))
-            course.states[some] = own.take(before.astype(np.intp)[:, None] + [0, 1], mode="clip")
-            course.replaced[some] = True
-    return course
+            trajectory.lsps[some] = (
+                CubicSpline(times, means, bc_type="natural")(at) if len(times) > 1 else means
+            )
+            trajectory.shares[some], before = np.modf(np.interp(at, times, np.arange(len(times))))
+            trajectory.states[some] = own.take(before.astype(np.intp)[:, None] + [0, 1], mode="clip")
+            trajectory.replaced[some] = True
+    return trajectory
 
 
-def speak(
-    speech: Speech,
+def convert(
+    speech: LpcAnalysis,
     models: hmm.Models,
     residuals: Floats,
     voicing: Floats,
@@ -124,15 +128,15 @@ def speak(
     """
     settings, size = speech.settings, _size(speech.settings)
     plan = speech.plan(ratio, (voicing[phones] > THROUGHOUT) & (tokens >= 0))
-    course = _course(plan.targets / settings.transform.step, tokens, phones, voicing > VOICED, models)
+    trajectory = _trajectory(plan.targets / settings.transform.step, tokens, phones, voicing > VOICED, models)
     prototypes = np.fft.rfft(residuals.reshape(-1, width(settings)), size)
     bins = np.arange(size // 2 + 1)
     for piece in speech.pieces():
         grains = plan.grains(piece)
-        replaced = course.replaced[grains.numbers]
+        replaced = trajectory.replaced[grains.numbers]
         own = grains.numbers[replaced]
-        pairs, shares = prototypes[course.states[own]], course.shares[own, None]
-        predictors = lpc.from_lsp(lpc.spaced(course.lsps[own], 2 * np.pi * GAP_HZ / settings.rate))
+        pairs, shares = prototypes[trajectory.states[own]], trajectory.shares[own, None]
+        predictors = lpc.from_lsp(lpc.spaced(trajectory.lsps[own], 2 * np.pi * GAP_HZ / settings.rate))
         spectra = (pairs[:, 0] + shares * (pairs[:, 1] - pairs[:, 0])) / lpc.response(predictors, size)
         late = plan.targets[own] - np.rint(plan.targets[own])
         rows = np.fft.irfft(spectra * np.exp(-2j * np.pi * late[:, None] * bins / size)).astype(np.float32)

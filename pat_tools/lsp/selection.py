@@ -9,9 +9,9 @@ from pat_tools.dsp.arrays import Floats, Indices, extend, smoothed
 from pat_tools.dsp.signal import lpc
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.adaptation import Adaptation
-from pat_tools.lsp.analysis import BANDS, Speech
-from pat_tools.lsp.matching import Bank
-from pat_tools.lsp.settings import Settings
+from pat_tools.lsp.analysis import BANDS, LpcAnalysis
+from pat_tools.lsp.matching import FrameBank
+from pat_tools.lsp.settings import VoiceSettings
 
 GAP_HZ = 30
 MOST_GAIN_DB = 30
@@ -23,8 +23,8 @@ NEPERS = float(np.log(10) / 10)  # of power, in a dB
 _smoothed = partial(smoothed, share=BLUR)
 
 
-def speak(
-    speech: Speech, bank: Bank, adaptation: Adaptation, phones: Indices, ratio: float
+def convert(
+    speech: LpcAnalysis, bank: FrameBank, adaptation: Adaptation, phones: Indices, ratio: float
 ) -> Iterator[Floats]:
     """The speech in the voice, at `ratio` times its pitch, in the units of `speech.stream`."""
     transform = speech.settings.transform
@@ -41,17 +41,17 @@ def speak(
         yield transform.synthesize(spectra, piece).own_samples
 
 
-def _wanted(bank: Bank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
+def _wanted(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
     """Each frame's band levels and LSPs."""
     found = bank.nearest(matching.features(cepstra, np.arange(len(cepstra))), costs, matching.NEIGHBOURS)
     nearest = bank.cepstra(found)
     extra = KEPT * (cepstra - nearest)
     extra[:, 1:] += CONTRAST * (nearest + extra)[:, 1:]
-    levels = bank.mean(bank.levels, found) + (extra * bank.spread) @ matching.cosines(bank.heard).T
+    levels = bank.mean(bank.levels, found) + (extra * bank.spread) @ matching.cosines(bank.bandwidth).T
     return levels, _smoothed(bank.mean(bank.lsps, found))
 
 
-def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: Settings) -> Floats:
+def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: VoiceSettings) -> Floats:
     """A_source / A_new sets the formants. What that leaves wrong in each band is then put right."""
     coarse = extend(_formant_gains(power[::2], lsps[::2], settings), 1)[1:]  # every 20 ms is enough
     gains = np.empty_like(power)
@@ -63,7 +63,7 @@ def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: Se
     return np.exp(gains, out=gains)
 
 
-def _formant_gains(power: Floats, lsps: Floats, settings: Settings) -> Floats:
+def _formant_gains(power: Floats, lsps: Floats, settings: VoiceSettings) -> Floats:
     """In nepers."""
     new = lpc.from_lsp(lpc.spaced(lsps, 2 * np.pi * GAP_HZ / settings.rate))
     predictors = np.concatenate([analysis.prediction(power, settings)[0], new], dtype=np.float32)
@@ -73,7 +73,7 @@ def _formant_gains(power: Floats, lsps: Floats, settings: Settings) -> Floats:
 
 
 @cache
-def _to_bins(settings: Settings) -> Floats:
+def _to_bins(settings: VoiceSettings) -> Floats:
     """From dB in the bands to nepers in the bins."""
     hertz, centres = settings.transform.frequencies, analysis.centres(settings)
     return np.array([np.interp(hertz, centres, own) for own in np.eye(BANDS) * NEPERS], np.float32)

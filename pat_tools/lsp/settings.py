@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
-from pat_tools.checked import Checked, within
+from pat_tools.checked import CheckedSettings, Kinds, within
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stft import Transform
 from pat_tools.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Settings(Checked):
+class VoiceSettings(CheckedSettings):
+    selection: ClassVar[bool]  # In files and in --set, this chooses between the two subclasses.
     rate: int = within(16000, 8000, 48000)
     hop_ms: int = within(10, 5, 10)
     window_ms: int = within(30, 20, 40)
@@ -20,8 +22,6 @@ class Settings(Checked):
     states: int = within(3, 1, 8)
     iterations: int = within(6, 1, 100)
     seconds: float = within(600.0, 1, 3600)
-    selection: bool = True
-    frames: int = within(2400, 100, 100_000)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -29,20 +29,37 @@ class Settings(Checked):
             raise UsageError(
                 "rate must be a multiple of 1000, hop_ms 5 or 10, and window_ms a multiple of it"
             )
-        if self.window_ms < 3 * self.hop_ms or (self.selection and self.hop_ms / 1000 != frames.HOP):
-            raise UsageError("window_ms must be at least three hops, and selection needs a hop_ms of 10")
+        if self.window_ms < 3 * self.hop_ms:
+            raise UsageError("window_ms must be at least three hops")
 
     @property
     def transform(self) -> Transform:
         return _transform(self)
 
 
+@dataclass(frozen=True)
+class DefaultVoiceSettings(VoiceSettings):
+    selection: ClassVar = True
+    frames: int = within(2400, 100, 100_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.hop_ms / 1000 != frames.HOP:
+            raise UsageError("selection needs a hop_ms of 10")
+
+
+@dataclass(frozen=True)
+class PaperVoiceSettings(VoiceSettings):
+    selection: ClassVar = False
+
+
 @cache
-def _transform(settings: Settings) -> Transform:
+def _transform(settings: VoiceSettings) -> Transform:
     return Transform(settings.rate, settings.hop_ms / 1000, settings.window_ms // settings.hop_ms)
 
 
-PAPER = Settings(
-    rate=8000, hop_ms=5, window_ms=25, order=10, pre_emphasis=0, lag_window_hz=0, states=5, selection=False
+PAPER = PaperVoiceSettings(
+    rate=8000, hop_ms=5, window_ms=25, order=10, pre_emphasis=0, lag_window_hz=0, states=5
 )
-PRESETS = {"default": Settings(), "paper": PAPER}
+PRESETS: dict[str, VoiceSettings] = {"default": DefaultVoiceSettings(), "paper": PAPER}
+KINDS = Kinds[VoiceSettings]("selection", when_true=DefaultVoiceSettings, when_false=PaperVoiceSettings)

@@ -1,108 +1,114 @@
-"""A voice, and its form as named arrays."""
+"""What the commands can ask of a voice. `default.py` and `paper.py` each have one."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pat_tools.checked import Arrays, damaged
-from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.checked import ModelParts, damaged
+from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.learning import hmm
-from pat_tools.lsp import prototypes
-from pat_tools.lsp.analysis import BANDS
-from pat_tools.lsp.matching import CEPSTRA, FEATURES, NEIGHBOURS, Bank
-from pat_tools.lsp.settings import Settings
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks import contour
+from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.lsp.adaptation import Adaptation, Excerpt
+from pat_tools.lsp.analysis import LpcAnalysis, Parameters
+from pat_tools.lsp.settings import KINDS, VoiceSettings
 
 MOST_PHONES = 1000
-DECODED_AT_ONCE = 4000  # frames
 
 
 @dataclass(frozen=True)
-class Voice:
+class Labelling:
+    segments: Segments
+    phones: Indices  # the voice's for each segment and then for a gap, or -1
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """A recording that is to be converted."""
+
+    speech: LpcAnalysis
+    tokens: Indices  # each frame's segment
+    phones: Indices  # each frame's among the voice's, or -1
+
+    @staticmethod
+    def of(speech: LpcAnalysis, labelling: Labelling | None) -> Utterance:
+        time = speech.settings.transform.times(speech.stream)
+        if not labelling:
+            return Utterance(speech, *np.full((2, len(time)), -1))
+        return Utterance(speech, tokens := labelling.segments.at(time), labelling.phones[tokens])
+
+
+class SpeakerSample(NamedTuple):
+    """What one recording shows of its speaker."""
+
+    pitches: Floats  # a histogram
+    excerpts: list[Excerpt]
+
+
+@dataclass(frozen=True)
+class SpeakerStatistics:
+    """Of a source speaker."""
+
+    pitch: float  # the median; 0 if nothing is voiced
+    adaptation: Adaptation | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voice(ABC):
     KIND: ClassVar = "voice"
-    settings: Settings
+    settings: VoiceSettings
     pitch: float  # the median, in Hz
     phones: tuple[str, ...]  # none if it was trained without labels; then its units are PAT's clusters
     voicing: Floats  # the share of each unit's frames that are voiced
     models: hmm.Models
     moments: Floats  # the mean and the deviation of its LSPs
-    residuals: Floats | None = None  # for the paper's method
-    bank: Bank | None = None  # for frame selection
     summary: dict[str, Any] = field(default_factory=dict)
+    unused_settings: dict[str, Any] = field(default_factory=dict)  # the other method's, as its file had them
 
-    @property
-    def stored_summary(self) -> dict[str, Any]:
-        return self.summary | {"median_pitch_hz": round(self.pitch, 1), "phones": self.phones}
+    @abstractmethod
+    def analyze(self, parameters: Parameters, labelling: Labelling | None) -> Utterance: ...
 
-    def recognize(self, lsps: Floats, active: Mask) -> tuple[Indices, Indices]:
-        """For another speaker's frames, as `decode`, once their LSPs have the voice's mean and deviation."""
-        own = lsps[active] if active.any() else lsps
-        return decode(
-            self.models,
-            (lsps - own.mean(axis=0)) * (self.moments[1] / np.maximum(own.std(axis=0), self.moments[1] / 2))
-            + self.moments[0],
-        )
+    @abstractmethod
+    def convert(self, utterance: Utterance, speaker: SpeakerStatistics, ratio: float) -> Stream:
+        """The utterance in this voice, at `ratio` times its pitch."""
 
-    def arrays(self) -> dict[str, Floats]:
-        named = {"pitch": np.array([self.pitch]), "voicing": self.voicing, "moments": self.moments}
-        named |= {f"hmm.{name}": array for name, array in vars(self.models).items()}
-        if self.residuals is not None:
-            named["residuals"] = self.residuals
-        if bank := self.bank:
-            names = "features", "levels", "lsps", "states", "centre", "spread"
-            named |= {f"bank.{name}": getattr(bank, name) for name in names}
-            named["bank.heard"] = np.array([bank.heard])
-        return named
+    def sample(self, utterance: Utterance) -> SpeakerSample:
+        return SpeakerSample(contour.histogram(utterance.speech.cycles.f0), [])
 
-    @staticmethod
-    def from_parts(chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]) -> Voice:
-        settings, stored = Settings().changed(chosen), Arrays(arrays)
-        units, phones = stored.length("voicing"), summary.get("phones", [])
-        if units > MOST_PHONES or not isinstance(phones, list) or len(phones) not in (0, units):
-            raise damaged(f"it does not have a phone for each of its HMMs, or has over {MOST_PHONES}")
-        shape = units, settings.states, settings.order
-        models = hmm.Models(
-            stored.between(0, np.pi, "hmm.means", *shape),
-            stored.between(1e-9, 10, "hmm.variances", *shape),
-            stored.between(1e-9, 1 - 1e-9, "hmm.stays", *shape[:2]),
-        )
-        return Voice(
-            settings,
-            float(stored.between(20, 2600, "pitch", 1)[0]),
-            tuple(map(str, phones)),
-            stored.between(0, 1, "voicing", units),
-            models,
-            stored.between(1e-9, np.pi, "moments", 2, settings.order),
-            None
-            if settings.selection
-            else stored.between(-1, 1, "residuals", *shape[:2], prototypes.width(settings)),
-            _bank(stored, settings, units) if settings.selection else None,
-            summary,
-        )
+    def statistics(self, samples: Iterable[SpeakerSample]) -> SpeakerStatistics:
+        """From the samples of all of a speaker's recordings."""
+        pitches = sum((each.pitches for each in samples), contour.histogram(np.empty(0)))
+        return SpeakerStatistics(contour.quantile(pitches))
+
+    def parts(self) -> ModelParts:
+        summary = self.summary | {"median_pitch_hz": round(self.pitch, 1), "phones": list(self.phones)}
+        arrays = {"pitch": np.array([self.pitch]), "voicing": self.voicing, "moments": self.moments}
+        arrays |= {f"hmm.{name}": array for name, array in vars(self.models).items()}
+        return ModelParts(KINDS.joined(self.settings, self.unused_settings), summary, arrays)
 
 
-def _bank(stored: Arrays, settings: Settings, units: int) -> Bank:
-    def get(name: str, low: float, high: float, *shape: int) -> Floats:
-        return stored.between(low, high, f"bank.{name}", *shape).astype(np.float32)
-
-    shape = NEIGHBOURS, stored.length("bank.states")
-    return Bank(
-        get("features", -1000, 1000, *shape, FEATURES),
-        get("levels", -200, 200, *shape, BANDS),
-        get("lsps", 0, 3.1416, *shape, settings.order),
-        get("states", 0, units * settings.states - 1, shape[1]).astype(np.intp),
-        settings.states,
-        int(get("heard", CEPSTRA, BANDS, 1)[0]),
-        get("centre", -200, 200, CEPSTRA),
-        get("spread", 0.01, 200, CEPSTRA),
-    )
-
-
-def decode(models: hmm.Models, lsps: Floats) -> tuple[Indices, Indices]:
-    """Each frame's state, and the number of the token that it is part of."""
-    states = np.concatenate(
-        [models.decode(lsps[at : at + DECODED_AT_ONCE]) for at in range(0, len(lsps), DECODED_AT_ONCE)]
-    )
-    units, places = np.divmod(states, models.stays.shape[1])
-    return states, np.cumsum((np.diff(units, prepend=-1) != 0) | (np.diff(places, prepend=0) < 0))
+def shared_fields(parts: ModelParts) -> dict[str, Any]:
+    """Those of `Voice`, from a file."""
+    settings, unused = KINDS.split(parts.settings)
+    units, phones = parts.length("voicing"), parts.summary.get("phones", [])
+    if units > MOST_PHONES or not isinstance(phones, list) or len(phones) not in (0, units):
+        raise damaged(f"it does not have a phone for each of its HMMs, or has over {MOST_PHONES}")
+    shape = units, settings.states, settings.order
+    return {
+        "settings": settings,
+        "pitch": float(parts.between(20, 2600, "pitch", 1)[0]),
+        "phones": tuple(map(str, phones)),
+        "voicing": parts.between(0, 1, "voicing", units),
+        "models": hmm.Models(
+            parts.between(0, np.pi, "hmm.means", *shape),
+            parts.between(1e-9, 10, "hmm.variances", *shape),
+            parts.between(1e-9, 1 - 1e-9, "hmm.stays", *shape[:2]),
+        ),
+        "moments": parts.between(1e-9, np.pi, "moments", 2, settings.order),
+        "summary": parts.summary,
+        "unused_settings": unused,
+    }

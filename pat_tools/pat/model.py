@@ -1,122 +1,136 @@
-"""A whole model, and its form as named arrays."""
+"""What the commands can ask of a PAT model. `default.py` and `paper.py` each have one."""
 
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from pat_tools.checked import Arrays, damaged
-from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.learning.network import Network
-from pat_tools.pat import enhancement, evidence, excitation
-from pat_tools.pat.candidates import Pruner
-from pat_tools.pat.clusters import Clusters
-from pat_tools.pat.settings import Settings
-from pat_tools.pat.tube import Tube
+import numpy as np
+
+from pat_tools.checked import ModelParts, damaged
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.spool import spooled
+from pat_tools.dsp.signal.stream import Stream, silence
+from pat_tools.pat.clusters.features import RATE
+from pat_tools.pat.clusters.track import ClusterTrack
+from pat_tools.pat.pitch.decoding import PitchDecoding, PitchTracker
+from pat_tools.pat.tube.gaussian import Tube
+from pat_tools.pat.tube.model import TubeModel, stored_tube
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.settings import KINDS
+from pat_tools.pat.vocoder.parameters import SpeechParameters
+from pat_tools.pat.vocoder.synthesis import PitchTarget, Replacement, synthesize
+
+type Mode = Literal["z", "mu", "enhance"]
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """Learnt maps from the tube's evidence to probabilities."""
+class MeanSpectra(NamedTuple):
+    """Of a model's clusters."""
 
-    candidates: Network  # one candidate's log odds of being the pitch
-    frames: Network  # voicing and a correction to the pitch, along the chosen path
+    frequencies: Floats
+    levels: Floats  # a row for each, in dB
+    shares: Floats  # of the training frames
 
 
-@dataclass(frozen=True)
-class Model:
+@dataclass(frozen=True, kw_only=True)
+class PatModel(TubeModel, ABC):
     KIND: ClassVar = "pat"
-    settings: Settings
-    tube: Tube
-    clusters: Clusters | None = None  # of a whitened model; otherwise each tube is one
-    calibration: Calibration | None = None
-    enhancer: Network | None = None
     phones: tuple[str, ...] = ()  # each cluster's, if it was trained with labels
     summary: dict[str, Any] = field(default_factory=dict)
+    unused_settings: dict[str, Any] = field(default_factory=dict)  # the other model's, as its file had them
+
+    @cached_property
+    @abstractmethod
+    def tracker(self) -> PitchTracker: ...
+
+    @abstractmethod
+    def analyze(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters: ...
+
+    @abstractmethod
+    def cluster(self, recording: Recording, decoded: PitchDecoding) -> ClusterTrack:
+        """Each frame's cluster, pitch and gain (section 3.3)."""
+
+    @abstractmethod
+    def resynthesize(
+        self, recording: Recording, decoded: PitchDecoding, mode: Mode, target: PitchTarget | None
+    ) -> Stream:
+        """The recording rebuilt or cleaned. Without a `target`, it keeps its phase."""
+
+    @abstractmethod
+    def mean_spectra(self) -> MeanSpectra: ...
 
     @property
-    def basis(self) -> excitation.Basis:
-        return excitation.basis(self.settings.analysis)
+    @abstractmethod
+    def used_clusters(self) -> Indices: ...
 
-    @cached_property
+    @property
+    @abstractmethod
     def fingerprint(self) -> str:
-        """Of all that cluster numbers mean. It starts with a letter, so spreadsheets leave it alone."""
-        arrays = vars(self.clusters).values() if self.clusters else [self.tube.envelope]
-        return f"p{zlib.crc32(b''.join(array.tobytes() for array in arrays)):08x}"
+        """Of all that cluster numbers mean."""
 
-    @cached_property
-    def pruner(self) -> Pruner:
-        return Pruner(self.tube, self.settings.analysis)
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether a network gives its voicing probabilities, and not the lattice."""
+        return False
+
+    @abstractmethod
+    def _cluster_means(self, track: ClusterTrack, power: Floats) -> Replacement:
+        """Eq. 27, with this `power` in each frame."""
+
+    def with_enhancer(self, other: PatModel) -> PatModel:
+        """With the `other` model's enhancer, if it needs one and has none."""
+        return self
+
+    def synthesize_clusters(self, track: ClusterTrack, ratio: float) -> Stream:
+        """Speech from clusters, pitch and gain alone, at `ratio` times the pitch."""
+        is_sound = track.gain_db.max() > frames.SILENCE_DB
+        level = float(np.sqrt(np.mean(10 ** (track.gain_db / 10)))) * is_sound
+        stream = replace(silence(RATE, round(track.duration * RATE)), level=level)
+        means = self._cluster_means(track, track.power(level))
+        return rendered(SpeechParameters(stream, track.f0), PitchTarget(ratio), means)
+
+    def parts(self) -> ModelParts:
+        summary = self.summary | ({"phones": list(self.phones)} if self.phones else {})
+        arrays = {f"tube.{each.name}": getattr(self.tube, each.name) for each in fields(Tube)}
+        return ModelParts(KINDS.joined(self.settings, self.unused_settings), summary, arrays)
 
     def __getstate__(self) -> dict[str, Any]:
         """Tables are quicker to rebuild than to send to another process."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    @property
-    def stored_summary(self) -> dict[str, Any]:
-        return self.summary | ({"phones": self.phones} if self.phones else {})
-
-    def arrays(self) -> dict[str, Floats]:
-        named = {f"tube.{each.name}": getattr(self.tube, each.name) for each in fields(Tube)}
-        if self.clusters:
-            named |= {f"clusters.{name}": array for name, array in vars(self.clusters).items()}
-        networks = vars(self.calibration) if self.calibration else {}
-        for name, network in (networks | ({"enhancer": self.enhancer} if self.enhancer else {})).items():
-            named |= {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
-            named |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
-            named |= {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
-        return named
-
-    @staticmethod
-    def from_parts(chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]) -> Model:
-        """Rebuild a model, checking everything that the arithmetic takes for granted."""
-        settings, stored = Settings().changed(chosen), _Arrays(arrays)
-        count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic
-        tube = Tube(
-            stored.get("tube.gain_mean", count),
-            stored.positive("tube.gain_variance", count),
-            stored.get("tube.envelope", count, size),
-            stored.covariances("tube.envelope_covariance", count, size),
-            stored.positive("tube.noise_scale", count),
-            stored.positive("tube.noise", settings.bins.stop - settings.bins.start),
+    def _cluster_track(self, stream: Stream, clusters: Indices, f0: Floats, gain_db: Floats) -> ClusterTrack:
+        return ClusterTrack(
+            clusters, f0, gain_db, stream.duration, self.phones, self.fingerprint, stream.place
         )
-        clusters = stored.clusters(settings.clusters) if settings.whiten else None
-        calibration = enhancer = None
-        if settings.whiten and any(name.startswith(("candidates.", "frames.")) for name in arrays):
-            calibration = Calibration(
-                stored.network("candidates", evidence.CANDIDATE_INPUTS, 1),
-                stored.network("frames", evidence.PATH_INPUTS, evidence.PATH_OUTPUTS),
-            )
-        if any(name.startswith("enhancer.") for name in arrays):
-            enhancer = stored.network("enhancer", enhancement.INPUTS, enhancement.OUTPUTS)
-        summary = dict(summary)
-        phones = summary.pop("phones", [])
-        if not isinstance(phones, list) or len(phones) not in (0, settings.clusters):
-            raise damaged("it does not have a phone for each cluster")
-        return Model(settings, tube, clusters, calibration, enhancer, tuple(map(str, phones)), summary)
 
 
-class _Arrays(Arrays):
-    def clusters(self, count: int) -> Clusters:
-        sizes = Clusters.sizes(count)
-        for name in "usual_pitch", "stays", "moves":
-            self.positive(f"clusters.{name}", *sizes[name])
-        if self.arrays["clusters.stays"].max() >= 1:
-            raise damaged("clusters.stays is not a probability")
-        self.covariances("clusters.covariance", sizes["covariance"][0])
-        return Clusters(**{name: self.get(f"clusters.{name}", *size) for name, size in sizes.items()})
+def shared_fields(parts: ModelParts) -> dict[str, Any]:
+    """Those of `PatModel`, from a file."""
+    (settings, unused), summary = KINDS.split(parts.settings), dict(parts.summary)
+    phones = summary.pop("phones", [])
+    if not isinstance(phones, list) or len(phones) not in (0, settings.clusters):
+        raise damaged("it does not have a phone for each cluster")
+    tube, phones = stored_tube(parts, settings), tuple(map(str, phones))
+    return {
+        "settings": settings,
+        "tube": tube,
+        "phones": phones,
+        "summary": summary,
+        "unused_settings": unused,
+    }
 
-    def network(self, name: str, inputs: int, outputs: int) -> Network:
-        weights: list[Floats] = []
-        biases: list[Floats] = []
-        width = inputs
-        while (key := f"{name}.weights.{len(weights)}") in self.arrays and len(weights) < 8:
-            shape = self.arrays[key].shape or (0,)
-            weights.append(self.get(key, 3 if shape[0] == 3 and weights else 1, width, shape[-1]))
-            biases.append(self.get(f"{name}.biases.{len(biases)}", width := shape[-1]))
-        if width != outputs:
-            raise damaged(f"its {name} calibration lacks a layer")
-        return Network(
-            self.get(f"{name}.centre", inputs), self.positive(f"{name}.spread", inputs), weights, biases
-        )
+
+def rendered(
+    parameters: SpeechParameters, target: PitchTarget | None, replacement: Replacement | None = None
+) -> Stream:
+    """Synthesized speech at the level of the parameters' stream."""
+    stream = parameters.stream
+    return replace(spooled(synthesize(parameters, target, replacement), stream), level=stream.level)
+
+
+def checksum(arrays: Iterable[Floats]) -> str:
+    """It starts with a letter, so spreadsheets leave it alone."""
+    return f"p{zlib.crc32(b''.join(array.tobytes() for array in arrays)):08x}"

@@ -1,79 +1,68 @@
-"""The training loop: statistics per recording, a bounded merge in input order, an update."""
+"""Training either model: a first guess, EM, and then any networks."""
 
 import operator
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
+from pat_tools.checked import ModelParts
+from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.learning import iteration, reservoir
 from pat_tools.dsp.signal import frames
 from pat_tools.errors import InputError
-from pat_tools.formats.labels import phones as phone_names
-from pat_tools.pat import calibrate, calibrated, clusters, em, enhancer_fit, grouping, start, supervision
-from pat_tools.pat.model import Calibration, Model
-from pat_tools.pat.settings import MOST_CLUSTERS, Settings
-from pat_tools.pat.take import Take
-from pat_tools.pat.tracking import with_first_track
+from pat_tools.pat.clusters import hmm
+from pat_tools.pat.clusters.features import EnvelopeFeatures, envelope_features
+from pat_tools.pat.clusters.initialization import blank, first_clusters
+from pat_tools.pat.default import DefaultModel
+from pat_tools.pat.enhance.training import FRAME_COST, enhancer_examples, fit_enhancer
+from pat_tools.pat.loading import from_parts
+from pat_tools.pat.model import PatModel
+from pat_tools.pat.paper import PaperModel
+from pat_tools.pat.pitch.candidates import CandidateScorer
+from pat_tools.pat.pitch.decoding import PitchTracker
+from pat_tools.pat.pitch.lattice_tracker import LatticeTracker
+from pat_tools.pat.pitch.tracker import STRIDE, TrackerNetworks
+from pat_tools.pat.pitch.training import (
+    THINNING,
+    candidate_examples,
+    fit_candidates,
+    fit_frames,
+    frame_examples,
+)
+from pat_tools.pat.tube import em, initialization
+from pat_tools.pat.tube.initialization import SAMPLE_FRAMES, Sample
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.settings import DefaultSettings, PaperSettings, TubeSettings
+from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 
 class Gather(Protocol):
-    """Applies a function to every recording, in order."""
+    """Maps a function over the training recordings, in order. The `stage` names that pass."""
 
-    def __call__[Result](self, function: Callable[[Take], Result], stage: str) -> Iterator[Result]: ...
+    def __call__[Result](self, function: Callable[[Recording], Result], stage: str) -> Iterator[Result]: ...
 
 
-def only(take: Take) -> Gather:
-    def gather[Result](function: Callable[[Take], Result], stage: str) -> Iterator[Result]:
-        yield function(take)
+def only(recording: Recording) -> Gather:
+    def gather[Result](function: Callable[[Recording], Result], stage: str) -> Iterator[Result]:
+        yield function(recording)
 
     return gather
 
 
-def guide(settings: Settings, parent: Model | None) -> Model:
-    """The model that gives the first track."""
-    return parent or start.untrained(settings)
+def first_tracker(settings: TubeSettings, parent: PatModel | None) -> PitchTracker:
+    """The tracker that gives each recording the pitch that training starts from."""
+    if parent:
+        return parent.tracker
+    untrained = initialization.untrained(settings)
+    return LatticeTracker(untrained.settings, untrained.tube)
 
 
-def take_stock(
-    gather: Gather, settings: Settings, asked: Mapping[str, Any], known: tuple[str, ...]
-) -> tuple[Settings, supervision.Inventory]:
-    """The labels' phones, and settings with a cluster for each, within any counts that were `asked` for.
-
-    Phones that are `known` from an earlier model keep their clusters.
-    """
-    census: supervision.Census = Counter()
-    for own in gather(supervision.census, "labels"):
-        census.update(own)
-    names = phone_names.unify([*(spelling for spelling, _ in census), *known])
-    if known:
-        numbers = {phone_names.SILENCE: -1} | {names[phone]: number for number, phone in enumerate(known)}
-        if new := sorted(set(names.values()) - numbers.keys()):
-            raise InputError(
-                f"the model lacks the phones {' '.join(new[:10])}; train on all the speech without --init"
-            )
-        spelled = {spelling: numbers[name] for spelling, name in names.items()}
-        return settings, supervision.Inventory(known, settings.voiced_clusters, spelled)
-    unvoiced = asked.get("unvoiced_clusters") != 0
-    inventory = supervision.Inventory.of(census, names, phone_names.SILENCE, unvoiced=unvoiced)
-    counts = {
-        "voiced_clusters": inventory.voiced,
-        "unvoiced_clusters": len(inventory.phones) - inventory.voiced,
-    }
-    if not inventory.voiced:
-        raise InputError("found no phone in the labels that is voiced")
-    for name, count in counts.items():
-        if count > (room := asked.get(name, MOST_CLUSTERS)):
-            raise InputError(
-                f"the labels hold {count} {name.partition('_')[0]} phones, too many for {room} clusters"
-            )
-    return settings.changed(counts), inventory
-
-
-def require_speech(gather: Gather, settings: Settings) -> None:
+def require_speech(gather: Gather, settings: TubeSettings) -> None:
     if (voiced := sum(gather(_voiced_frames, "pitch"))) < settings.voiced_clusters:
         raise InputError(
             f"found {voiced * frames.HOP:.2f} s of voiced speech, and {settings.voiced_clusters} voiced "
@@ -81,122 +70,186 @@ def require_speech(gather: Gather, settings: Settings) -> None:
         )
 
 
-def _voiced_frames(take: Take) -> int:
-    assert take.f0 is not None
-    return int((take.f0 > 0).sum())
-
-
-def begin(
-    gather: Gather, settings: Settings, parent: Model | None, seed: int, phones: tuple[str, ...] = ()
-) -> Model:
-    """A model with fresh clusters, from takes with a first track. A whitened `parent` gives the rest."""
-    samples = gather(partial(start.samples, settings), "start")
-    sample = reservoir.choose(samples, lambda each: each.size, start.SAMPLE_FRAMES, seed)
-    if not settings.whiten:
-        return Model(settings, start.first_tube(settings, sample, seed), phones=phones)
-    seen = [each.description for each in sample if each.description]
-    first = grouping.blank(settings, seen) if phones else grouping.first_clusters(settings, seen, seed)
-    model = parent or Model(settings, start.first_tube(settings, sample, seed))
-    return replace(model, settings=settings, clusters=first, phones=phones)
+def _voiced_frames(recording: Recording) -> int:
+    assert recording.f0 is not None
+    return int((recording.f0 > 0).sum())
 
 
 @dataclass(frozen=True)
-class _Totals:
+class Totals:
+    """The E-step's statistics, which add up over recordings."""
+
     frames: int
     tube: em.Statistics | None
-    clusters: clusters.Statistics | None
+    clusters: hmm.Statistics | None = None
 
-    def __add__(self, other: _Totals) -> _Totals:
-        return _Totals(*(a and a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
-
-
-def _expect(model: Model, keep_tube: bool, own_pitch: bool, take: Take) -> _Totals:
-    # The paper's EM finds the pitch too. A whitened tube that is left to choose comes to call ever fainter
-    # frames voiced, so it keeps to the first track.
-    free = not (own_pitch or model.settings.whiten)
-    tube = None if keep_tube else em.expect(model, replace(take, f0=None) if free else take)
-    skip = not model.settings.unvoiced_clusters and take.clusters is None
-    found = (
-        model.clusters.expect(take.description, take.clusters, skip_unvoiced=skip) if model.clusters else None
-    )
-    return _Totals(frames.frame_count(take.stream.duration), tube, found)
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(*(a and a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
-def iterate(
-    gather: Gather,
-    settings: Settings,
-    first: Callable[[], Model],
-    keeper: iteration.Keeper | None = None,
-    *,
-    keep_tube: bool = False,
-    own_pitch: bool = False,
-    supervised: bool = False,
-) -> Model:
-    """Run EM from the `first` model. An iteration's objective is that of the model which it started from.
+@dataclass(frozen=True, kw_only=True)
+class Trainer[Model: PatModel, Settings: TubeSettings](ABC):
+    settings: Settings
+    seed: int = 0
+    own_pitch: bool = False  # The recordings' pitch is a reference, and not only a start.
+    supervised: bool = False  # They come with their clusters.
+    keep_tube: bool = False
 
-    With `own_pitch`, the takes' pitch is a reference, and not only a first track. If `supervised`,
-    they come with their clusters.
-    """
+    @abstractmethod
+    def begin(self, gather: Gather, parent: Model | None, phones: tuple[str, ...] = ()) -> Model:
+        """A model with fresh clusters, from recordings that have a first pitch track."""
 
-    def step(model: Model, number: int) -> tuple[Model, float]:
-        expect = partial(_expect, model, keep_tube, own_pitch)
-        total, objective = reduce(operator.add, gather(expect, f"iteration {number}")), 0.0
-        if total.tube:
-            objective += total.tube.objective
-            shares = total.tube.states.sum(axis=1) / total.tube.states.sum()
-            model = replace(model, tube=em.maximize(model, total.tube))
-        if model.clusters and total.clusters:
-            objective += total.clusters.objective + model.clusters.log_prior
-            updated = model.clusters.updated(total.clusters, learn_voicing=supervised)
-            model, shares = replace(model, clusters=updated), updated.shares
-        summary = {"seconds": round(total.frames * frames.HOP, 2), "cluster_shares": shares.round(4).tolist()}
-        # As it would be read from a checkpoint: the order of an array in memory sways the last digits.
-        stored = form.unpack(*form.pack(replace(model, summary=summary)))
-        return stored, round(float(objective / total.frames), 5)
+    @abstractmethod
+    def expect(self, model: Model, recording: Recording) -> Totals: ...
 
-    form = iteration.Form[Model](
-        lambda model: (
-            {name: np.ascontiguousarray(each) for name, each in model.arrays().items()},
-            model.stored_summary | {"phones": list(model.phones)},
-        ),
-        partial(Model.from_parts, asdict(settings)),
-    )
-    model, objectives = iteration.repeat(step, first, settings.iterations, form, keeper)
-    return replace(model, summary=model.summary | {"objective_per_frame": objectives})
+    @abstractmethod
+    def maximize(self, model: Model, total: Totals) -> tuple[Model, float, Floats]:
+        """The new model, the old one's objective, and each cluster's share of the frames."""
 
+    @abstractmethod
+    def needs_first_track(self, parent: Model | None) -> bool: ...
 
-def with_calibration(gather: Gather, model: Model, seed: int) -> Model:
-    """Fit the calibration to the recordings' reference pitch, going on from the model's own if any."""
-    old = model.calibration
-    epochs = model.settings.calibration_epochs
-    room = model.settings.calibration_frames // calibrated.STRIDE
-    examples = reservoir.sample(
-        gather(partial(calibrate.candidate_examples, model), "candidates"), room // calibrate.THINNING, seed
-    )
-    ranker = calibrate.fit_candidates(old.candidates if old else None, examples[0], examples[1], epochs, seed)
-    examples.clear()
-    inputs, errors, real = reservoir.sample(
-        gather(partial(calibrate.frame_examples, model, ranker), "voicing"), room, seed
-    )
-    voicing = calibrate.fit_frames(old.frames if old else None, inputs, errors, real, epochs, seed)
-    return replace(model, calibration=Calibration(ranker, voicing))
+    def finish(self, gather: Gather, model: Model, *, with_clean: bool) -> Model:
+        """Train whatever EM does not. `with_clean`, the recordings come with their clean speech."""
+        return model
+
+    def iterate(
+        self, gather: Gather, first: Callable[[], Model], checkpoint: iteration.CheckpointStore | None = None
+    ) -> Model:
+        """Run EM from the `first` model. An iteration's objective is that of the model it started from."""
+
+        def step(model: Model, number: int) -> tuple[Model, float]:
+            total = reduce(operator.add, gather(partial(self.expect, model), f"iteration {number}"))
+            model, objective, shares = self.maximize(model, total)
+            summary = {
+                "seconds": round(total.frames * frames.HOP, 2),
+                "cluster_shares": shares.round(4).tolist(),
+            }
+            # As it would be read from a checkpoint: the order of an array in memory sways the last digits.
+            stored = form.unpack(*form.pack(replace(model, summary=summary)))
+            return stored, round(float(objective / total.frames), 5)
+
+        form = iteration.Form[Model](
+            _packed, lambda arrays, facts: cast(Model, from_parts(ModelParts(arrays=arrays, **facts)))
+        )
+        model, objectives = iteration.repeat(step, first, self.settings.iterations, form, checkpoint)
+        return replace(model, summary=model.summary | {"objective_per_frame": objectives})
+
+    def self_trained(self, recording: Recording, parent: Model | None) -> Model:
+        """Section 3.1: a model of one recording, from nothing or from `parent`."""
+        if self.needs_first_track(parent):
+            recording = first_tracker(self.settings, parent).with_pitch(recording)
+        first = replace(parent, settings=self.settings) if parent else self.begin(only(recording), None)
+        return self.iterate(only(recording), lambda: first)
 
 
-def with_enhancer(gather: Gather, model: Model, seed: int) -> Model:
-    """Fit the enhancer to the recordings' clean speech, going on from the model's own if any."""
-    examples = gather(partial(enhancer_fit.examples, model), "enhancer")
-    inputs, scored = reservoir.sample(
-        examples, model.settings.calibration_frames // enhancer_fit.THINNING, seed
-    )
-    return replace(
-        model,
-        enhancer=enhancer_fit.fit(model.enhancer, inputs, scored, model.settings.calibration_epochs, seed),
-    )
+def _packed(model: PatModel) -> iteration.Saved:
+    facts = dict(vars(model.parts()))
+    return {name: np.ascontiguousarray(each) for name, each in facts.pop("arrays").items()}, facts
 
 
-def self_trained(take: Take, settings: Settings, parent: Model | None) -> Model:
-    """Section 3.1: a model of one recording, from nothing or from `parent`."""
-    if settings.whiten or not parent:
-        take = with_first_track(guide(settings, parent), take)
-    first = replace(parent, settings=settings) if parent else begin(only(take), settings, None, 0)
-    return iterate(only(take), settings, lambda: first)
+class PaperTrainer(Trainer[PaperModel, PaperSettings]):
+    """Section 2.4. Its EM finds the pitch too."""
+
+    def begin(self, gather: Gather, parent: PaperModel | None, phones: tuple[str, ...] = ()) -> PaperModel:
+        samples = gather(partial(initialization.samples, self.settings), "start")
+        sample = reservoir.choose(samples, lambda each: len(each.f0), SAMPLE_FRAMES, self.seed)
+        return PaperModel(
+            self.settings, initialization.cluster_tubes(self.settings, sample, self.seed), phones=phones
+        )
+
+    def expect(self, model: PaperModel, recording: Recording) -> Totals:
+        statistics = em.expect(model, recording if self.own_pitch else replace(recording, f0=None))
+        return Totals(frames.frame_count(recording.stream.duration), statistics)
+
+    def maximize(self, model: PaperModel, total: Totals) -> tuple[PaperModel, float, Floats]:
+        assert total.tube
+        shares = total.tube.states.sum(axis=1) / total.tube.states.sum()
+        return replace(model, tube=em.maximize(model, total.tube)), total.tube.objective, shares
+
+    def needs_first_track(self, parent: PaperModel | None) -> bool:
+        return not parent
+
+
+class DefaultTrainer(Trainer[DefaultModel, DefaultSettings]):
+    """It keeps to the first pitch track, as a whitened tube comes to call ever fainter frames voiced."""
+
+    def begin(
+        self, gather: Gather, parent: DefaultModel | None, phones: tuple[str, ...] = ()
+    ) -> DefaultModel:
+        def size(piece: tuple[Sample, EnvelopeFeatures]) -> int:
+            """Its features count too, or a sample of long recordings would be large."""
+            return max(len(piece[0].f0), len(piece[1].f0) // 6)
+
+        pieces = reservoir.choose(gather(self._samples, "start"), size, SAMPLE_FRAMES, self.seed)
+        settings, sample, features = self.settings, [each for each, _ in pieces], [each for _, each in pieces]
+        clusters = blank(settings, features) if phones else first_clusters(settings, features, self.seed)
+        if parent:
+            return replace(parent, settings=settings, clusters=clusters, phones=phones)
+        return DefaultModel(settings, initialization.shared_tubes(settings, sample), clusters, phones=phones)
+
+    def expect(self, model: DefaultModel, recording: Recording) -> Totals:
+        given = recording.clusters
+        unlabelled = recording if given is None else replace(recording, clusters=None)
+        tube = None if self.keep_tube else em.expect(model, unlabelled)
+        skip = not self.settings.unvoiced_clusters and given is None
+        clusters = model.clusters.expect(_features(recording), given, skip_unvoiced=skip)
+        return Totals(frames.frame_count(recording.stream.duration), tube, clusters)
+
+    def maximize(self, model: DefaultModel, total: Totals) -> tuple[DefaultModel, float, Floats]:
+        assert total.clusters
+        tube, objective = (
+            (em.maximize(model, total.tube), total.tube.objective) if total.tube else (model.tube, 0.0)
+        )
+        objective += total.clusters.objective + model.clusters.log_prior
+        clusters = model.clusters.updated(total.clusters, learn_voicing=self.supervised)
+        return replace(model, tube=tube, clusters=clusters), objective, clusters.shares
+
+    def needs_first_track(self, parent: DefaultModel | None) -> bool:
+        return True
+
+    def finish(self, gather: Gather, model: DefaultModel, *, with_clean: bool) -> DefaultModel:
+        """Each network goes on from the model's own, if it has one."""
+        epochs, room = self.settings.calibration_epochs, self.settings.calibration_frames
+        if epochs and (self.own_pitch or not model.networks):
+            model = replace(model, networks=self._tracker_networks(gather, model))
+        if with_clean:
+            examples = gather(partial(enhancer_examples, model.tracker), "enhancer")
+            inputs, scored = reservoir.sample(examples, room // FRAME_COST, self.seed)
+            model = replace(model, enhancer=fit_enhancer(model.enhancer, inputs, scored, epochs, self.seed))
+        return model
+
+    def _tracker_networks(self, gather: Gather, model: DefaultModel) -> TrackerNetworks:
+        old, seed, scorer = model.networks, self.seed, CandidateScorer(model.tube, self.settings)
+        epochs, room = self.settings.calibration_epochs, self.settings.calibration_frames // STRIDE
+        examples = reservoir.sample(
+            gather(partial(candidate_examples, scorer), "candidates"), room // THINNING, seed
+        )
+        ranker = fit_candidates(old.candidates if old else None, examples[0], examples[1], epochs, seed)
+        examples.clear()
+        inputs, errors, real = reservoir.sample(
+            gather(partial(frame_examples, scorer, ranker), "voicing"), room, seed
+        )
+        return TrackerNetworks(
+            ranker, fit_frames(old.frames if old else None, inputs, errors, real, epochs, seed)
+        )
+
+    def _samples(self, recording: Recording) -> list[tuple[Sample, EnvelopeFeatures]]:
+        # The features are copied, or the sample would keep the whole recording's in memory.
+        samples = initialization.samples(self.settings, recording)
+        return [(each, deepcopy(_features(recording).part(each.span))) for each in samples]
+
+
+def _features(recording: Recording) -> EnvelopeFeatures:
+    if "envelopes" not in recording.derived:
+        assert recording.f0 is not None
+        parameters = SpeechParameters(recording.steady, recording.f0)
+        recording.derived["envelopes"] = envelope_features(parameters, aperiodicity=True)
+    features: EnvelopeFeatures = recording.derived["envelopes"]
+    return features
+
+
+TRAINERS: dict[type[TubeSettings], type[Trainer[Any, Any]]] = {
+    DefaultSettings: DefaultTrainer,
+    PaperSettings: PaperTrainer,
+}

@@ -11,7 +11,8 @@ from parselmouth.praat import call
 import pat_tools
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.lsp import analysis
-from pat_tools.lsp.settings import Settings
+from pat_tools.lsp.settings import DefaultVoiceSettings
+from pat_tools.pat.vocoder.parameters import SpeechParameters
 from scripts.bench.common import RATE, show
 from scripts.signals import Signal, load
 
@@ -19,7 +20,8 @@ LONGEST_CYCLE, NEAR = 0.02, 0.00025  # seconds
 
 
 def ours(samples: Signal) -> Signal:
-    plan = analysis.analyse(from_array(samples, RATE), pat_tools.pitch(samples, RATE).f0, Settings()).plan(1)
+    parameters = SpeechParameters.of(from_array(samples, RATE), pat_tools.pitch(samples, RATE).f0)
+    plan = analysis.analyse(parameters, DefaultVoiceSettings(), with_levels=False, with_lsps=False).plan(1)
     return plan.sources / RATE
 
 

@@ -93,16 +93,18 @@ def test_an_interrupted_sample_rereads_only_what_it_holds(tmp_path, monkeypatch)
     sources, read = [Source(str(n), "", "") for n in range(200)], []
 
     def sample(checkpoint, fatal=None):
-        def harvest(source):
+        def measure(source):
             read.append(source.name)
             if source.name == fatal:
                 raise KeyboardInterrupt
-            return training_run.Harvest(
+            return training_run.FileStatistics(
                 [f"{source.name}a", f"{source.name}b"], np.array([1, int(source.name)])
             )
 
         read.clear()
-        items, tally = training_run.Course(sources, checkpoint=checkpoint).sample(harvest, lambda _: 1, 10, 0)
+        items, tally = training_run.TrainingRun(sources, checkpoint=checkpoint).sample(
+            measure, lambda _: 1, 10, 0
+        )
         return items, tally.tolist()
 
     with pytest.raises(KeyboardInterrupt):

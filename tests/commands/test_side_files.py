@@ -11,7 +11,7 @@ import soundfile
 import pat_tools
 from pat_tools import Notice, PatError
 from pat_tools.formats.labels import label_files, label_rows
-from pat_tools.formats.labels.spans import Recording
+from pat_tools.formats.labels.spans import AudioInfo
 from pat_tools.formats.tables import lists, tracks
 
 FIXTURES = Path(__file__).parents[1] / "released/format1"
@@ -116,7 +116,7 @@ def test_our_own_track_of_silence_is_still_read(run):
 def test_htk_scores_quotes_and_escapes(gap):
     names = ['"sil"', "AO -14.5", "'a' -3 word", "\\303\\251\t-1.5", r"\'em", "r\\", '"a:']
     text = "".join(f"{n * 10**6}{gap}{(n + 1) * 10**6}{gap}{name}\n" for n, name in enumerate(names))
-    assert label_rows.decode(text, Recording(0.7, 16000)).labels == [
+    assert label_rows.decode(text, AudioInfo(0.7, 16000)).labels == [
         "sil",
         "AO",
         "a",
@@ -128,7 +128,7 @@ def test_htk_scores_quotes_and_escapes(gap):
 
 
 def test_audacitys_labels_keep_their_spaces_and_an_mlf_decodes_its_names():
-    assert label_rows.decode("0\t0.5\ttake 2\n0.5\t1\ta b\n", Recording(1, 16000)).labels == ["take 2", "a b"]
+    assert label_rows.decode("0\t0.5\ttake 2\n0.5\t1\ta b\n", AudioInfo(1, 16000)).labels == ["take 2", "a b"]
     text = '#!MLF!#\n"*/caf\\303\\251.lab"\n0 100000 a\n.\n"d\\101.lab"\n0 100000 a\n.\n'
     assert [name for name, _ in label_files.readers(text, "a.mlf")] == ["café", "d/101"]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pat_tools import load_model
 from pat_tools.errors import InputError
 from pat_tools.formats.tables import cluster_tracks
-from pat_tools.pat.coding import ClusterTrack
+from pat_tools.pat.clusters.track import ClusterTrack
 
 HEADER = "time,cluster,f0,gain_db\n"
 ROWS = "0.00,3,100.5,-20.5\n0.01,4,0,-30\n0.02,4,0,-31\n"

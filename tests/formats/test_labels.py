@@ -9,7 +9,7 @@ from pat_tools.errors import InputError
 from pat_tools.formats.files import read_text
 from pat_tools.formats.labels import label_files
 from pat_tools.formats.labels.phones import SILENCE, unify
-from pat_tools.formats.labels.spans import Recording
+from pat_tools.formats.labels.spans import AudioInfo
 
 ROWS = [(0, 0.25, "sil"), (0.25, 0.5, "ʃ"), (0.5, 1, "a")]
 SECONDS = "0 0.25 sil\n0.25 0.5 ʃ\n0.5 1 a\n"
@@ -21,7 +21,7 @@ MLF = f'#!MLF!#\n"*/x.rec"\n{HTK}.\n'
 def read(path, duration=1.0, rate=16000, channel=None, tier=None):
     """The rows of the first recording in a file."""
     for _, reader in label_files.readers(label_files.load(str(path)), str(path), tier):
-        found = reader(Recording(duration, rate, channel))
+        found = reader(AudioInfo(duration, rate, channel))
         return found and list(zip(found.starts.round(6), found.ends.round(6), found.labels, strict=True))
 
 

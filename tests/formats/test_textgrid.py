@@ -11,7 +11,7 @@ from pat_tools.dsp.signal.frames import frame_count
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.labels import label_files, textgrid
-from pat_tools.formats.labels.spans import Recording
+from pat_tools.formats.labels.spans import AudioInfo
 
 AWKWARD = ["ʃə̃", 'say "a"', '"', "two\nlines", "=1+1", "+", "-5", "@", "! [3]", "xmin = 2", "𝼀", " a "]
 
@@ -35,7 +35,7 @@ def short(*tiers):
 
 
 def phones(text, tier=None, channel=None):
-    return textgrid.phones(textgrid.decode(text), tier, Recording(1.0, 16000, channel))
+    return textgrid.phones(textgrid.decode(text), tier, AudioInfo(1.0, 16000, channel))
 
 
 def assert_read_as_by_praat(path):

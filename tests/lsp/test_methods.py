@@ -14,16 +14,18 @@ def test_figure_1_puts_the_means_evenly_on_a_spline_in_voiced_phones_only():
     means = np.random.default_rng(0).uniform(0, 3, (2, 5, 10))
     phones, positions = np.repeat([1, 0, 1], [10, 50, 10]), np.arange(0, 69, 0.5)
     models = hmm.Models(means, means, means[..., 0])
-    course = prototypes._course(
+    trajectory = prototypes._trajectory(
         positions, np.repeat([0, 1, 2], [10, 50, 10]), phones, np.array([True, False]), models
     )
-    assert np.array_equal(course.replaced, (positions >= 9.5) & (positions < 59.5))
+    assert np.array_equal(trajectory.replaced, (positions >= 9.5) & (positions < 59.5))
     knots = 14.5 + 10 * np.arange(5)
     inner = (positions >= knots[0]) & (positions <= knots[-1])
-    assert course.lsps[inner] == pytest.approx(
+    assert trajectory.lsps[inner] == pytest.approx(
         interpolate.make_interp_spline(knots, means[0], bc_type="natural")(positions[inner]), abs=1e-5
     )
-    assert (course.states[:, 0] + course.shares)[inner] == pytest.approx((positions[inner] - 14.5) / 10)
+    assert (trajectory.states[:, 0] + trajectory.shares)[inner] == pytest.approx(
+        (positions[inner] - 14.5) / 10
+    )
 
 
 def test_a_residual_through_its_own_filter_is_the_waveform():
@@ -41,7 +43,7 @@ def test_the_search_matches_scipy_and_keeps_to_a_given_phone():
     rng, shape = np.random.default_rng(0), (matching.NEIGHBOURS, 300, matching.FEATURES)
     features = rng.normal(0, 0.1, shape).astype(np.float32)
     rows = rng.normal(0, 0.1, (500, shape[2])).astype(np.float32)
-    bank = matching.Bank(features, features, features, np.arange(300) // 20, 3, 48, rows[0], rows[0])
+    bank = matching.FrameBank(features, features, features, np.arange(300) // 20, 3, 48, rows[0], rows[0])
     expected = [spatial.KDTree(own).query(rows)[1] + 300 * n for n, own in enumerate(features)]
     assert np.array_equal(bank.nearest(rows, None, len(features)).T, expected)
     phones = np.repeat([4, 0, -1, 2, 1], 100)

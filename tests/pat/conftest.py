@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pat_tools.pat.tube import Tube
+from pat_tools.pat.tube.gaussian import Tube
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 import pat_tools
 from pat_tools.dsp.paths import chains
 from pat_tools.dsp.signal import mel
-from pat_tools.pat import clusters
+from pat_tools.pat.clusters import hmm
 from scripts import synthetic
 from scripts.signals import at_snr, praat_pitch, purity, save_labels
 
@@ -122,7 +122,7 @@ def test_gain_is_in_dbfs():
 
 def test_pieces_leave_no_seam(speech, monkeypatch):
     whole = pat_tools.cluster(speech, RATE).cluster
-    monkeypatch.setattr(clusters, "PIECE", 77)
+    monkeypatch.setattr(hmm, "PIECE", 77)
     np.testing.assert_array_equal(pat_tools.cluster(speech, RATE).cluster, whole)
 
 

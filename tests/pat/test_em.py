@@ -5,11 +5,13 @@ import pytest
 from scipy import optimize
 
 from pat_tools.dsp.signal.stream import from_array
-from pat_tools.pat import em, start, training
+from pat_tools.pat import training
 from pat_tools.pat.model import Model
-from pat_tools.pat.settings import DEFAULT, PAPER
-from pat_tools.pat.take import Take
-from pat_tools.pat.tracking import with_first_track
+from pat_tools.pat.pitch.ranges import with_first_track
+from pat_tools.pat.tube import em
+from pat_tools.pat.tube.initialization import untrained
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.settings import DEFAULT, PAPER
 
 SMALL = {"voiced_clusters": 3, "unvoiced_clusters": 2, "midi_step": 1}
 CASES = {
@@ -25,8 +27,8 @@ CASES = {
 @pytest.mark.parametrize("pitch", ["free", "given"])
 def test_em_never_lowers_its_objective(speech, settings, viterbi, pitch):
     settings = settings.changed({"viterbi": viterbi, "iterations": 8})
-    take = Take(from_array(speech[:32000], 16000))  # it begins with digital silence
-    gather = training.only(with_first_track(start.untrained(settings), take))
+    recording = Recording(from_array(speech[:32000], 16000))  # it begins with digital silence
+    gather = training.only(with_first_track(untrained(settings), recording))
     model = training.iterate(
         gather, settings, lambda: training.begin(gather, settings, None, 0), own_pitch=pitch == "given"
     )
@@ -61,8 +63,8 @@ def test_parameters_are_recovered_from_a_known_model(tied, random_tube, monkeypa
     broad = np.tile(0.1 * np.eye(4), (3, 1, 1))
     first = replace(tube, envelope=skewed, envelope_covariance=broad, noise=np.full(121, 0.05))
     first = replace(first, gain_mean=1.2 * tube.gain_mean, noise_scale=1.44 * tube.noise_scale)
-    take = Take(from_array(rng.normal(size=80 * (count - 1)), 8000))
-    found = training.iterate(training.only(take), settings, lambda: Model(settings, first)).tube
+    recording = Recording(from_array(rng.normal(size=80 * (count - 1)), 8000))
+    found = training.iterate(training.only(recording), settings, lambda: Model(settings, first)).tube
 
     np.testing.assert_allclose(np.linalg.norm(found.envelope, axis=1), 1)
     # Only the sum of Phi and the gain's variance along mu can be told from data, and only s Psi.

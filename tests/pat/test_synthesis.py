@@ -9,8 +9,11 @@ from scipy import signal
 import pat_tools
 from pat_tools.dsp.signal import stft
 from pat_tools.dsp.signal.stream import from_array
-from pat_tools.pat import enhancement, harmonics, linear, tracking
-from pat_tools.pat.take import Take
+from pat_tools.pat.enhance import features
+from pat_tools.pat.pitch import ranges
+from pat_tools.pat.tube import reconstruction
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.vocoder import harmonics
 from scripts import synthetic
 from scripts.signals import at_snr, praat_pitch, rms, save_f0
 
@@ -166,7 +169,7 @@ def test_pieces_leave_no_seam(speech, options, monkeypatch):
     samples += np.random.default_rng(0).normal(0, 0.003, len(samples))
     whole = synth(samples, 11025, **options)
     monkeypatch.setattr(stft, "CELLS_IN_A_PIECE", 7000)
-    monkeypatch.setattr(enhancement, "PIECE", 200)
+    monkeypatch.setattr(features, "PIECE", 200)
     assert decibels(synth(samples, 11025, **options) - whole, whole) < -50
 
 
@@ -194,12 +197,15 @@ def test_enhancement_keeps_a_held_vowel_with_no_pause():
 
 def test_the_papers_reconstructions_equal_dense_formulas(paper, speech):
     """Eq. 26 and 27, with the posterior worked out in all N dimensions."""
-    take = Take(from_array(speech, RATE))
-    reading = tracking.read(paper, take, paper.settings.pitch_range)
-    found, (seen,) = linear.infer(paper, take, reading), take.observe(paper.settings, 1000, 0)
-    tube = tracking.facing_noise(paper, seen).tube
-    for frame in np.flatnonzero(reading.voiced)[5::40]:
-        c, f0, at = reading.tubes[frame], reading.f0[frame], slice(frame, frame + 1)
+    recording = Recording(from_array(speech, RATE))
+    decoded = ranges.read(paper, recording, paper.settings.pitch_range)
+    found, (seen,) = (
+        reconstruction.infer(paper, recording, decoded),
+        recording.observe(paper.settings, 1000, 0),
+    )
+    tube = ranges.facing_noise(paper, seen).tube
+    for frame in np.flatnonzero(decoded.voiced)[5::40]:
+        c, f0, at = decoded.tubes[frame], decoded.f0[frame], slice(frame, frame + 1)
         gamma = paper.basis.matrices[round((69 + 12 * np.log2(f0 / 440) - 35) / 0.15)]
         mean, covariance = (part[c] for part in tube.prior)
         pull = gamma.T @ np.linalg.solve(
@@ -207,9 +213,9 @@ def test_the_papers_reconstructions_equal_dense_formulas(paper, speech):
             seen.spectra[frame] - gamma @ mean,
         )
         z, a = mean + covariance @ pull, tube.gain_mean[c] + tube.gain_variance[c] * tube.envelope[c] @ pull
-        rendered = linear.render(paper, found.envelopes[at], reading.f0[at])[0]
+        rendered = reconstruction.render(paper, found.envelopes[at], decoded.f0[at])[0]
         np.testing.assert_allclose(rendered, np.maximum(gamma @ z, 0), atol=1e-5)
-        rendered = linear.render_means(paper, reading.tubes[at], reading.f0[at], found.power[at])[0]
+        rendered = reconstruction.render_means(paper, decoded.tubes[at], decoded.f0[at], found.power[at])[0]
         np.testing.assert_allclose(rendered, np.maximum(a * gamma @ tube.envelope[c], 0), atol=1e-5)
 
 

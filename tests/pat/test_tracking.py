@@ -11,7 +11,7 @@ from pat_tools.dsp import kernel
 from pat_tools.dsp.levels import noise
 from pat_tools.dsp.signal import stream
 from pat_tools.dsp.tracks.contour import Contour
-from pat_tools.pat import tracking
+from pat_tools.pat.pitch import ranges
 from scripts import synthetic
 from scripts.signals import at_snr
 
@@ -157,9 +157,9 @@ def test_blocks_leave_no_seams(speech, monkeypatch):
     rng = np.random.default_rng(0)
     long = np.concatenate([rng.uniform(0.2, 1) * speech[rng.integers(999) :] for _ in range(12)])
     long += 0.01 * rng.standard_normal(len(long))
-    monkeypatch.setattr(tracking, "PIECE", 100_000)
+    monkeypatch.setattr(ranges, "PIECE", 100_000)
     whole = pitch(long, RATE)
-    monkeypatch.setattr(tracking, "PIECE", 430)
+    monkeypatch.setattr(ranges, "PIECE", 430)
     monkeypatch.setattr(stream, "BLOCK_SAMPLES", 3 * RATE)
     cut = pitch(long, RATE)
     np.testing.assert_allclose(cut.f0, whole.f0, rtol=1e-4)

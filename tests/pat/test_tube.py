@@ -4,10 +4,11 @@ from scipy import fft, signal, stats
 
 from pat_tools import load_model
 from pat_tools.dsp.signal.stream import from_array
-from pat_tools.pat import decoding, excitation
-from pat_tools.pat.candidates import Pruner
-from pat_tools.pat.settings import DEFAULT, PAPER
-from pat_tools.pat.take import Take
+from pat_tools.pat.pitch.candidates import CandidateScorer
+from pat_tools.pat.tube.basis import basis
+from pat_tools.pat.tube.lattice import free, moves
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.settings import DEFAULT, PAPER
 
 SETTINGS = {"default": DEFAULT, "paper": PAPER, "as printed": PAPER.changed({"aperiodic": 0})}
 
@@ -33,7 +34,7 @@ def dense(tube, gamma, cluster):
 @pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
 @pytest.mark.parametrize("pitch", [0, 60, -2, -1], ids=["lowest", "middle", "highest", "unvoiced"])
 def test_likelihood_and_posteriors_equal_a_dense_gaussian(settings, pitch, random_tube):
-    rng, basis = np.random.default_rng(0), excitation.basis(settings.analysis)
+    rng, basis = np.random.default_rng(0), basis(settings.analysis)
     tube, pitch, cluster = random_tube(settings, rng), pitch % len(basis.matrices), 1
     spectra, hidden = rng.random((5, len(tube.noise))), 1 + tube.envelope.shape[1]
     mean, covariance = dense(tube, basis.matrices[pitch], cluster)
@@ -66,7 +67,7 @@ def test_paper_preset_is_table_1():
 
 
 def test_excitation_is_eq_12_and_13():
-    matrices = excitation.basis(SETTINGS["as printed"].analysis).matrices
+    matrices = basis(SETTINGS["as printed"].analysis).matrices
     window, bins = signal.get_window("hann", 240), np.arange(121) * 8000 / 240
     inverse_dct = fft.idct(np.eye(121), norm="ortho", axis=0)[:, :60] * np.sqrt(121)
 
@@ -83,7 +84,7 @@ def test_excitation_is_eq_12_and_13():
 
 
 def test_moves_are_eq_6_with_the_five_semitone_limit():
-    switch, step = decoding.moves(PAPER)
+    switch, step = moves(PAPER)
     assert switch[0, 1] - switch[0, 15] == pytest.approx(20)
     assert np.flatnonzero(np.exp(step[100])).tolist() == list(range(100 - 33, 100 + 34))
     np.testing.assert_allclose(np.exp(step).sum(axis=1), 1)
@@ -93,9 +94,9 @@ def test_moves_are_eq_6_with_the_five_semitone_limit():
 def test_pruned_scoring_agrees_with_the_full_lattice(speech):
     model = load_model()
     settings = model.settings
-    (seen,) = Take(from_array(speech, 16000)).observe(settings, 10_000, 0)
+    (seen,) = Recording(from_array(speech, 16000)).observe(settings, 10_000, 0)
     everything = range(settings.pitch_count)
-    found = Pruner(model.tube, settings.analysis).candidates(seen.spectra, everything)
+    found = CandidateScorer(model.tube, settings.analysis).candidates(seen.spectra, everything)
     spectra, alone = seen.spectra.astype(float), model.tube.noise_alone(seen.spectra)
     full = np.hstack([model.tube.scores(model.basis, spectra, slice(0, 1), pitch) for pitch in everything])
     full += (
@@ -103,7 +104,7 @@ def test_pruned_scoring_agrees_with_the_full_lattice(speech):
     )
     np.testing.assert_allclose(found.log_odds.T, np.take_along_axis(full, found.pitches.T, 1), atol=0.05)
 
-    clusters, slots, _ = decoding.free(model, seen, everything).best_path()
+    clusters, slots, _ = free(model, seen, everything).best_path()
     voiced = clusters == 0
     assert voiced.sum() > 150
     assert (np.abs(found.pitches - slots).min(axis=0)[voiced] <= 1).mean() > 0.95

@@ -1,80 +1,74 @@
-"""Loading, saving and describing models."""
+"""Loading and saving models of any kind."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Protocol
+from typing import Any, BinaryIO, ClassVar, Protocol, cast, runtime_checkable
 
-from pat_tools.checked import damaged
+from pat_tools.arguments import public
+from pat_tools.checked import ModelParts, damaged
 from pat_tools.corpus.outputs import guards, single_file
-from pat_tools.corpus.source import Name
-from pat_tools.dsp.arrays import Floats
+from pat_tools.corpus.source import Name, is_name
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import kinds, store
-from pat_tools.pat.model import Model
+from pat_tools.pat.model import PatModel
 
 BUILT_IN = Path(__file__).parents[2] / "data" / "default.h5"
 MAKERS = {"pat": "pat-train", "voice": "lsp-train", "gmm": "gmm-train"}
+# The modules whose `from_parts` reads each kind. A command imports only the one that it needs.
+READERS = {"pat": "pat_tools.pat.loading", "voice": "pat_tools.lsp.loading", "gmm": "pat_tools.gmm.speaker"}
 
 
+@runtime_checkable
 class Storable(Protocol):
     """A model of any kind."""
 
     KIND: ClassVar[str]
 
     @property
-    def settings(self) -> Any: ...
+    def summary(self) -> dict[str, Any]: ...
 
-    @property
-    def stored_summary(self) -> dict[str, Any]: ...
-
-    def arrays(self) -> dict[str, Floats]: ...
-
-    @staticmethod
-    def from_parts(
-        chosen: Mapping[str, Any], arrays: Mapping[str, Floats], summary: dict[str, Any]
-    ) -> Any: ...
+    def parts(self) -> ModelParts: ...
 
 
-def load[Kind: Storable](kind: type[Kind], path: Kind | Name) -> Kind:
+def load[Kind: Storable](kind: str, given: Kind | Name) -> Kind:
     """A model of that kind as it is, from a file, or from standard input for `-`."""
-    if isinstance(path, kind):
-        return path
-    if not isinstance(path, str | os.PathLike):
-        raise UsageError(f"a {kind.KIND!r} model or its file is needed, not a {type(path).__name__}")
-    with naming(path):
-        return _decode(kind, store.read(os.fspath(path)))
+    if not is_name(given):
+        return given
+    with naming(given):
+        if (stored := store.read(os.fspath(given))).kind != kind:
+            needed = f"a {kind!r} model is needed, from {MAKERS[kind]}"
+            raise InputError(f"it is a model of kind {stored.kind!r}, and {needed}")
+        return cast(Kind, decode(stored))
 
 
-def load_model(path: Model | Name | None = None) -> Model:
+@public()
+def load_model(path: PatModel | Name | None = None) -> PatModel:
     """A PAT model; by default, the built-in one."""
-    return _built_in() if path is None else load(Model, path)
+    return built_in() if path is None else load(PatModel.KIND, path)
 
 
 @cache
-def _built_in() -> Model:
+def built_in() -> PatModel:
     return load_model(BUILT_IN)
 
 
-def _decode[Kind: Storable](kind: type[Kind], stored: store.Stored) -> Kind:
-    if stored.kind != kind.KIND:
-        needed = f"a {kind.KIND!r} model is needed, from {MAKERS[kind.KIND]}"
-        raise InputError(f"it is a model of kind {stored.kind!r}, and {needed}")
+def decode(stored: store.ModelFile) -> Storable:
+    if stored.kind not in READERS:
+        raise InputError(f"it is a model of the unknown kind {stored.kind!r:.40}")
     try:
-        model: Kind = kind.from_parts(stored.settings, stored.arrays, stored.summary)
+        return cast(Storable, import_module(READERS[stored.kind]).from_parts(stored.parts))
     except UsageError as error:
         raise damaged(error) from error
-    return model
 
 
 def encode(model: Storable) -> bytes:
-    return store.encode(
-        store.Stored(model.KIND, asdict(model.settings), model.stored_summary, model.arrays())
-    )
+    return store.encode(store.ModelFile(model.KIND, model.parts()))
 
 
+@public()
 def save_model(model: Storable, path: Name) -> None:
     guards.refuse_other_kind(path, kinds.HDF5, model.KIND)
     single_file.save(path, encode(model))
@@ -88,20 +82,10 @@ def written[Kind: Storable](model: Kind, file: BinaryIO | None) -> Kind:
 
 def files(given: Iterable[object]) -> list[Name]:
     """Of options that may each be a model, a file or None, the files."""
-    return [each for each in given if isinstance(each, str | os.PathLike)]
+    return list(filter(is_name, given))
 
 
 def notes(parent: Storable | None, note: str | None) -> dict[str, list[str]]:
     """A summary's entry for the user's note, after those of the model that training started from."""
-    earlier = parent.stored_summary.get("notes", []) if parent else []
+    earlier = parent.summary.get("notes", []) if parent else []
     return {"notes": [*earlier, *([note] if note else [])]}
-
-
-def _kind(name: str) -> type[Storable]:
-    from pat_tools.gmm.speaker import Speaker
-    from pat_tools.lsp.voice import Voice
-
-    kinds: dict[str, type[Storable]] = {Model.KIND: Model, Voice.KIND: Voice, Speaker.KIND: Speaker}
-    if name not in kinds:
-        raise InputError(f"it is a model of the unknown kind {name!r:.40}")
-    return kinds[name]

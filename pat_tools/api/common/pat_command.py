@@ -4,20 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from pat_tools.api.common import models
 from pat_tools.api.common.choices import check_fit, refuse_unused_by
 from pat_tools.checked import choose_preset, refuse_unused
-from pat_tools.corpus import batch
-from pat_tools.corpus.inputs.recordings import AnyInputs, Inputs, opened_alone
-from pat_tools.corpus.outputs.destination import Destination
-from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.inputs.recordings import AudioInput, Inputs, is_audio, opened_alone
+from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.sidecars.tracks import Tracks
-from pat_tools.corpus.source import Name, Source
-from pat_tools.corpus.tasks import Analysis, Outcome
+from pat_tools.corpus.source import Name, Source, is_name
+from pat_tools.corpus.tasks import BatchJob, Outcome
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import Stream
@@ -25,42 +23,61 @@ from pat_tools.dsp.tracks import contour
 from pat_tools.dsp.tracks.contour import Contour, PitchPoints
 from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
-from pat_tools.pat import tracking
-from pat_tools.pat.model import Model
-from pat_tools.pat.settings import CALIBRATION_SETTINGS, PRESETS
-from pat_tools.pat.take import Take, measure_background
+from pat_tools.pat.model import PatModel
+from pat_tools.pat.pitch import ranges
+from pat_tools.pat.pitch.ranges import Limits
+from pat_tools.pat.tube.observation import measure_background
+from pat_tools.pat.tube.recording import Background, Recording
+from pat_tools.pat.tube.settings import CALIBRATION_SETTINGS, KINDS, PRESETS
 
-type Limits = tuple[float, float]  # of the pitch, in Hz
+
+class DecodingOptions(TypedDict, total=False):
+    """The keywords of `PatCommand`."""
+
+    preset: str | None
+    settings: Mapping[str, Any] | None
+    fmin: float | None
+    fmax: float | None
+    self_train: bool
+    noise: AudioInput | None
 
 
-class Analyser[Result](ABC):
+def at_rate(options: DecodingOptions, rate: float | None) -> DecodingOptions:
+    """Noise that is a bare array has the rate of the audio that it comes with."""
+    noise = options.get("noise")
+    if rate is None or noise is None or is_name(noise) or is_audio(noise):
+        return options
+    return options | {"noise": (np.asarray(noise), rate)}
+
+
+class PatCommand[Result](ABC):
     """`model` is a model or its file: by default the built-in one, or none for the paper preset, which
-    implies `self_train`. `fmin` and `fmax` are in Hz: `usual_range`, as far as the model covers them. `noise`
-    is a recording of the background alone, at the level that it has under the speech.
+    implies `self_train`. `fmin` and `fmax` are in Hz, and by default as much of `default_range` as the model
+    covers. `noise` is a recording of the background alone, at the level that it has under the speech.
     """
 
-    usual_range = tracking.USUAL_RANGE
+    default_range = ranges.DEFAULT_RANGE
     in_context = True  # segments are decoded among their surroundings, and cut out afterwards
 
     def __init__(
         self,
-        model: Model | Name | None = None,
+        model: PatModel | Name | None = None,
         *,
         preset: str | None = None,
         settings: Mapping[str, Any] | None = None,
         fmin: float | None = None,
         fmax: float | None = None,
         self_train: bool = False,
-        noise: Name | None = None,
+        noise: AudioInput | None = None,
     ) -> None:
         chosen = choose_preset(PRESETS, preset)
         self.self_train = self_train or chosen.self_train
         self.model = None if model is None and chosen.self_train else models.load_model(model)
         if not self.model:
-            self.settings = chosen.settings.changed(settings or {}).reaching(fmin, fmax)
+            self.settings = KINDS.changed(chosen.settings, settings).reaching(fmin, fmax)
         else:  # a preset must suit the model, but does not undo the choices that it was trained with
-            self.settings = self.model.settings.changed(settings or {})
-            check_fit(self.model, chosen.settings.changed(settings or {}) if preset else self.settings)
+            self.settings = KINDS.changed(self.model.settings, settings)
+            check_fit(self.model, KINDS.changed(chosen.settings, settings) if preset else self.settings)
             if not self.model.settings.same_clusters(self.settings):
                 raise UsageError("a model's clusters can be changed only by pat-train")
             if self.settings != self.model.settings:
@@ -69,59 +86,61 @@ class Analyser[Result](ABC):
         refuse_unused(settings, CALIBRATION_SETTINGS, "outside pat-train")
         if not self.self_train:
             refuse_unused(settings, ("iterations", "viterbi"), "without --self-train")
-        self.limits = tracking.search_range(self.settings, fmin, fmax, self.usual_range)
+        self.limits = ranges.search_range(self.settings, fmin, fmax, self.default_range)
         self._files = models.files([model, noise])
         self._tracks: Tracks | None = None
-        self._background = None
+        self._background: Background | None = None
+        self._noise_floor: Floats | None = None
         if noise is not None:
             with opened_alone(noise, None, "--noise takes one recording, not a folder") as (_, stream):
-                self._background = self._measure_noise(stream)
+                self._measure_noise(stream)
 
-    def _measure_noise(self, stream: Stream) -> Any:
-        return measure_background(stream, self.settings)
+    def _measure_noise(self, stream: Stream) -> None:
+        self._background = measure_background(stream, self.settings)
+
+    def _recording(self, stream: Stream) -> Recording:
+        return Recording(stream, background=self._background, noise_floor=self._noise_floor)
 
     def _use_tracks(self, tracks: Tracks) -> None:
         """Give `_analyse` each recording's track from these."""
         self._tracks, self._files = tracks, [*self._files, *tracks.files]
 
     @abstractmethod
-    def _analyse(self, take: Take, given: Contour | None, limits: Limits) -> Result: ...
+    def _analyse(self, recording: Recording, given: Contour | None, limits: Limits) -> Result: ...
 
     @abstractmethod
     def _draw(self, name: str, stream: Stream, result: Result) -> Picture: ...
 
-    def _model_for(self, take: Take) -> Model:
+    def _model_for(self, recording: Recording) -> PatModel:
         if self.model and not self.self_train:
             return self.model
-        from pat_tools.pat.training import self_trained
+        from pat_tools.pat.training import TRAINERS
 
-        return self_trained(take, self.settings, self.model)
+        model: PatModel = TRAINERS[type(self.settings)](settings=self.settings).self_trained(
+            recording, self.model
+        )
+        return model
 
-    def _one(self, audio: Name | Floats, rate: int | None) -> Result:
+    def _one(self, audio: AudioInput, rate: float | None) -> Result:
         with opened_alone(audio, rate) as (source, stream):
             return self._from_stream(True, source, stream)
 
-    def _write(self, inputs: AnyInputs, layout: Layout[Result], to: Destination, **options: Any) -> None:
-        inputs = Inputs.of(inputs)
+    def _job(self, inputs: Inputs, output_format: OutputFormat[Result]) -> BatchJob[Result]:
         analyse, survey = partial(self._from_source, inputs.is_one_file), (self._pitches, self._range)
-        batch.write(
-            Analysis(analyse, layout, self._files, self._reads, survey, self.in_context, **options),
-            inputs,
-            to,
-        )
+        return BatchJob(analyse, output_format, self._files, self._reads, survey, self.in_context)
 
     def _reads(self, source: Source) -> list[str]:
         return self._tracks.files_for(source) if self._tracks else []
 
     def _pitches(self, source: Source) -> Floats:
         with source.open() as stream:
-            take = Take(stream, background=self._background)
-            f0 = tracking.read(self._model_for(take), take, self.limits).f0
+            recording = self._recording(stream)
+            f0 = self._model_for(recording).tracker.decode(recording, self.limits).f0
         time = stream.start + np.arange(len(f0)) * frames.HOP
         return contour.histogram(f0[source.parts.at(time) >= 0] if source.parts else f0)
 
     def _range(self, pitches: Iterable[Floats]) -> Limits:
-        return tracking.speaker_range(sum(pitches, contour.histogram(np.empty(0))), self.limits)
+        return ranges.speaker_range(sum(pitches, contour.histogram(np.empty(0))), self.limits)
 
     def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Result]:
         with source.open() as stream:
@@ -132,4 +151,4 @@ class Analyser[Result](ABC):
         given = self._tracks.of(source, alone=alone) if self._tracks else None
         if isinstance(given, PitchPoints) and given.duration is not None:
             given = replace(given, time=given.time - source.praat_delay(given.duration, "the PitchTier"))
-        return self._analyse(Take(stream, background=self._background), given, source.known or self.limits)
+        return self._analyse(self._recording(stream), given, source.known or self.limits)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Source
 from pat_tools.dsp.signal.limiter import limited
 from pat_tools.dsp.signal.stream import Audio, Stream
@@ -19,4 +19,4 @@ def _chunks(_source: Source, stream: Stream) -> Iterator[bytes]:
     return wav.encode(stream)
 
 
-WAV = Layout(wav.ENDING, _chunks, binary=True)
+WAV = OutputFormat(wav.ENDING, _chunks, binary=True)

@@ -7,8 +7,8 @@ from pat_tools.dsp.signal.stream import Stream
 from pat_tools.gmm import features
 from pat_tools.gmm.features import Spectra
 from pat_tools.gmm.settings import Features
-from pat_tools.pat import tracking
-from pat_tools.pat.take import Take
+from pat_tools.pat.pitch import ranges
+from pat_tools.pat.tube.recording import Recording
 
 LEAST_FRAMES = 8  # the two ends of a beep make fewer
 LEAST_VOICED, SURE = 5, 0.8  # frames, and their probability
@@ -22,5 +22,7 @@ def spectra(stream: Stream, settings: Features) -> Spectra:
 
 
 def _has_voice(stream: Stream) -> bool:
-    chances = tracking.read(models.load_model(), Take(stream), tracking.USUAL_RANGE).chance
-    return bool((chances > SURE).sum() >= LEAST_VOICED)
+    probabilities = (
+        models.built_in().tracker.decode(Recording(stream), ranges.DEFAULT_RANGE).voicing_probability
+    )
+    return bool((probabilities > SURE).sum() >= LEAST_VOICED)

@@ -16,14 +16,13 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import InputError, naming
 from pat_tools.formats.files import atomic
-from pat_tools.pat.model import Model
-from pat_tools.pat.supervision import Inventory
-from pat_tools.pat.take import Take
-from pat_tools.pat.tracking import with_first_track
+from pat_tools.pat.clusters.supervision import PhoneInventory
+from pat_tools.pat.pitch.decoding import PitchTracker
+from pat_tools.pat.tube.recording import Recording
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingItem:
     """One recording to learn from."""
 
     source: Source
@@ -34,16 +33,16 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Reader:
-    guide: Model
+class ItemReader:
+    tracker: PitchTracker  # for the first pitch track
     labels: Labels | None
     alone: bool
     references: Tracks | None  # of the pitch
     cleans: Counterparts | None
-    inventory: Inventory | None = None
+    inventory: PhoneInventory | None = None
 
     def files_for(self, source: Source) -> list[str]:
-        """That it reads, besides the audio."""
+        """The files that it reads for a source, besides the audio."""
         files = self.labels.files_for(source) if self.labels else []
         files += (
             [each.target for each in self.cleans.closest(source, alone=self.alone)] if self.cleans else []
@@ -52,34 +51,34 @@ class Reader:
 
     def check(self, source: Source, stream: Stream) -> None:
         with ExitStack() as stack:
-            self._take(source, stream, stack, None)
+            self._recording(source, stream, stack, None)
 
-    def apply[Result](self, function: Callable[[Take], Result], lesson: Lesson) -> Result:
-        with naming(lesson.source.name), ExitStack() as stack:
+    def apply[Result](self, function: Callable[[Recording], Result], item: TrainingItem) -> Result:
+        with naming(item.source.name), ExitStack() as stack:
             f0 = None
             with suppress(OSError, ValueError, EOFError):
-                f0 = np.load(lesson.kept)
-            take = self._take(lesson.source, stack.enter_context(lesson.source.open()), stack, f0)
+                f0 = np.load(item.kept)
+            recording = self._recording(item.source, stack.enter_context(item.source.open()), stack, f0)
             if f0 is None:
-                take = with_first_track(self.guide, take)
+                recording = self.tracker.with_pitch(recording)
                 # A run that overlaps this one may have finished, and removed the folder.
-                with suppress(FileNotFoundError), atomic(lesson.kept) as file:
-                    np.save(file, np.asarray(take.f0))
-            return function(take)
+                with suppress(FileNotFoundError), atomic(item.kept) as file:
+                    np.save(file, np.asarray(recording.f0))
+            return function(recording)
 
-    def _take(self, source: Source, stream: Stream, stack: ExitStack, f0: Floats | None) -> Take:
+    def _recording(self, source: Source, stream: Stream, stack: ExitStack, f0: Floats | None) -> Recording:
         if f0 is None and self.references:
             f0 = on_frames(self.references.of(source, alone=self.alone), stream)
-        take = Take(stream, f0)
+        recording = Recording(stream, f0)
         if self.labels:
             if (found := self.labels.of(source, stream, alone=self.alone)) is None:
                 raise InputError("found no phone labels with times for it; see --labels")
-            take = replace(take, labels=found)
+            recording = replace(recording, labels=found)
         if self.inventory:
-            take = replace(take, clusters=self.inventory.on_frames(take))
+            recording = replace(recording, clusters=self.inventory.on_frames(recording))
         if self.cleans:
             with naming((other := self.cleans.find(source, alone=self.alone)).name):
-                take = replace(take, clean=(clean := stack.enter_context(other.open())))
+                recording = replace(recording, clean=(clean := stack.enter_context(other.open())))
                 if (clean.rate, clean.length) != (stream.rate, stream.length):
                     raise InputError("a clean recording must have its noisy one's rate and length")
-        return take
+        return recording

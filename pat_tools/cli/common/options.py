@@ -203,7 +203,7 @@ def with_flags(settings: dict[str, Any], choices: dict[str, Any], *names: str) -
     return settings | {name: value for name in names if (value := choices.pop(name)) is not None}
 
 
-# The options of `pat_tools.api.analyser.Analyser`.
+# The options of `pat_tools.api.analyser.PatCommand`.
 decoding = _together(
     click.option("-m", "--model", type=FILE, help="A model from pat-train.  [default: the built-in one]"),
     click.option(

@@ -6,13 +6,13 @@ import stat
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import PurePosixPath
-from typing import Any, Literal, TypeIs, cast
+from typing import Any, Literal, TypeGuard, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from pat_tools.arguments import public
 from pat_tools.corpus.notices import NAMED
 from pat_tools.corpus.source import Name, Source, is_name
 from pat_tools.dsp.arrays import Floats
@@ -24,7 +24,9 @@ from pat_tools.formats.files import STANDARD, files_under, names_descriptor, ope
 from pat_tools.formats.tables import lists
 
 # A file or folder, or samples with their rate.
-type Input = Name | tuple[Floats, int]
+type Input = Name | tuple[Floats, float]
+# The same, or samples whose rate is given apart.
+type AudioInput = Input | Floats | Sequence[float] | Sequence[Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,15 @@ class Inputs:
     segment_tier: str | None = field(default=None, kw_only=True)
     speakers: Name | None = field(default=None, kw_only=True)
 
+    def __post_init__(self) -> None:
+        for name in "paths", "lists":
+            if is_name(value := getattr(self, name)) or is_audio(value):
+                object.__setattr__(self, name, [value])
+        if self.channel not in (None, "each") and not (
+            isinstance(self.channel, Integral) and self.channel > 0
+        ):
+            raise UsageError(f"channel is a number from 1, or 'each', not {self.channel!r}")
+
     @property
     def files(self) -> list[Name]:
         """The files that these inputs name, besides audio."""
@@ -53,7 +64,9 @@ class Inputs:
     def of(inputs: AnyInputs) -> Inputs:
         if isinstance(inputs, Inputs):
             return inputs
-        return Inputs([inputs] if is_name(inputs) or is_audio(inputs) else list(inputs))
+        return Inputs(
+            [inputs] if is_name(inputs) or is_audio(inputs) else list(cast(Iterable[Input], inputs))
+        )
 
     @property
     def is_one_file(self) -> bool:
@@ -99,23 +112,25 @@ class Inputs:
                 yield Source(entry.key, entry.key, entry.target, run * entry.is_command)
 
 
+Inputs.__init__ = public()(Inputs.__init__)  # type: ignore[method-assign]
 type AnyInputs = Inputs | Input | Iterable[Input]
 
 
-def is_audio(value: object) -> TypeIs[tuple[Floats, int]]:
-    return isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], Real)
+def is_audio(value: object) -> TypeGuard[tuple[Floats, float]]:
+    return (
+        isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], Real) and np.ndim(value[0]) > 0
+    )
 
 
 @contextmanager
 def opened_alone(
-    audio: Input | ArrayLike,
+    audio: AudioInput,
     rate: float | None,
     refusal: str = "this takes one recording; use `write` for many",
 ) -> Iterator[tuple[Source, Stream]]:
     """One file, which any failure names; or samples, paired with their rate or else at `rate`."""
     if not is_name(audio):
-        is_paired = is_audio(audio) and np.ndim(audio[0]) > 0
-        source = _in_memory("the array", *(cast(Audio, audio) if is_paired else (audio, rate)))
+        source = _in_memory("the array", *(audio if is_audio(audio) else (audio, rate)))
         with source.open() as stream:
             yield source, stream
         return

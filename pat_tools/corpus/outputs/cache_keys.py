@@ -35,7 +35,7 @@ def digest(*values: object) -> str:
     return total.hexdigest()[:20]
 
 
-class Recipes:
+class CacheKeys:
     """Those of a run's sources, by their numbers. Each is worked out only if it is asked for.
 
     `common` is what all depend on. If `by_speaker`, so does each on its speaker's other recordings.

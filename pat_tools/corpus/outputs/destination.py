@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from pat_tools.corpus.parallel.machines import Machines
+from pat_tools.corpus.parallel.machines import MachineOptions, Machines
 from pat_tools.corpus.source import Name
 from pat_tools.errors import UsageError
 from pat_tools.formats import pictures
@@ -47,3 +47,17 @@ class Destination(Machines):
     @property
     def plots_in_folder(self) -> bool:
         return self.plot is not None and (os.fspath(self.plot).endswith("/") or os.path.isdir(self.plot))
+
+
+class FileOptions(MachineOptions, total=False):
+    """The keywords that stand for a `Destination`, in a command that draws no picture."""
+
+    output: Name | None
+    out_dir: Name | None
+    force: bool
+    prune: bool
+    shard: tuple[int, int]
+
+
+class DestinationOptions(FileOptions, total=False):
+    plot: Name | None

@@ -25,7 +25,7 @@ class Output:
     name: str
     run: bytes
     force: bool
-    recipe: str = UNKNOWN
+    cache_key: str = UNKNOWN
     entries: Sequence[Entry] = ()  # the ledger's, when the run began
     source: Source | None = None  # that it is to be made from
     root: str = ""  # the folder's real path
@@ -37,8 +37,8 @@ class Output:
 
     def is_plainly_current(self) -> bool:
         """Without reading it."""
-        known = self.entries[0] if self.entries and not self.force and self.recipe != UNKNOWN else None
-        return known is not None and known.recipe == self.recipe and known.stamp == stamp(self.path)
+        known = self.entries[0] if self.entries and not self.force and self.cache_key != UNKNOWN else None
+        return known is not None and known.cache_key == self.cache_key and known.stamp == stamp(self.path)
 
     def is_current(self) -> bool:
         """Raises if it may not be replaced."""
@@ -50,7 +50,7 @@ class Output:
             if not own:
                 cause = "was edited since we wrote it" if self.entries else "is not a file that we wrote"
                 raise InputError(f"{cause}, so it is kept; --force replaces it")
-            if self.recipe != UNKNOWN and any(each.recipe == self.recipe for each in own):
+            if self.cache_key != UNKNOWN and any(each.cache_key == self.cache_key for each in own):
                 return True
             if not self._is_made_from(origin := own[-1].origin):
                 raise InputError(
@@ -98,7 +98,7 @@ class Output:
             if not path.parent.is_dir():
                 path.parent.mkdir(parents=True, exist_ok=True)
             with atomic(path, land) as file:
-                entry = Entry(_checksum(written(file)), self.recipe, origin=origin)
+                entry = Entry(_checksum(written(file)), self.cache_key, origin=origin)
 
 
 def _checksum(chunks: Iterable[bytes]) -> str:
@@ -153,9 +153,9 @@ class Folder:
             if 2 * sum(origin.has_content_of(source) for _, origin, source in moved) >= len(moved):
                 self._moved.update(name for name, _, _ in moved)
 
-    def output(self, name: str, recipe: str, source: Source | None = None, *, force: bool) -> Output:
+    def output(self, name: str, cache_key: str, source: Source | None = None, *, force: bool) -> Output:
         entries, has_moved = self.ledger.entries(name), name in self._moved
-        return Output(self.path, name, self._run, force, recipe, entries, source, self._root, has_moved)
+        return Output(self.path, name, self._run, force, cache_key, entries, source, self._root, has_moved)
 
     def prune(self, ending: str, wanted: Collection[str], read: Iterable[Name]) -> None:
         """Remove the other files of this ending that are as we wrote them, but for those that are `read`."""

@@ -19,7 +19,7 @@ SPARE_LINES = 100
 
 class Entry(NamedTuple):
     checksum: str
-    recipe: str  # the digest of all that it was made from
+    cache_key: str  # the digest of all that it was made from
     stamp: str = PENDING  # the file's, once it is in place
     origin: Origin = Origin()
 
@@ -27,7 +27,9 @@ class Entry(NamedTuple):
 def line(name: str, entry: Entry) -> bytes:
     """Its first and last characters keep a line that a full disk cut short from being read."""
     origin = ",".join(quote(os.fsencode(each)) for each in entry.origin)
-    return f"\n{quote(os.fsencode(name))} {entry.checksum} {entry.recipe} {entry.stamp} {origin} .".encode()
+    return (
+        f"\n{quote(os.fsencode(name))} {entry.checksum} {entry.cache_key} {entry.stamp} {origin} .".encode()
+    )
 
 
 def _unquoted(text: str) -> str:

@@ -8,7 +8,7 @@ from pat_tools.formats import kinds
 
 
 @dataclass(frozen=True)
-class Layout[Result]:
+class OutputFormat[Result]:
     """How results are written. Only those with a `header`, if an empty one, can share a file."""
 
     ending: str

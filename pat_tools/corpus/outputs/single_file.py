@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pat_tools.corpus.outputs.output_format import Layout
+from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.parallel.machines import Machines
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
@@ -45,24 +45,24 @@ def refuse_pipes(sources: Iterable[Source], machines: Machines) -> None:
         )
 
 
-def index_of(path: Name | None, layout: Layout[Any]) -> str | None:
+def index_of(path: Name | None, output_format: OutputFormat[Any]) -> str | None:
     """The file that goes beside one that many results share."""
-    if layout.index and path is not None and is_replaced(path):
-        return os.path.splitext(path)[0] + "." + layout.index[0].rpartition(".")[2]
+    if output_format.index and path is not None and is_replaced(path):
+        return os.path.splitext(path)[0] + "." + output_format.index[0].rpartition(".")[2]
     return None
 
 
 @contextmanager
-def shared(path: Name, layout: Layout[Any]) -> Iterator[Callable[[Iterable[bytes]], None]]:
+def shared(path: Name, output_format: OutputFormat[Any]) -> Iterator[Callable[[Iterable[bytes]], None]]:
     """A function that adds each result to a `single` file."""
     with ExitStack() as stack:
-        if (beside := index_of(path, layout)) == os.fspath(path):
+        if (beside := index_of(path, output_format)) == os.fspath(path):
             raise UsageError(f"{path} would be both the archive and its index; name it .ark")
         index = stack.enter_context(single(beside)) if beside else None
-        file = stack.enter_context(single(path, binary=layout.binary))
-        if layout.kind == kinds.WAV and is_replaced(path):
+        file = stack.enter_context(single(path, binary=output_format.binary))
+        if output_format.kind == kinds.WAV and is_replaced(path):
             mark_as_ours(file)
-        header = layout.header or b""
+        header = output_format.header or b""
         offset = 0
 
         def add(chunks: Iterable[bytes]) -> None:
@@ -70,8 +70,8 @@ def shared(path: Name, layout: Layout[Any]) -> Iterator[Callable[[Iterable[bytes
             file.write(header)
             header = b""
             for chunk in chunks:
-                if index and layout.index:
-                    index.write(layout.index[1](chunk, os.fspath(path), offset))
+                if index and output_format.index:
+                    index.write(output_format.index[1](chunk, os.fspath(path), offset))
                 offset += file.write(chunk)
 
         yield add

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pat_tools.checked import ModelParts
 from pat_tools.corpus.source import Name
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.learning.iteration import STAGE, Saved
@@ -22,7 +23,7 @@ KIND = "checkpoint"
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """An `iteration.Keeper`. Stages are kept in a model file's format, so loading one runs no code."""
+    """An `iteration.CheckpointStore`. Stages are kept as model files, so loading one runs no code."""
 
     folder: Path | None = None  # also for scratch files, which every worker can reach
     lasting: bool = False
@@ -30,7 +31,7 @@ class Checkpoint:
     def load(self, stage: str) -> Saved | None:
         with suppress(OSError, InputError):
             if self.folder and self.lasting:
-                found = store.read(self.folder / stage)
+                found = store.read(self.folder / stage).parts
                 return found.arrays, found.summary
         return None
 
@@ -38,25 +39,25 @@ class Checkpoint:
         if self.folder and self.lasting:
             # A run that overlaps this one may have finished, and removed the folder.
             with naming(self.folder), suppress(FileNotFoundError), atomic(self.folder / stage) as file:
-                file.write(store.encode(store.Stored(KIND, {}, facts, dict(arrays))))
+                file.write(store.encode(store.ModelFile(KIND, ModelParts({}, facts, dict(arrays)))))
 
 
 @contextmanager
-def beside(output: Name | None, recipe: str | None, *, shared: bool) -> Iterator[Checkpoint]:
-    """It lasts if there is a file to `output`, and a `recipe` by which to know the same training again.
+def beside(output: Name | None, cache_key: str | None, *, shared: bool) -> Iterator[Checkpoint]:
+    """It lasts if there is a file to `output`, and a `cache_key` by which to know the same training again.
 
     Otherwise it is temporary, and lies in the current folder if it must be `shared` with other machines.
     """
     path = os.fspath(output or STANDARD)
-    if recipe is None or not is_replaced(path):
+    if cache_key is None or not is_replaced(path):
         with tempfile.TemporaryDirectory(prefix=".pat-", dir=os.getcwd() if shared else None) as name:
             yield Checkpoint(Path(name))
         return
     prefix = os.path.join(os.path.dirname(path), f".{os.path.basename(path)[:50]}.training-")
-    for other in set(glob.glob(glob.escape(prefix) + "?" * len(recipe))) - {prefix + recipe}:
+    for other in set(glob.glob(glob.escape(prefix) + "?" * len(cache_key))) - {prefix + cache_key}:
         shutil.rmtree(other, ignore_errors=True)
     with naming(path):
-        (folder := Path(prefix + recipe)).mkdir(exist_ok=True)
+        (folder := Path(prefix + cache_key)).mkdir(exist_ok=True)
     try:
         yield Checkpoint(folder, lasting=True)
     except InputError as error:

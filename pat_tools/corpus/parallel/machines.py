@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypedDict
 
 from pat_tools.corpus.parallel.cores import available_cores
 from pat_tools.corpus.parallel.workers import Pool, Progress, Workers, one_blas_thread
@@ -39,3 +40,11 @@ class Machines:
                 if not multiprocessing.current_process().daemon:
                     pool = stack.enter_context(Processes(width))
             yield Workers(pool, self.progress)
+
+
+class MachineOptions(TypedDict, total=False):
+    """The keywords that stand for `Machines`."""
+
+    jobs: int | None
+    scheduler: str | None
+    progress: Progress | None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from pat_tools.errors import InputError, InputsFailed, collected_notices, notify
 
@@ -16,6 +16,7 @@ BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
 type Attempt[Result] = tuple[Result | InputError, Sequence[str]]  # with its notices
 
 
+@runtime_checkable
 class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int) -> None: ...
 

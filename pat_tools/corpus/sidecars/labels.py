@@ -11,7 +11,7 @@ from pat_tools.dsp.signal.stream import Stream
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats.labels import label_files
-from pat_tools.formats.labels.spans import Recording, Span, fit
+from pat_tools.formats.labels.spans import AudioInfo, Span, fit
 
 
 class Labels(SideFiles):
@@ -73,7 +73,7 @@ class Labels(SideFiles):
                 contents = _given(self, file) if is_given else _Contents(self.text(file), file, self.tier)
                 reader = contents.reader(source, alone=alone or not is_given)
                 delay = partial(source.praat_delay, path=file)
-                found = reader(Recording(duration, rate, source.channel, delay)) if reader else None
+                found = reader(AudioInfo(duration, rate, source.channel, delay)) if reader else None
             if found and any(map(str.strip, found.labels)):
                 return found
         return None

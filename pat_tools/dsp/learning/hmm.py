@@ -1,15 +1,17 @@
 """Left-to-right HMMs with one diagonal Gaussian in each state, trained by Baum-Welch on labelled tokens."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.learning import gaussians, iteration
-from pat_tools.dsp.paths import chains
+from pat_tools.dsp.paths import chains, decoder
 
 VARIANCE_FLOOR = 0.02  # of the variance of all frames
-LEAST_CHANCE = 0.02  # of staying in a state, and of leaving it
+DECODED_AT_ONCE = 4000  # frames
+LEAST_PROBABILITY = 0.02  # of staying in a state, and of leaving it
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,17 @@ class Models:
     def decode(self, rows: Floats) -> Indices:
         """Each frame's state, as unit x states + place, when any unit may follow any other."""
         units = len(self.stays)
-        return chains.best_path(self.scores(rows), self.stays, np.full((units, units), 1 / units))
+        search = partial(chains.best_path, stays=self.stays, moves=np.full((units, units), 1 / units))
+        scores = (self.scores(rows[at : at + DECODED_AT_ONCE]) for at in range(0, len(rows), DECODED_AT_ONCE))
+        return decoder.decode(search, scores, DECODED_AT_ONCE, 0)
 
 
 def train(
-    tokens: Tokens, units: int, states: int, iterations: int, keeper: iteration.Keeper | None = None
+    tokens: Tokens,
+    units: int,
+    states: int,
+    iterations: int,
+    checkpoint: iteration.CheckpointStore | None = None,
 ) -> tuple[Models, Indices, list[float]]:
     """The models, each row's likeliest state, and the log likelihood per frame before each iteration.
 
@@ -62,7 +70,9 @@ def train(
         sums = np.array([posteriors[own].T @ seen[own] for own in members])
         counts, means, variances = gaussians.estimates(sums)
         stays = 1 - np.bincount(tokens.units, minlength=units)[:, None] / counts
-        return Models(means, np.maximum(variances, floor), stays.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
+        return Models(
+            means, np.maximum(variances, floor), stays.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        )
 
     def expect(models: Models) -> tuple[Floats, float]:
         scores = np.empty((len(seen), states))
@@ -76,7 +86,7 @@ def train(
 
     even = np.eye(states)[(2 * place + 1) * states // (2 * lengths[token])]
     models, objectives = iteration.repeat(
-        step, lambda: updated(even), iterations, iteration.of_arrays(Models), keeper
+        step, lambda: updated(even), iterations, iteration.of_arrays(Models), checkpoint
     )
     likeliest = np.empty(len(tokens.rows), np.intp)
     likeliest[original] = unit * states + expect(models)[0].argmax(axis=1)

@@ -10,7 +10,7 @@ type Saved = tuple[dict[str, Floats], dict[str, Any]]  # arrays, and facts in JS
 STAGE = "iterations"
 
 
-class Keeper(Protocol):
+class CheckpointStore(Protocol):
     def load(self, stage: str) -> Saved | None: ...
 
     def save(self, stage: str, arrays: Mapping[str, Floats], facts: dict[str, Any]) -> None: ...
@@ -34,17 +34,17 @@ def repeat[State](
     start: Callable[[], State],
     count: int,
     form: Form[State],
-    keeper: Keeper | None,
+    checkpoint: CheckpointStore | None,
 ) -> tuple[State, list[float]]:
     """The state after `count` steps, which are numbered from 1, and the objective that each began with."""
-    saved = keeper.load(STAGE) if keeper else None
+    saved = checkpoint.load(STAGE) if checkpoint else None
     state, objectives = (
         (form.unpack(saved[0], saved[1]["state"]), saved[1]["objectives"]) if saved else (start(), [])
     )
     while len(objectives) < count:
         state, objective = step(state, len(objectives) + 1)
         objectives.append(objective)
-        if keeper:
+        if checkpoint:
             arrays, facts = form.pack(state)
-            keeper.save(STAGE, arrays, {"state": facts, "objectives": objectives})
+            checkpoint.save(STAGE, arrays, {"state": facts, "objectives": objectives})
     return state, objectives

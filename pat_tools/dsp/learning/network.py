@@ -1,7 +1,7 @@
-"""A small regressor over frames: affine layers with rectifiers between, each seeing a few frames."""
+"""A small neural network over frames: affine layers with rectifiers between, each seeing a few frames."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -22,16 +22,21 @@ class Network:
     spread: Floats
     weights: Sequence[Floats]
     biases: Sequence[Floats]
+    inputs: tuple[str, ...] = ()  # the names of its features in a `FeatureTable`
 
     @staticmethod
     def untrained(
-        rows: Floats, widths: Sequence[int], taps: Sequence[int], rng: np.random.Generator
+        rows: Floats,
+        widths: Sequence[int],
+        taps: Sequence[int],
+        rng: np.random.Generator,
+        inputs: tuple[str, ...] = (),
     ) -> Network:
         shapes = [(n, *pair) for n, pair in zip(taps, pairwise([rows.shape[1], *widths]), strict=True)]
         weights = [rng.normal(0, np.sqrt(2 / (n * a)), (n, a, b)).astype(np.float32) for n, a, b in shapes]
         weights[-1] *= 0.2
         biases = [np.zeros(width, np.float32) for width in widths]
-        return Network(rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-2), weights, biases)
+        return Network(rows.mean(axis=0), rows.std(axis=0) + np.float32(1e-2), weights, biases, inputs)
 
     @staticmethod
     def reach(layer: int) -> int:
@@ -42,17 +47,17 @@ class Network:
 
     def _activations(self, rows: Floats) -> list[Floats]:
         """Each layer's input, with its taps side by side, and then the output."""
-        hidden, seen = (rows - self.centre) / self.spread, []
+        hidden, inputs = (rows - self.centre) / self.spread, []
         for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if layer:
                 np.maximum(hidden, 0, out=hidden)
             if len(weights) > 1:
                 padded = extend(hidden, reach := self.reach(layer))
                 hidden = np.concatenate([padded[: -2 * reach], hidden, padded[2 * reach :]], axis=1)
-            seen.append(hidden)
+            inputs.append(hidden)
             hidden = hidden @ weights.reshape(-1, len(bias))
             hidden += bias
-        return [*seen, hidden]
+        return [*inputs, hidden]
 
     def gradients(self, batch: Batch) -> list[Floats]:
         """Of the weights and then the biases."""
@@ -80,7 +85,7 @@ class Network:
     def trained(self, batch: Callable[[], Batch], steps: int, rate: float) -> Network:
         """A copy after `steps` of AdamW, at a rate that falls linearly to zero."""
         weights, biases = [each.copy() for each in self.weights], [each.copy() for each in self.biases]
-        network = Network(self.centre, self.spread, weights, biases)
+        network = replace(self, weights=weights, biases=biases)
         state = [(each, np.zeros_like(each), np.zeros_like(each)) for each in weights + biases]
         for step in range(1, steps + 1):
             stride = rate * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
@@ -90,3 +95,12 @@ class Network:
                 square += 0.01 * (gradient * gradient + 1e-20 - square)
                 values -= stride * (mean / (np.sqrt(square) + 1e-6) + WEIGHT_DECAY * values)
         return network
+
+
+FEWEST_STEPS = 300
+type Examples = list[tuple[Floats, ...]]
+
+
+def thinned(rows: Floats) -> Floats:
+    """Enough rows to measure their mean and spread."""
+    return rows[:: 1 + len(rows) // 50_000]

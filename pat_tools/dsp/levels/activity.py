@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.levels import speech_level
 
 SILENT = 1e-12
 TONE_BINS, TONE_LEAK = np.arange(-4, 5), 1e-3  # all but this share of a tone lies around its peak
@@ -37,7 +38,7 @@ class Activity:
         noise = OVER_NOISE * float(ranked[int(NOISE_SHARE * len(ranked))])
         top = ranked[-1 - min(BANG_FRAMES, int((ranked > noise).sum()) // 4)]
         first, last = np.searchsorted(ranked, [max(top * PAUSE, min(noise, top / HELD)), top * BANG])
-        return Activity(powers, float(ranked[last - 1 - (last - first) // 20]), noise)
+        return Activity(powers, speech_level.overall(ranked[:last], (last - first) // 20), noise)
 
     def within(self, decibels: float) -> Mask:
         """The frames that stand over the noise, and are no further than this under the loud ones."""

@@ -3,28 +3,21 @@
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, running
+from pat_tools.dsp.blocks import BlockFilter
 
-CELL = 10  # slow quantities are kept for cells of this many frames
 # Speech leaves a gap in any one bin within this many cells on either side.
 FLOOR_REACH = 15
-LEVEL_REACH = 20
 LEADING = slice(2, 12)  # the first frames that lie wholly inside the recording
 # Relative to the recording's RMS. Anything quieter is digital silence, which says nothing of the noise.
 NOTHING = 1e-6
 
 
-def cell_means(rows: Floats, size: int) -> Floats:
-    """The mean of every `size` rows. The last cell may overlap its neighbour, so that it too is whole."""
-    if len(rows) % size:
-        cells = -(-len(rows) // size)
-        members = np.arange(cells * size)
-        members[-size:] -= cells * size - len(rows)
-        rows = rows.take(members, axis=0, mode="clip")
-    means: Floats = np.einsum("cn...->c...", rows.reshape(-1, size, *rows.shape[1:])) / size
-    return means
+def floor(look_ahead: int | None = None) -> BlockFilter:
+    """From the cells' mean magnitudes to their noise floor. It can use up to 30 cells of `look_ahead`."""
+    return BlockFilter.reaching(_opening, 2 * FLOOR_REACH, look_ahead)
 
 
-def floor(cells: Floats) -> Floats:
+def _opening(cells: Floats) -> Floats:
     """The background in each cell and bin: the highest curve under `cells` that has no brief peaks.
 
     This is a morphological opening. Unlike a running minimum, it follows a step in the noise at once.

@@ -60,25 +60,62 @@ def excerpts(samples: Floats, length: int) -> Floats:
     return np.ndarray(shape, samples.dtype, samples, strides=(*samples.strides, samples.itemsize))
 
 
-def pieces(stream: Stream, rate: int, size: int, context: int, step: int = 0) -> Iterator[Piece]:
-    """Cut a recording into pieces of `size` frames, with up to `context` more on each side.
+class Framer:
+    """Cuts blocks of samples into pieces of `size` frames, with up to `behind` and `ahead` more as context.
 
-    Frames are `step` samples apart, or else HOP.
+    Frames are `step` samples apart. A piece holds `reach` samples past its last frame's centre, by default
+    its whole overhang, and zeros after them. Pieces do not depend on how the samples were cut into blocks.
     """
+
+    def __init__(self, step: int, size: int, behind: int, ahead: int, reach: int | None = None) -> None:
+        self._step, self._size, self._behind, self._ahead = step, size, behind, ahead
+        self._reach = (OVERHANG + 1) * step if reach is None else reach
+        self._held = [np.zeros(OVERHANG * step, np.float32)]  # from the overhang before frame `_first`
+        self._first = self._next = self._length = 0
+
+    @property
+    def look_ahead(self) -> int:
+        """The most samples that must arrive from a frame's centre on before its piece is given."""
+        return (self._size - 1 + self._ahead) * self._step + self._reach
+
+    def push(self, samples: Floats) -> list[Piece]:
+        """The pieces that these samples complete."""
+        self._held.append(samples)
+        self._length += len(samples)
+        found = []
+        while self._length >= self._next * self._step + self.look_ahead:
+            found.append(self._piece(self._next + self._size + self._ahead))
+        return found
+
+    def finish(self, total: int | None = None) -> list[Piece]:
+        """The remaining pieces, up to a `total` of frames or else to the last sample."""
+        total = self._length // self._step + 1 if total is None else total
+        return [self._piece(total) for _ in range(self._next, total, self._size)]
+
+    def _piece(self, total: int) -> Piece:
+        start, stop = self._next, min(self._next + self._size, total)
+        count = min(stop + self._ahead, total) - self._first
+        needed, real = (count + 2 * OVERHANG) * self._step, (count - 1 + OVERHANG) * self._step + self._reach
+        missing = max(needed - sum(map(len, self._held)), 0)
+        held = (
+            np.concatenate([*self._held, np.zeros(missing, np.float32)])
+            if missing or self._held[1:]
+            else self._held[0]
+        )
+        samples = held[:needed] if real >= needed else np.pad(held[:real], (0, needed - real))
+        piece = Piece(samples, self._step, self._first, count, slice(start - self._first, stop - self._first))
+        self._next, self._first = stop, max(stop - self._behind, 0)
+        self._held = [held[(self._first - piece.first) * self._step : len(held) - missing]]
+        return piece
+
+
+def pieces(stream: Stream, rate: int, size: int, context: int, step: int = 0) -> Iterator[Piece]:
+    """A whole recording through a `Framer`, with `context` on both sides. The `step` is HOP by default."""
     step = step or rate // FRAME_RATE
-    total = frame_count(stream.duration, step / rate)
-    blocks = stream.resampled(rate)
-    held, held_from = np.zeros(OVERHANG * step, np.float32), 0
-    for start in range(0, total, size):
-        first, stop = max(start - context, 0), min(start + size, total)
-        count = min(stop + context, total) - first
-        needed = (count + 2 * OVERHANG) * step
-        parts = [held[(first - held_from) * step :]]
-        while (missing := needed - sum(map(len, parts))) > 0:
-            block = next(blocks, None)
-            parts.append(np.zeros(missing, np.float32) if block is None else block)
-        held, held_from = np.concatenate(parts), first
-        yield Piece(held[:needed], step, first, count, slice(start - first, stop - first))
+    framer = Framer(step, size, context, context)
+    for block in stream.resampled(rate):
+        yield from framer.push(block)
+    yield from framer.finish(frame_count(stream.duration, step / rate))
 
 
 @cache
@@ -107,15 +144,39 @@ def spectral_power(magnitudes: Floats) -> Floats:
     return power
 
 
+class PowerMeter:
+    """Each frame's full-band mean square, over a 40 ms window with half-weight ends, from blocks."""
+
+    look_ahead = 2 * HOP  # seconds
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._cells, self._length = rate, 0, 0  # A cell runs from one frame's centre to the next.
+        self._rest, self._sums = np.empty(0, np.float32), np.zeros(2, np.float32)
+        self._window = np.array([0.5, 1, 1, 0.5], np.float32) / (3 * HOP * rate)
+
+    def push(self, samples: Floats) -> Floats:
+        squares = np.concatenate([self._rest, samples * samples]) if len(self._rest) else samples * samples
+        self._length += len(samples)
+        done, self._cells = self._cells, self._length * FRAME_RATE // self._rate
+        edges = np.arange(done, self._cells + 1) * self._rate // FRAME_RATE
+        edges -= edges[0]
+        self._rest = squares[edges[-1] :]
+        return self._frames(np.add.reduceat(squares[: edges[-1]], edges[:-1]))
+
+    def finish(self) -> Floats:
+        last = np.add.reduceat(self._rest, [0]) if len(self._rest) else np.zeros(1, np.float32)
+        return self._frames(np.append(last, np.float32(0)))
+
+    def _frames(self, sums: Floats) -> Floats:
+        sums = np.concatenate([self._sums, sums])
+        self._sums = sums[-3:]
+        return np.convolve(sums, self._window, "valid") if len(sums) > 3 else sums[:0]
+
+
 def power(stream: Stream) -> Floats:
-    """Each frame's full-band mean square, over a 40 ms window with half-weight ends."""
-    cells = [np.zeros(2, np.float32)]
-    for block in stream.blocks():
-        edges = np.arange(-(-len(block) * FRAME_RATE // stream.rate)) * stream.rate // FRAME_RATE
-        cells.append(np.add.reduceat(block * block, edges))
-    sums = np.concatenate([*cells, np.zeros(3, np.float32)])
-    window = np.array([0.5, 1, 1, 0.5], np.float32) / (3 * HOP * stream.rate)
-    return np.convolve(sums, window, "valid")[: frame_count(stream.duration)]
+    """A whole recording through a `PowerMeter`."""
+    meter = PowerMeter(stream.rate)
+    return np.concatenate([*map(meter.push, stream.blocks()), meter.finish()])
 
 
 def decibels(powers: Floats, level: float) -> Floats:

@@ -54,3 +54,13 @@ class Segments:
             np.concatenate([[], *(getattr(each, name) for each in parts)]) for name in ("starts", "ends")
         )
         return Segments(starts, ends, [label for each in parts for label in each.labels])
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """`phones` are ARPAbet without stress. Pauses are gaps. `doubts` are times near which the fit is poor."""
+
+    words: Segments
+    phones: Segments
+    duration: float
+    doubts: Sequence[float] = ()

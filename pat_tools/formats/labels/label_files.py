@@ -10,7 +10,7 @@ from pat_tools.errors import InputError
 from pat_tools.formats.files import read_plain
 from pat_tools.formats.kinds import ending
 from pat_tools.formats.labels import label_rows, textgrid
-from pat_tools.formats.labels.spans import Recording, Span, fit, number
+from pat_tools.formats.labels.spans import AudioInfo, Span, fit, number
 
 ENDINGS = ".textgrid", ".phn", ".lab", ".rec", ".ctm", ".mlf", ".txt"  # the likeliest to hold phones first
 # A day of speech is a TextGrid of about 150 MB, and a thousand hours a CTM of 1500 MB.
@@ -26,7 +26,7 @@ CTM_RUN = re.compile(r"^[ \t]*(?!;;|#)(\S+).*(?:\n\1[ \t].*)*+", re.MULTILINE)  
 CTM_CHANNEL = re.compile(r"^[ \t]*+(?!;;|#)\S++[ \t]+(\S+)", re.MULTILINE)
 
 # One recording's labels, parsed when they are asked for, so that a fault fails that recording only.
-type Reader = Callable[[Recording], Segments | None]
+type Reader = Callable[[AudioInfo], Segments | None]
 
 
 def load(path: str) -> str:
@@ -80,7 +80,7 @@ def _ctm_row(line: int, row: str) -> tuple[str, Span]:
     return channel, Span(first, first + seconds, label)
 
 
-def _ctm_recording(runs: Sequence[tuple[int, str]], channels: set[str], recording: Recording) -> Segments:
+def _ctm_recording(runs: Sequence[tuple[int, str]], channels: set[str], recording: AudioInfo) -> Segments:
     rows = [_ctm_row(line, row) for first, run in runs for line, row in enumerate(run.split("\n"), first)]
     reach = max(span.end for _, span in rows)
     # One channel throughout a file is a placeholder: Kaldi writes 1 whichever was aligned.

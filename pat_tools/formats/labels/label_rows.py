@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.labels.phones import is_silence
-from pat_tools.formats.labels.spans import Recording, Span, fit, number
+from pat_tools.formats.labels.spans import AudioInfo, Span, fit, number
 
 HTK_RATE = 10**7
 # Whole numbers that stay below these are seconds: no recording is as short as so many units.
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     words: list[str]  # after the times
 
 
-def decode(text: str, recording: Recording, *, in_samples: bool = False, line: int = 1) -> Segments | None:
+def decode(text: str, recording: AudioInfo, *, in_samples: bool = False, line: int = 1) -> Segments | None:
     """None for a transcript. Whole numbers are in 100 ns, or `in_samples`. The text starts on `line`."""
     text = ROW_NAME.sub("", text)
     lines = takewhile(lambda each: each != "///", map(str.strip, text.split("\n")))  # HTK's runners-up follow

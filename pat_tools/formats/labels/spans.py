@@ -32,7 +32,7 @@ def no_delay(_duration: float) -> float:
 
 
 @dataclass(frozen=True)
-class Recording:
+class AudioInfo:
     """What a reader must know of the audio."""
 
     duration: float

@@ -9,7 +9,7 @@ import numpy as np
 from pat_tools.dsp.tracks.contour import PitchPoints
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
-from pat_tools.formats.labels.spans import Delay, Recording, Span, fit, no_delay, number
+from pat_tools.formats.labels.spans import AudioInfo, Delay, Span, fit, no_delay, number
 
 CLUSTERS_ENDING = ".clusters.TextGrid"  # our own output, which holds no labels of the user's
 HEADER = re.compile(r'\s*(?:File\s+type\s*=\s*)?"ooTextFile', re.IGNORECASE)
@@ -70,7 +70,7 @@ def pitch_tier(text: str) -> PitchPoints:
     return PitchPoints(time, f0, end)
 
 
-def phones(tiers: Sequence[Tier], name: str | None, recording: Recording) -> Segments:
+def phones(tiers: Sequence[Tier], name: str | None, recording: AudioInfo) -> Segments:
     """The tier of that name or number, or without a `name` the one that holds phones."""
     likely = _likely(tiers, recording.channel)
     tier = _choose(tiers, name, likely, ("the phones", "--tier"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_plain
 from pat_tools.formats.labels import label_files
-from pat_tools.formats.labels.spans import UNDECODED, Recording
+from pat_tools.formats.labels.spans import UNDECODED, AudioInfo
 
 ENDINGS = ".txt", ".lab"
 KEYED_ENDING = ".trans.txt"  # LibriSpeech's
@@ -50,7 +50,7 @@ def _is_timed(text: str) -> bool:
     if not re.search(r"[^\d\s]", text):  # digits that were read out
         return False
     try:
-        timed = any(read(Recording(0.0, 1)) is not None for _, read in label_files.readers(text, ""))
+        timed = any(read(AudioInfo(0.0, 1)) is not None for _, read in label_files.readers(text, ""))
     except InputError:  # labels, though not of a recording without length
         return True
     return timed or bool(SUBTITLE.search(text))

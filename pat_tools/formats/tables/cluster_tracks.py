@@ -12,8 +12,8 @@ from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.labels import textgrid
 from pat_tools.formats.tables import table, tracks
-from pat_tools.pat.coding import ClusterTrack
-from pat_tools.pat.model import Model
+from pat_tools.pat.clusters.track import ClusterTrack
+from pat_tools.pat.model import PatModel
 
 CSV_ENDING, TEXTGRID_ENDING = ".clusters.csv", textgrid.CLUSTERS_ENDING
 HEADER = table.line(["file", "time", "cluster", "f0", "gain_db", "label", "model"])
@@ -47,7 +47,7 @@ def as_textgrid(track: ClusterTrack, parts: Segments | None = None) -> Iterator[
     yield textgrid.encode(tiers, track.place.total if track.place else track.duration)
 
 
-def read(path: str | Path, model: Model) -> dict[str, ClusterTrack]:
+def read(path: str | Path, model: PatModel) -> dict[str, ClusterTrack]:
     """The tracks in a file, by their `file` column. Each starts at its first row, and is read every 10 ms."""
     found = table.read(path, "time")
     if lacking := [name for name in ("cluster", "f0", "gain_db") if name not in found.columns]:
@@ -61,7 +61,7 @@ def read(path: str | Path, model: Model) -> dict[str, ClusterTrack]:
             "the same -m, and save a model with pat-train in place of --self-train or --preset paper"
         )
     cluster, gain_db = found.numbers("cluster"), found.numbers("gain_db")
-    used = np.flatnonzero(model.clusters.shares) if model.clusters else np.arange(model.settings.clusters)
+    used = model.used_clusters
     found.require("cluster", np.isin(cluster, used), "is not one that the model uses")
     found.require("gain_db", gain_db <= LOUDEST_DB, "is not a level in dB")
     usual = np.sort(gain_db)[len(gain_db) * 9 // 10]

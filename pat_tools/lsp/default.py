@@ -1,0 +1,79 @@
+"""The default voice: a bank of frames, of which the nearest lend their envelopes to the source's."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.checked import ModelParts
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.learning import reservoir
+from pat_tools.dsp.signal.spool import spooled
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks import contour
+from pat_tools.lsp import adaptation, selection
+from pat_tools.lsp.adaptation import Excerpt
+from pat_tools.lsp.analysis import BANDS, Parameters, analyse
+from pat_tools.lsp.matching import CEPSTRA, FEATURES, NEIGHBOURS, FrameBank
+from pat_tools.lsp.settings import VoiceSettings
+from pat_tools.lsp.voice import Labelling, SpeakerSample, SpeakerStatistics, Utterance, Voice, shared_fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class DefaultVoice(Voice):
+    bank: FrameBank
+
+    @staticmethod
+    def from_parts(parts: ModelParts) -> DefaultVoice:
+        shared = shared_fields(parts)
+        return DefaultVoice(**shared, bank=_stored_bank(parts, shared["settings"], len(shared["voicing"])))
+
+    def parts(self) -> ModelParts:
+        parts, names = super().parts(), ("features", "levels", "lsps", "states", "centre", "spread")
+        arrays = {f"bank.{name}": getattr(self.bank, name) for name in names}
+        return replace(parts, arrays=parts.arrays | arrays | {"bank.heard": np.array([self.bank.bandwidth])})
+
+    def analyze(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
+        return Utterance.of(analyse(parameters, self.settings, with_levels=True, with_lsps=False), labelling)
+
+    def sample(self, utterance: Utterance) -> SpeakerSample:
+        return (
+            super()
+            .sample(utterance)
+            ._replace(excerpts=adaptation.excerpts(utterance.speech, utterance.phones))
+        )
+
+    def statistics(self, samples: Iterable[SpeakerSample]) -> SpeakerStatistics:
+        pitches = contour.histogram(np.empty(0))
+
+        def excerpts() -> Iterator[list[Excerpt]]:
+            for each in samples:
+                np.add(pitches, each.pitches, out=pitches)
+                yield each.excerpts
+
+        kept = reservoir.choose(excerpts(), lambda each: len(each.levels), adaptation.SAMPLE_FRAMES, 0)
+        return SpeakerStatistics(contour.quantile(pitches), adaptation.fit(kept, self.bank, self.settings))
+
+    def convert(self, utterance: Utterance, speaker: SpeakerStatistics, ratio: float) -> Stream:
+        """The bank's frames bring their own levels, so the result is scaled to the source's."""
+        assert speaker.adaptation
+        speech = utterance.speech
+        blocks = selection.convert(speech, self.bank, speaker.adaptation, utterance.phones, ratio)
+        return speech.as_loud(spooled(blocks, speech.stream))
+
+
+def _stored_bank(stored: ModelParts, settings: VoiceSettings, units: int) -> FrameBank:
+    def get(name: str, low: float, high: float, *shape: int) -> Floats:
+        return stored.between(low, high, f"bank.{name}", *shape).astype(np.float32)
+
+    shape = NEIGHBOURS, stored.length("bank.states")
+    return FrameBank(
+        get("features", -1000, 1000, *shape, FEATURES),
+        get("levels", -200, 200, *shape, BANDS),
+        get("lsps", 0, 3.1416, *shape, settings.order),
+        get("states", 0, units * settings.states - 1, shape[1]).astype(np.intp),
+        settings.states,
+        int(get("heard", CEPSTRA, BANDS, 1)[0]),
+        get("centre", -200, 200, CEPSTRA),
+        get("spread", 0.01, 200, CEPSTRA),
+    )

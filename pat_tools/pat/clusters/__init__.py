@@ -1,0 +1,1 @@
+"""The default model's phone-like clusters: their features, HMM, initialization and supervision."""

@@ -1,0 +1,1 @@
+"""The default enhancer: its features, mask and training."""

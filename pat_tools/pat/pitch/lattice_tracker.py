@@ -1,0 +1,31 @@
+"""The paper's tracker (section 2.2): the best path through every tube and pitch."""
+
+from collections.abc import Iterator
+
+from pat_tools.pat.pitch.decoding import DecodedPiece, PitchDecoding, PitchTracker
+from pat_tools.pat.tube import lattice
+from pat_tools.pat.tube.model import TubeModel
+from pat_tools.pat.tube.observation import observe
+from pat_tools.pat.tube.recording import Recording
+
+
+class LatticeTracker(PitchTracker):
+    """The voicing decision is the best path's: a frame is voiced where that takes a voiced tube."""
+
+    def _pieces(self, recording: Recording, allowed: range, posteriors: bool) -> Iterator[DecodedPiece]:
+        settings = self.settings
+        for observation in observe(settings, recording, lattice.piece_size(settings), lattice.CONTEXT):
+            piece, model = observation.piece, TubeModel(settings, observation.adapted(self.tube))
+            given = (
+                None
+                if recording.voiced is None
+                else recording.voiced[piece.first : piece.first + piece.count]
+            )
+            states = lattice.free(model, observation, allowed, given)
+            tubes, slots, _ = states.best_path()
+            voiced = tubes < settings.tubes[0]
+            is_wanted = posteriors and given is None
+            probability = (1 - states.posteriors()[1].sum(axis=1)).clip(0, 1) if is_wanted else voiced
+            yield DecodedPiece(
+                piece, PitchDecoding(settings.hertz(slots + allowed.start), probability, voiced, tubes)
+            )

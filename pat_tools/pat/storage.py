@@ -1,0 +1,106 @@
+"""The default model's clusters and networks as a file's arrays, checked as they are read."""
+
+from dataclasses import replace
+
+from pat_tools.checked import ModelParts, damaged
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.learning.feature_table import FeatureTable
+from pat_tools.dsp.learning.network import Network
+from pat_tools.errors import InputError
+from pat_tools.pat.clusters.hmm import ClusterHmm
+from pat_tools.pat.enhance.features import CUE_NAMES, ENHANCER_FEATURES
+from pat_tools.pat.enhance.mask import OUTPUTS
+from pat_tools.pat.pitch.features import CANDIDATE_FEATURES, PATH_FEATURES, PATH_OUTPUTS
+from pat_tools.pat.pitch.tracker import TrackerNetworks
+
+MOST_LAYERS = 8
+# The fields of `ClusterHmm` that files name otherwise.
+STORED_NAMES = {
+    "mean_cepstra": "usual_cepstra",
+    "mean_shape": "usual_shape",
+    "mean_pitch": "usual_pitch",
+    "occupied": "heard",
+}
+# What the networks of release 0.1 read. Its files do not list their inputs, so these lists never change.
+_FIRST_CANDIDATES = """
+    harmonic_levels harmonic_snrs frame_level noise_level tube_odds tube_odds_from_best salience_from_best
+    salience_sharpness semitones semitones_from_first_octave mean_pitch_weight semitones_from_mean_pitch
+    harmonic_coefficients salience_around"""
+FIRST_INPUTS = {
+    "candidates": _FIRST_CANDIDATES,
+    "frames": f"""
+    candidate_odds candidate_log_probability total_odds {_FIRST_CANDIDATES}
+    band_levels band_noise_ratios brief_levels half_frame_levels pitch_steps pitch_step_sizes nccf
+    nccf_pitch_offset levels_around_fundamental""",
+    "enhancer": """
+    band_levels band_snrs lasting_band_snrs harmonic_shares log_pitch voicing_probability
+    log_voicing_probability""",
+    "enhancer.cues": "comb snr smoothed_snr lasting_snr neighbouring_harmonics_snr fine_structure",
+}
+
+
+def with_parts(
+    parts: ModelParts, clusters: ClusterHmm, tracker: TrackerNetworks | None, enhancer: Network | None
+) -> ModelParts:
+    arrays = parts.arrays | {_cluster_array(name): array for name, array in vars(clusters).items()}
+    networks = (vars(tracker) if tracker else {}) | ({"enhancer": enhancer} if enhancer else {})
+    for name, network in networks.items():
+        arrays |= {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
+        arrays |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
+        arrays |= {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
+    inputs = {name: list(network.inputs) for name, network in networks.items()}
+    return replace(
+        parts, arrays=arrays, inputs=inputs | ({"enhancer.cues": list(CUE_NAMES)} if enhancer else {})
+    )
+
+
+def _cluster_array(field: str) -> str:
+    return f"clusters.{STORED_NAMES.get(field, field)}"
+
+
+def read_clusters(parts: ModelParts, count: int) -> ClusterHmm:
+    sizes = ClusterHmm.sizes(count)
+    for name in "mean_pitch", "stays", "moves":
+        parts.positive(_cluster_array(name), *sizes[name])
+    if parts.arrays["clusters.stays"].max() >= 1:
+        raise damaged("clusters.stays is not a probability")
+    parts.covariances("clusters.covariance", sizes["covariance"][0])
+    return ClusterHmm(**{name: parts.get(_cluster_array(name), *size) for name, size in sizes.items()})
+
+
+def read_tracker(parts: ModelParts) -> TrackerNetworks | None:
+    if not any(name.startswith(("candidates.", "frames.")) for name in parts.arrays):
+        return None
+    return TrackerNetworks(
+        _network(parts, "candidates", CANDIDATE_FEATURES, 1),
+        _network(parts, "frames", PATH_FEATURES, PATH_OUTPUTS),
+    )
+
+
+def read_enhancer(parts: ModelParts) -> Network | None:
+    if not any(name.startswith("enhancer.") for name in parts.arrays):
+        return None
+    if _inputs(parts, "enhancer.cues") != CUE_NAMES:
+        raise InputError("its enhancer weighs other cues than this release has, so upgrade pat-tools")
+    return _network(parts, "enhancer", ENHANCER_FEATURES, OUTPUTS)
+
+
+def _inputs(parts: ModelParts, name: str) -> tuple[str, ...]:
+    return tuple(parts.inputs.get(name) or FIRST_INPUTS[name].split())
+
+
+def _network(parts: ModelParts, name: str, table: FeatureTable, outputs: int) -> Network:
+    inputs = _inputs(parts, name)
+    if unknown := [each for each in inputs if each not in table.widths]:
+        raise InputError(f"it reads the feature {unknown[0]!r:.60}, which is unknown, so upgrade pat-tools")
+    weights: list[Floats] = []
+    biases: list[Floats] = []
+    width = count = sum(table.widths[each] for each in inputs)
+    while (key := f"{name}.weights.{len(weights)}") in parts.arrays and len(weights) < MOST_LAYERS:
+        shape = parts.arrays[key].shape or (0,)
+        weights.append(parts.get(key, 3 if shape[0] == 3 and weights else 1, width, shape[-1]))
+        biases.append(parts.get(f"{name}.biases.{len(biases)}", width := shape[-1]))
+    if width != outputs:
+        raise damaged(f"its {name} network lacks a layer")
+    centre, spread = parts.get(f"{name}.centre", count), parts.positive(f"{name}.spread", count)
+    return Network(centre, spread, weights, biases, inputs)

@@ -1,0 +1,1 @@
+"""The paper's model: its basis, Gaussian, lattice, EM and initialization."""

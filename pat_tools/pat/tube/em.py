@@ -1,0 +1,178 @@
+"""EM for the tube (section 2.4): statistics for one recording, their sum, and the update."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.learning import gaussians
+from pat_tools.dsp.paths.lattice import Lattice
+from pat_tools.pat.tube.gaussian import BATCH, Tube
+from pat_tools.pat.tube.lattice import along, confined, free, piece_size
+from pat_tools.pat.tube.model import TubeModel
+from pat_tools.pat.tube.observation import PIECE, Observation, observe
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.settings import TubeSettings
+
+# Spectra have an RMS near 1 or a little below, so these lie far under real variation. They keep a
+# cluster of digital silence from collapsing, and as constraints they cannot make EM lose ground.
+TUBE_FLOOR = 1e-12
+NOISE_FLOOR = 1e-6
+FEWEST_FRAMES = 1e-3  # a tube that holds less keeps its parameters
+SMALLEST_POSTERIOR = 1e-7
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Frames in states, with the probability of each pairing. Unvoiced states have pitch L."""
+
+    rows: Indices
+    clusters: Indices
+    pitches: Indices
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Statistics:
+    objective: float
+    states: Floats  # (tubes, L + 1): frames in each
+    coefficients: Floats  # (tubes, D + 1, D + 1): moments of E[z | x]
+    residuals: Floats  # (tubes, N): sums of (x - Gamma E[z | x])^2
+
+    def __add__(self, other: Statistics) -> Statistics:
+        return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+def expect(model: TubeModel, recording: Recording) -> Statistics:
+    """The E-step: along the take's own pitch if it has some, and otherwise over the whole lattice.
+
+    Any clusters that are given with it must be tubes, as in the paper.
+    """
+    settings, total = model.settings, None
+    for observation in observe(
+        settings, recording, piece_size(settings) if recording.f0 is None else PIECE, 0
+    ):
+        lattice, counted = _lattice(model, recording, observation)
+        assignment, objective = assign(lattice, settings)
+        assignment = replace(assignment, weights=assignment.weights * counted[assignment.rows])
+        part = accumulate(model, observation.spectra, assignment, objective)
+        total = part if total is None else total + part
+    assert total is not None
+    return total
+
+
+def _lattice(model: TubeModel, recording: Recording, observation: Observation) -> tuple[Lattice, Mask]:
+    """With all that is known of the frames imposed on it, and which of them are to be learnt from."""
+    settings, span = model.settings, observation.piece.span
+    f0 = None if recording.f0 is None else recording.f0[span]
+    voiced = None if recording.voiced is None else recording.voiced[span]
+    clusters = None if recording.clusters is None else recording.clusters[span]
+    if clusters is not None:
+        voiced = (clusters >= 0) & (clusters < settings.voiced_clusters)
+        clusters = clusters if f0 is None else np.where(voiced == (f0 > 0), clusters, -1)
+    pitches = range(settings.pitch_count)
+    lattice = free(model, observation, pitches, voiced) if f0 is None else along(model, observation, f0)
+    if clusters is None:
+        return lattice, np.ones(observation.piece.count, np.bool_)
+    return confined(lattice, clusters), clusters >= 0
+
+
+def assign(lattice: Lattice, settings: TubeSettings) -> tuple[Assignment, float]:
+    """The best path and its score, or the posteriors and the evidence."""
+    if settings.viterbi:
+        clusters, slots, objective = lattice.best_path()
+        rows, weights = np.arange(len(slots)), np.ones(len(slots))
+    else:
+        voiced, unvoiced, objective = lattice.posteriors()
+        first, second = np.nonzero(voiced > SMALLEST_POSTERIOR), np.nonzero(unvoiced > SMALLEST_POSTERIOR)
+        rows, weights = np.r_[first[0], second[0]], np.r_[voiced[first], unvoiced[second]]
+        slots = np.r_[first[1], np.zeros_like(second[0])]
+        clusters = np.r_[first[2], second[1] + settings.tubes[0]]
+    pitches = np.where(clusters < settings.tubes[0], lattice.pitches[rows, slots], settings.pitch_count)
+    return Assignment(rows, clusters, pitches, weights), objective
+
+
+def accumulate(model: TubeModel, spectra: Floats, at: Assignment, objective: float) -> Statistics:
+    tubes, count = at.clusters, sum(model.settings.tubes)
+    states = np.zeros((count, len(model.basis.matrices)))
+    np.add.at(states, (tubes, at.pitches), at.weights)
+    size = model.tube.envelope.shape[1] + 1
+    coefficients, residuals = np.zeros((count, size, size)), np.zeros((count, spectra.shape[1]))
+    for start in range(0, len(at.rows), 2 * BATCH):
+        part = slice(start, start + 2 * BATCH)
+        frames = spectra[at.rows[part]]
+        means, _ = model.tube.infer(model.basis, frames, tubes[part], at.pitches[part])
+        coefficients += gaussians.moments(means, tubes[part], at.weights[part], count)
+        members = (tubes[part] == np.arange(count)[:, None]) * at.weights[part]
+        residuals += members @ np.square(frames - model.basis.render(means, at.pitches[part]))
+    return Statistics(objective, states, coefficients, residuals)
+
+
+def maximize(model: TubeModel, statistics: Statistics) -> Tube:
+    """The M-step. Each parameter in turn takes its best value given the others."""
+    old, counts = model.tube, statistics.states.sum(axis=1)
+    used = np.flatnonzero(counts > FEWEST_FRAMES)
+    gain_mean, gain_variance, scale = old.gain_mean.copy(), old.gain_variance.copy(), old.noise_scale.copy()
+    envelope, covariance = old.envelope.copy(), old.envelope_covariance.copy()
+    residuals = statistics.residuals.copy()
+    gain, gain_square = np.zeros((2, len(counts)))  # E[a] and E[a^2]
+    slopes, intercepts, doubts = old.gain_given_envelope()
+    for c in used:
+        # The posterior covariance of z depends only on the state, so it is added here, not per frame.
+        pitches = np.flatnonzero(statistics.states[c])
+        spread = old.condition(model.basis, np.full(len(pitches), c), pitches).covariance
+        spread = spread * statistics.states[c, pitches, None, None]
+        matrices = model.basis.matrices[pitches]
+        residuals[c] += np.einsum("lnd,lnd->n", matrices @ spread, matrices)
+        moments = statistics.coefficients[c] / counts[c]
+        moments[:-1, :-1] += spread.sum(axis=0) / counts[c]
+        to_gain = np.append(slopes[c], intercepts[c])
+        cross = moments @ to_gain
+        gain_envelope, gain[c], gain_square[c] = cross[:-1], cross[-1], cross @ to_gain + doubts[c]
+
+        envelope[c] = mu = unit_envelope(gain_square[c], gain_envelope, covariance[c], envelope[c])
+        overlap = np.outer(gain_envelope, mu)
+        scatter = moments[:-1, :-1] - overlap - overlap.T + gain_square[c] * np.outer(mu, mu)
+        covariance[c] = gaussians.floored(scatter, TUBE_FLOOR)  # eq. 22
+
+    misfit, bins = residuals[used] @ (1 / old.noise) / counts[used], len(old.noise)
+    if model.settings.tied_noise:
+        # The noise term pins m and Psi to each other, and EM would creep. So first trade one common
+        # factor between them, which leaves that term as it is, to suit the gains.
+        weights = (counts * gain_mean / gain_variance)[used]
+        factor = np.clip(
+            weights @ gain[used] / (weights @ gain_mean[used]), 0.5, np.sqrt(old.noise.min() / NOISE_FLOOR)
+        )
+        for c, own in zip(used, misfit * factor**2, strict=True):
+            gain_mean[c] = tied_gain(gain[c], gain_variance[c], own, bins)
+        scale = gain_mean**2
+    else:
+        gain_mean[used], scale[used] = gain[used], np.maximum(misfit / bins, TUBE_FLOOR)
+    variance = gain_square - 2 * gain * gain_mean + gain_mean**2  # eq. 25
+    gain_variance[used] = np.maximum(variance[used], TUBE_FLOOR)
+    noise = (residuals[used] / scale[used, None]).sum(axis=0) / counts[used].sum()  # eq. 23
+    return Tube(gain_mean, gain_variance, envelope, covariance, scale, np.maximum(noise, NOISE_FLOOR))
+
+
+def unit_envelope(gain_square: float, gain_envelope: Floats, covariance: Floats, old: Floats) -> Floats:
+    """Eq. 21: mu = (E[a^2] I + lambda Phi)^-1 E[a z], with the lambda that gives it unit norm."""
+    values, vectors = np.linalg.eigh(covariance)
+    target, shares = vectors.T @ gain_envelope / gain_square, values / values[-1]
+    # The norm falls steadily as lambda rises from its pole. Bisect on the log of the distance from it.
+    low, high = -40.0, 80.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        mu = target / (1 - shares + np.exp(middle) * shares)
+        low, high = (middle, high) if mu @ mu > 1 else (low, middle)
+    if abs(mu @ mu - 1) > 1e-6:  # no lambda fits where the frames are all zero
+        return old
+    unit: Floats = vectors @ mu / np.linalg.norm(mu)
+    return unit
+
+
+def tied_gain(gain: float, variance: float, misfit: float, bins: int) -> float:
+    """Eq. 24, with N for its M: the best m when m^2 also scales the noise. Inputs are means per frame."""
+    roots = np.roots([1, -gain, bins * variance, 0, -misfit * variance]).real
+    choices = np.maximum(np.append(roots, np.sqrt(misfit / bins)), np.sqrt(TUBE_FLOOR))
+    costs = (choices - gain) ** 2 / variance + 2 * bins * np.log(choices) + misfit / choices**2
+    return float(choices[costs.argmin()])

@@ -1,0 +1,119 @@
+"""Where training starts: a first track from an untrained tube, and tubes fitted along it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.learning import gaussians
+from pat_tools.errors import InputError
+from pat_tools.pat.tube import em
+from pat_tools.pat.tube.basis import frequencies, nearest_pitch
+from pat_tools.pat.tube.gaussian import Tube
+from pat_tools.pat.tube.model import TubeModel
+from pat_tools.pat.tube.observation import PIECE, observe
+from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.settings import DEFAULT, DefaultSettings, PaperSettings, TubeSettings
+
+FRAMES_FROM_A_PIECE = 400
+SAMPLE_FRAMES = 16_000
+SETTLING_STEPS = 10
+# The untrained tube: whitened spectra lie near LEVEL, and voiced ones carry a comb that fades upward.
+LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
+# Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
+UNTRAINED = {"window": 280, "high_hz": 2200}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some evenly spaced frames of one piece."""
+
+    spectra: Floats
+    envelopes: Floats
+    f0: Floats
+    clusters: Indices  # as given, or -1
+    span: slice  # the whole piece's frames in its recording
+
+
+def untrained(settings: TubeSettings) -> TubeModel:
+    """A whitened tube over the same pitches, written down rather than learnt."""
+    grid = {name: getattr(settings, name) for name in ("lowest_midi", "highest_midi", "midi_step", "silence")}
+    plain = DEFAULT.changed(grid | UNTRAINED)
+    size = plain.coefficients + plain.aperiodic
+    means = np.zeros((2, size))
+    means[0, :2], means[:, plain.coefficients] = (DEPTH, FADING), LEVEL
+    gains = np.linalg.norm(means, axis=1)
+    covariances = np.tile(SPREAD * np.eye(size), (2, 1, 1))
+    noise = np.full(len(frequencies(plain)), NOISE)
+    return TubeModel(
+        plain, Tube(gains, np.full(2, SPREAD), means / gains[:, None], covariances, np.ones(2), noise)
+    )
+
+
+def samples(settings: TubeSettings, recording: Recording) -> list[Sample]:
+    assert recording.f0 is not None
+    found = []
+    for observation in observe(settings, recording, PIECE, 0):
+        span, some = (
+            observation.piece.span,
+            slice(None, None, -(-observation.piece.count // FRAMES_FROM_A_PIECE)),
+        )
+        clusters = (
+            np.full(observation.piece.count, -1) if recording.clusters is None else recording.clusters[span]
+        )
+        spectra, envelopes, f0 = (
+            rows[some].copy() for rows in (observation.spectra, observation.envelopes, recording.f0[span])
+        )
+        found.append(Sample(spectra, envelopes, f0, clusters[some].copy(), span))
+    return found
+
+
+def _joined(sample: Sequence[Sample], name: str) -> Floats:
+    return np.concatenate([getattr(each, name) for each in sample])
+
+
+def shared_tubes(settings: DefaultSettings, sample: Sequence[Sample]) -> Tube:
+    """One tube for the voiced frames and one for the rest. Whitened frames are all at one level."""
+    return _fitted(settings, sample, (_joined(sample, "f0") <= 0).astype(np.intp), own_levels=False)
+
+
+def cluster_tubes(settings: PaperSettings, sample: Sequence[Sample], seed: int) -> Tube:
+    """A tube for each cluster. Unless they are given, the clusters are found by k-means on the envelopes."""
+    envelopes, voiced, clusters = (
+        _joined(sample, "envelopes"),
+        _joined(sample, "f0") > 0,
+        _joined(sample, "clusters"),
+    )
+    rng, (split, unvoiced) = np.random.default_rng(seed), settings.tubes
+    if (clusters >= 0).any():
+        clusters[voiced != (clusters < split)] = -1
+    else:
+        for members, first, count in (voiced, 0, split), (~voiced, split, unvoiced):
+            if members.any() and count:
+                clusters[members] = first + gaussians.k_means(envelopes[members], count, rng)
+    return _fitted(settings, sample, clusters, own_levels=True)
+
+
+def _fitted(settings: TubeSettings, sample: Sequence[Sample], tubes: Indices, *, own_levels: bool) -> Tube:
+    """Each tube fitted to the frames that are assigned to it."""
+    spectra, f0, rows = _joined(sample, "spectra"), _joined(sample, "f0"), np.flatnonzero(tubes >= 0)
+    if not len(rows):
+        raise InputError("found no voiced frames, and there are no unvoiced clusters to train")
+    pitches = np.where(f0 > 0, nearest_pitch(settings, f0), settings.pitch_count)
+    assignment = em.Assignment(rows, tubes[rows], pitches[rows], np.ones(len(rows)))
+    model = TubeModel(settings, _vague(settings, spectra, tubes if own_levels else np.full_like(tubes, -1)))
+    for _ in range(SETTLING_STEPS):
+        model = replace(model, tube=em.maximize(model, em.accumulate(model, spectra, assignment, 0.0)))
+    return model.tube
+
+
+def _vague(settings: TubeSettings, spectra: Floats, clusters: Indices) -> Tube:
+    """Flat, broad tubes at each cluster's level. One that gets no frames stays so, and unused."""
+    count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic
+    powers = np.square(spectra).mean(axis=1, dtype=np.float64) + em.TUBE_FLOOR
+    power = np.full(count, powers.mean())
+    for cluster in np.unique(clusters[clusters >= 0]):
+        power[cluster] = powers[clusters == cluster].mean()
+    flat, covariance = np.tile(np.eye(size)[0], (count, 1)), power[:, None, None] * np.eye(size)
+    return Tube(np.sqrt(power), power, flat, covariance, power, np.full(spectra.shape[1], 0.1))

@@ -1,0 +1,49 @@
+"""A recording with whatever is known about it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.drift import without_drift
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks.segments import Segments
+
+
+@dataclass(frozen=True)
+class Background:
+    """A noise known in advance, in the units of the recording that it lies under."""
+
+    fixed: dict[str, Any]  # the settings that its bins depend on
+    mean: Floats  # sigma_n
+    floor: Floats  # as `noise.floor` would find it
+
+    def scaled(self, factor: float) -> Background:
+        return Background(self.fixed, self.mean * np.float32(factor), self.floor * np.float32(factor))
+
+
+@dataclass(frozen=True)
+class Recording:
+    stream: Stream
+    f0: Floats | None = None  # for each frame
+    voiced: Mask | None = None  # for each frame
+    background: Background | None = None  # relative to full scale
+    noise_floor: Floats | None = None  # the same noise, as the enhancer measures it
+    labels: Segments | None = None  # its phones, as they are spelled
+    clusters: Indices | None = None  # for each frame, as the labels demand; -1 for none
+    clean: Stream | None = None  # the same recording without its background
+    derived: dict[str, Any] = field(
+        default_factory=dict, init=False
+    )  # what training keeps between iterations
+
+    @cached_property
+    def steady(self) -> Stream:
+        """The stream for all that looks below the tracker's band."""
+        return without_drift(self.stream)
+
+    @cached_property
+    def power(self) -> Floats:
+        return frames.power(self.stream)

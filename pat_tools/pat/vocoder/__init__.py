@@ -1,0 +1,1 @@
+"""Speech as pitch, envelope, aperiodicity and pitch marks: analysis and synthesis."""

@@ -1,0 +1,102 @@
+"""The tube refitted to each frame, at any rate: the power of each harmonic, and of the noise beside it.
+
+This is z of eq. 26 with as many coefficients as the pitch excites. Frequencies are counted in bins.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats, Indices, between, bounded
+from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stft import Transform
+from pat_tools.pat.tube.basis import lobe
+
+OVERLAP = 3  # the paper's 30 ms window
+UNVOICED_SPACING = 2.0  # bins: the window resolves nothing finer
+VALLEY = 0.15  # the noise is read within this share of the pitch of the midpoints between harmonics
+# A moving pitch smears the harmonics into the valleys, so only this much of a little there is noise.
+NOISE_SHARE, LEAST_NOISE = 0.7, 1e-3
+# The window begins to part the harmonics of a pitch of this many bins, and then does so well.
+RESOLVING = 2.0, 2.6
+HALF_NOISE = 150.0  # bins, or 5 kHz
+NOTHING = 1e-14
+LOBE_POWER = 1.5  # the sum of a Hann lobe's squares
+
+
+def transform(rate: int) -> Transform:
+    return Transform(rate, frames.HOP, OVERLAP)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Pitch-free spectra. Column n of each frame stands for n times that frame's spacing."""
+
+    spacing: Floats  # (frames, 1)
+    power: Floats  # (frames, columns): per bin
+    aperiodic: Floats  # (frames, columns): the share of the power that is noise
+
+    def of(self, rows: Indices) -> Envelope:
+        return Envelope(self.spacing[rows], self.power[rows], self.aperiodic[rows])
+
+    def harmonic(self, at: Floats) -> Floats:
+        """The harmonics' mean magnitude per bin. Below the first column above 0 Hz it stays level."""
+        return between(np.sqrt(self.power * (1 - self.aperiodic)), np.maximum(at / self.spacing, 1))
+
+    def noise(self, at: Floats) -> Floats:
+        magnitudes: Floats = np.exp(between(0.5 * np.log(self.power * self.aperiodic), at / self.spacing))
+        return magnitudes
+
+
+def comb(at: Floats, pitch: Floats) -> tuple[Floats, Floats]:
+    """The number of the harmonic nearest to each frequency, and the comb's power there, of mean 1."""
+    number = np.maximum(np.rint(at / pitch), 1)
+    distance = np.abs(at - number * pitch)
+    lobes = np.square(lobe(distance)) + np.square(lobe(pitch - distance)) * (at > pitch)
+    return number, lobes * (pitch / LOBE_POWER)
+
+
+def typical_aperiodicity(at: Floats) -> Floats:
+    """A voice's aperiodic share, for where it cannot be measured."""
+    shares: Floats = np.maximum(np.square(at) / (np.square(at) + HALF_NOISE**2), LEAST_NOISE)
+    return shares
+
+
+def fit(power: Floats, pitch: Floats, *, noise: bool = True) -> Envelope:
+    """From power spectra, and each frame's pitch or 0. Without `noise`, the shares are left at 1."""
+    count, bins = power.shape
+    spacing = np.where(pitch[:, None] > 0, pitch[:, None], np.float32(UNVOICED_SPACING))
+    numbers = np.arange(int(bins / spacing.min()) + 2, dtype=np.float32)
+    below = np.zeros((count, bins + 1))  # float32 would lose the faint bins beside the loud ones
+    np.cumsum(power, axis=1, dtype=np.float64, out=below[:, 1:])
+
+    # Columns past the last bin repeat the last harmonic.
+    last = np.floor((bins - 1) / spacing + 0.2)
+    middles = (np.minimum(numbers, last) - 0.5) * spacing + 0.5
+    edges = bounded(middles, 0, bins), np.minimum(middles + spacing, bins)
+    total = (between(below, edges[1]) - between(below, edges[0])) / (edges[1] - edges[0])
+    total = np.maximum(total.astype(np.float32), NOTHING)
+
+    aperiodic = np.ones_like(total)
+    if noise and len(rows := np.flatnonzero(pitch)):
+        width = int(last[rows].max()) + 1
+        shares = _noise_shares(below[rows], middles[rows, 1:width], total[rows, :width], spacing[rows])
+        columns = np.minimum(numbers[:-1], last[rows] - 2).astype(np.intp)
+        aperiodic[rows, 1:] = np.take_along_axis(shares, columns, axis=1)
+    return Envelope(spacing, total, aperiodic)
+
+
+def _noise_shares(below: Floats, middles: Floats, total: Floats, pitch: Floats) -> Floats:
+    """For each harmonic from the first, by the valleys at the `middles` on both sides of it."""
+    reach = VALLEY * pitch
+    valleys = (between(below, middles + reach) - between(below, middles - reach)) / (2 * reach)
+    depths = 2 * valleys.astype(np.float32) / (total[:, 1:] + total[:, :-1])
+    lobes = comb((1.5 + np.linspace(-VALLEY, VALLEY, 5, dtype=np.float32)) * pitch, pitch)[1]
+    overlap = lobes.mean(axis=1, keepdims=True)  # what the harmonics alone would leave there
+    filled = bounded((depths - overlap) / np.maximum(1 - overlap, 0.1), LEAST_NOISE, 1)
+    shares: Floats = filled * (NOISE_SHARE + (1 - NOISE_SHARE) * filled)
+    resolved = bounded((pitch - RESOLVING[0]) / (RESOLVING[1] - RESOLVING[0]), 0, 1)
+    shares -= (1 - resolved) * np.maximum(shares - typical_aperiodicity(middles - 0.5), 0)
+    shares[:, 0] = shares[:, 1]  # rumble says nothing of the first harmonic
+    shares[:, :-1] = np.sqrt(shares[:, :-1] * shares[:, 1:])
+    return shares

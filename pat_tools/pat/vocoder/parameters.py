@@ -1,0 +1,74 @@
+"""The one result of analysis, which synthesis, clusters and normalization start from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.signal import frames, marks
+from pat_tools.dsp.signal.drift import without_drift
+from pat_tools.dsp.signal.frames import Piece
+from pat_tools.dsp.signal.stft import Transform
+from pat_tools.dsp.signal.stream import Stream
+from pat_tools.dsp.tracks.contour import Contour
+from pat_tools.pat.vocoder import harmonics
+from pat_tools.pat.vocoder.harmonics import Envelope
+
+
+class EnvelopePiece(NamedTuple):
+    """The parameters of a piece's frames, with those of its context."""
+
+    piece: Piece
+    pitch: Floats  # in bins, or 0
+    envelope: Envelope  # with the aperiodicity
+    spectra: Floats  # of the recording, for its phase
+    power: Floats  # their squared magnitudes
+
+
+@dataclass(frozen=True)
+class SpeechParameters:
+    """A recording's pitch, spectral envelope, aperiodicity and pitch marks.
+
+    The last three are measured a piece at a time when they are asked for, so that hours fit in memory.
+    """
+
+    stream: Stream
+    f0: Floats  # every 10 ms, and 0 where unvoiced
+    harmonics_f0: Floats | None = None  # where the harmonics are looked for, if not at `f0`
+
+    @staticmethod
+    def of(stream: Stream, f0: Floats, rate: int | None = None) -> SpeechParameters:
+        """Without the drift that a short window would take for harmonics, and at any other `rate`."""
+        return SpeechParameters(without_drift(stream, rate), f0)
+
+    @property
+    def measured_f0(self) -> Floats:
+        return self.f0 if self.harmonics_f0 is None else self.harmonics_f0
+
+    def on_frames(self, track: Floats, transform: Transform) -> Floats:
+        """A pitch track at the transform's frames, which at some rates are not quite 10 ms apart."""
+        if transform.step * frames.FRAME_RATE != transform.rate:
+            track = Contour(np.arange(len(track)) * frames.HOP, track).at(transform.times(self.stream))
+        return track.astype(np.float32, copy=False)
+
+    def envelopes(
+        self, transform: Transform, context: int = 0, *, aperiodicity: bool = True
+    ) -> Iterator[EnvelopePiece]:
+        """By one of `harmonics.transform`, at any rate."""
+        hertz = np.minimum(self.on_frames(self.measured_f0, transform), transform.rate / 8)
+        pitches = hertz / np.float32(transform.spacing)
+        for piece in transform.pieces(self.stream, context):
+            spectra, pitch = transform.analyse(piece), pitches[piece.first : piece.first + piece.count]
+            power = np.square(np.abs(spectra))
+            yield EnvelopePiece(piece, pitch, harmonics.fit(power, pitch, noise=aperiodicity), spectra, power)
+
+    @cached_property
+    def cycles(self) -> marks.Cycles:
+        return marks.Cycles(self.f0)
+
+    def pitch_marks(self, piece: Piece) -> Floats:
+        """In samples, for the core of a piece at the stream's rate that has `marks.CONTEXT`."""
+        return marks.find(piece, self.stream.rate, self.cycles)

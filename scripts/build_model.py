@@ -19,6 +19,7 @@ import soundfile
 from numpy.random import Generator
 
 import pat_tools
+from pat_tools.pat.default import DefaultModel
 from scripts.recipe import mixtures, pairs, voices
 from scripts.recipe.noises import Backgrounds
 from scripts.recipe.voices import RATE
@@ -119,8 +120,9 @@ class Recipe:
 
         noisy = write_all(write, self.work / "noisy", ENHANCER_EXAMPLES, self.seed)
         model = self.work / "enhancer.h5"
-        afresh = replace(pat_tools.load_model(parent), enhancer=None)
-        pat_tools.save_model(afresh, model)
+        trained = pat_tools.load_model(parent)
+        assert isinstance(trained, DefaultModel)
+        pat_tools.save_model(replace(trained, enhancer=None), model)
         flags = "--init", model, "--keep-tube", "--clean", clean, "--seed", self.seed
         pat_train(
             noisy, "-o", self.work / "enhanced.h5", *flags, iterations=1, calibration_epochs=18, **ROUGH

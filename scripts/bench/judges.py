@@ -1,9 +1,11 @@
 """Judges of who speaks and of what is said, none of which shares code with the product."""
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
+from unittest import mock
 
 import librosa
 import numpy as np
@@ -51,7 +53,9 @@ def _encoder() -> Any:
     with warnings.catch_warnings(action="ignore"):
         import resemblyzer
 
-    return resemblyzer.VoiceEncoder("cpu", verbose=False)
+    # Its weights are in a format older than any that torch.load reads by default.
+    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+        return resemblyzer.VoiceEncoder("cpu", verbose=False)
 
 
 def embedding(samples: Signal) -> Signal:

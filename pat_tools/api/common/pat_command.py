@@ -47,7 +47,7 @@ def at_rate(options: DecodingOptions, rate: float | None) -> DecodingOptions:
     noise = options.get("noise")
     if rate is None or noise is None or is_name(noise) or is_audio(noise):
         return options
-    return options | {"noise": (np.asarray(noise), rate)}
+    return {**options, "noise": (np.asarray(noise), rate)}
 
 
 class PatCommand[Result](ABC):

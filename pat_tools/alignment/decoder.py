@@ -10,7 +10,7 @@ from pat_tools.alignment.words import Word
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import require_extra
 
-# The usual beams lose the only path in noise, or at a badly guessed word.
+# PocketSphinx's default beams lose the only path in noise, or at a badly guessed word.
 BEAM = 1e-250
 MOST_UNPRUNED = 150  # words; without a beam, memory grows with every word in every frame
 
@@ -33,7 +33,7 @@ class _Arc(NamedTuple):
 
 
 def check() -> None:
-    """Refuse, before any work, to go on without the extra."""
+    """Raise an error, before any work, if the extra `align` is not installed."""
     for module in "pocketsphinx", "num2words":
         require_extra(module, "align", "aligning")
 
@@ -59,7 +59,7 @@ def phones(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[
         return None
     try:
         decoder.set_alignment()
-        _hear(samples)
+        _process_utterance(samples)
         decoder.end_utt()
     except RuntimeError:
         return None
@@ -79,14 +79,14 @@ def phones(samples: Floats, words: Sequence[Word], own: Pronunciations) -> list[
 
 @cache
 def _decoder() -> Any:
-    """It has no dictionary: words are added under their phones' names, so no transcript affects another."""
+    """A decoder with no dictionary. Words are named by their phones, so no transcript affects another."""
     from pocketsphinx import Decoder
 
     # With every state scored, a path's score says how far it falls short of the best in each frame.
     return Decoder(lm=None, dict=None, loglevel="FATAL", bestpath=False, compallsen=True)
 
 
-def _hear(samples: Floats) -> None:
+def _process_utterance(samples: Floats) -> None:
     _decoder().reinit_feat()  # forgets the last recording's noise; the cepstral mean is each utterance's own
     _decoder().start_utt()
     _decoder().process_raw(samples.tobytes(), full_utt=True)
@@ -102,7 +102,7 @@ def _search(samples: Floats, words: Sequence[Word], own: Pronunciations, beam: f
     transitions = [(arc.start, arc.end, 1.0, arc.name) for arc in arcs]
     decoder.add_fsg("transcript", decoder.create_fsg("transcript", 0, len(words), transitions))
     decoder.activate_search("transcript")
-    _hear(samples)
+    _process_utterance(samples)
     return arcs
 
 

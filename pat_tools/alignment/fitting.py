@@ -38,7 +38,7 @@ def fit(stream: Stream, words: Sequence[Word], own: Pronunciations) -> Alignment
         _segments(speech, [(group[0].start, group[-1].end, label) for label, group in groups]),
         _segments(speech, [(each.start, each.end, each.phone) for each in spoken]),
         stream.duration,
-        _doubts(speech, stretches),
+        _poor_fit_times(speech, stretches),
     )
 
 
@@ -80,8 +80,8 @@ def _checked(samples: Floats, words: Sequence[Word], own: Pronunciations) -> lis
     return found if misfit < WRONG else None
 
 
-def _doubts(speech: Speech, stretches: Sequence[Stretch]) -> list[float]:
-    """Speech that the transcript leaves out is taken for a pause, and fits badly as one."""
+def _poor_fit_times(speech: Speech, stretches: Sequence[Stretch]) -> list[float]:
+    """The times at which the fit is poor, as where speech that the transcript omits is aligned as a pause."""
     misfit = np.zeros(len(speech.frames))
     for start, end, _, _, score in stretches:
         misfit[start:end] = -score / max(end - start, 1)

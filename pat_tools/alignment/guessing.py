@@ -69,16 +69,19 @@ class Guesser:
         for place in places[:: len(places) // EXAMPLES + 1]:
             entry = bisect(self._starts, place) - 1
             word, phones = self._known[entry]
-            if sounds := _lined_up(word, tuple(phones.split())):
+            if sounds := _align_letters(word, tuple(phones.split())):
                 found[((), *sounds, ())[place - self._starts[entry] :][: len(letters)]] += 1
         return [(sounds, count / (found.total() + 1)) for sounds, count in found.items()]
 
 
 @lru_cache(2**14)
-def _lined_up(word: str, phones: tuple[str, ...]) -> Sounds | None:
+def _align_letters(word: str, phones: tuple[str, ...]) -> Sounds | None:
     if not word:
         return None if phones else ()
     for sound in SOUNDS[word[0]]:
-        if phones[: len(sound)] == sound and (rest := _lined_up(word[1:], phones[len(sound) :])) is not None:
+        if (
+            phones[: len(sound)] == sound
+            and (rest := _align_letters(word[1:], phones[len(sound) :])) is not None
+        ):
             return sound, *rest
     return None

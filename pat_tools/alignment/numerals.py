@@ -16,7 +16,7 @@ NUMERAL = re.compile(
 
 
 def readings(numeral: re.Match[str]) -> list[str]:
-    """Each is words with spaces between. The likeliest comes first."""
+    """The ways to read a numeral aloud, the likeliest first. Each is words separated by spaces."""
     digits, decimals, ending = numeral["whole"].replace(",", ""), numeral["decimals"], numeral["ending"]
     wholes = said = _whole(digits) if digits else [""]
     if decimals:
@@ -86,7 +86,7 @@ def _fraction(over: str, under: int) -> list[str]:
 
 
 def _ordinal(said: str) -> str:
-    """Of a number in words, however it was read. Only its last word changes."""
+    """The ordinal of a number in words, however it was read. Only its last word changes."""
     head, space, last = said.rpartition(" ")
     return head + space + _small_ordinals().get(last, _ending(last, "th"))
 

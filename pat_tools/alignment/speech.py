@@ -12,7 +12,7 @@ RATE, HOP = 16_000, 160
 FRAME_RATE = RATE // HOP
 LONGEST_MINUTES = 240  # it is held in memory, at 2 MB a minute
 LOUD = 4000.0  # the RMS that the loudest syllables are given, which leaves 18 dB for their peaks
-DITHER = 2.0  # the model has never heard digital silence, or a band with nothing in it
+DITHER = 2.0  # the acoustic model was not trained on digital silence or on empty bands
 DEPTH_DB = 45.0  # below the loudest syllables, there is no speech
 LEAST_RANGE_DB = 2.0  # between the loudest syllables and the pauses; steady noise has less
 MARGIN = 75  # frames of a long pause that are kept on each side
@@ -26,7 +26,7 @@ class Speech:
 
 
 def prepare(stream: Stream) -> Speech:
-    """Long pauses go because they would take over the cepstral mean, and words would be found in them."""
+    """Long pauses are removed: they would dominate the cepstral mean, and words would be found in them."""
     if stream.duration > 60 * LONGEST_MINUTES:
         raise InputError(f"it is longer than the limit of {LONGEST_MINUTES} minutes; give --segments")
     if not stream.level:

@@ -1,4 +1,8 @@
-"""The commands. Each checks its options and calls one function of `pat_tools.api`."""
+"""The commands. Each checks its options and calls one function of `pat_tools.api`.
+
+A command is a module here with a click `command`, and a module of the same name in `pat_tools.api`. It is
+listed in `common/entry_points.py`, in `pat_tools.py` here, and under `[project.scripts]` in pyproject.toml.
+"""
 
 import os
 

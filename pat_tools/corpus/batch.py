@@ -24,7 +24,7 @@ PACKING, LOSSY_PACKING = {".wav": 1, ".flac": 2}, 16
 
 
 def write[Result](job: BatchJob[Result], inputs: Inputs, to: Destination) -> None:
-    """If inputs fail, the rest are finished and `InputsFailed` is raised."""
+    """Run a job over the inputs. If some fail, the rest are finished and `InputsFailed` is raised."""
     folder = None if to.out_dir is None else Folder(to.out_dir)
     with selection.sources(inputs, folder or (), in_context=job.in_context) as sources:
         run(replace(job, also_reads=[*job.also_reads, *inputs.files]), sources, to, folder)
@@ -63,8 +63,8 @@ def run[Result](
         lean = BatchJob(
             job.analyse, output_format
         )  # the rest may be large, and would be sent to every worker
-        for name, said, chunks in pool.map(lean.perform, tasks, "files"):
-            notices.add(name, said)
+        for name, own_notices, chunks in pool.map(lean.perform, tasks, "files"):
+            notices.add(name, own_notices)
             if not folder:
                 add(chunks)
 
@@ -88,7 +88,7 @@ def _plan[Result](
     folder: Folder | None,
     plots: Folder | None,
 ) -> list[Task]:
-    """The shard's tasks. What would clash is refused, in whichever shard it lies."""
+    """The shard's tasks. Outputs that would clash are refused, whichever shard they belong to."""
     output_format, count = job.output_format, len(sources)
     _refuse_sharing(output_format, count, to)
     endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]

@@ -1,4 +1,4 @@
-"""What is worth saying about recordings that did not fail, in a line for each kind of remark."""
+"""Warnings about recordings that did not fail, gathered into one line for each kind."""
 
 from collections.abc import Container, Iterable
 
@@ -8,10 +8,10 @@ NAMED = 3
 
 
 class Notices:
-    """One that is `usual` goes unsaid if it holds for every recording."""
+    """Collects notices. One that is listed in `usual` is left out if it applies to every recording."""
 
     def __init__(self, usual: Container[str] = ()) -> None:
-        self._usual, self._all = usual, set[str]()
+        self._routine, self._all = usual, set[str]()
         self._names: dict[str, dict[str, None]] = {}
 
     def add(self, name: str, notices: Iterable[str]) -> None:
@@ -23,7 +23,7 @@ class Notices:
     def lines(self) -> list[str]:
         lines = []
         for notice, names in self._names.items():
-            if len(names) < len(self._all) or notice not in self._usual:
+            if len(names) < len(self._all) or notice not in self._routine:
                 others = len(names) - NAMED
                 more = f" and {others} more of the {len(self._all)} recordings" if others > 0 else ""
                 lines.append(f"{', '.join(list(names)[:NAMED])}{more}: {notice}")

@@ -40,7 +40,7 @@ class Source:
     whole: Source | None = None  # the recording that it is cut from
     parts: Segments | None = None  # what the user asked for, in the recording's time
     grid: str | None = None  # the TextGrid that says so
-    fault: str | None = None  # that is known already, and is raised in its turn
+    fault: str | None = None  # an error found in advance, which is raised when the source is opened
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
     known: Any = None  # what a first pass found, such as its speaker's pitch
@@ -58,7 +58,7 @@ class Source:
 
     @property
     def files(self) -> list[str]:
-        """That it reads. Of a command, only those that it names are known."""
+        """The files that this source reads. For a command, only those that it names are known."""
         named = filter(os.path.isfile, self._words) if self.is_command else [self.target] * (not self.samples)
         return [*named, *filter(None, [self.grid])]
 
@@ -81,7 +81,7 @@ class Source:
         return os.path.join(os.path.realpath(folder), name)
 
     def checksum(self) -> str:
-        """Of the recording's bytes, by which it is known after a move. Empty if they cannot be read."""
+        """A checksum that identifies the recording after a move. It is empty if the file cannot be read."""
         return sampled_checksum(path) if (path := self._audio_file) and not self.is_spooled else ""
 
     @property
@@ -168,7 +168,7 @@ class Source:
         return 0.0
 
     def part_stem(self, number: int) -> str:
-        """Of a TextGrid's interval, from 1."""
+        """The output stem for a TextGrid's interval, numbered from 1."""
         return f"{self.stem}.{number:04}"
 
     def one_channel(self, n: int) -> Source:
@@ -221,12 +221,12 @@ def _output(command: str, _run: bytes) -> _Scratch:
     # It waits for a line, so that a signal cannot come between its start and our readiness to end it.
     with subprocess.Popen(f"read _ || exit; {command}", shell=True, process_group=0, **streams) as process:
         try:
-            said = process.communicate(b"\n")[1].decode(errors="replace")
+            stderr = process.communicate(b"\n")[1].decode(errors="replace")
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)  # the whole pipeline, and not only its shell
             raise
     if process.returncode:
-        complaint = "".join(said.strip().splitlines()[-1:])
+        complaint = "".join(stderr.strip().splitlines()[-1:])
         raise InputError(f"its command exited with {process.returncode} {complaint}".strip())
     return output
 

@@ -39,21 +39,21 @@ class Task:
 
 @dataclass(frozen=True)
 class BatchJob[Result]:
-    """What a command does to one recording. It must pickle, and whatever it holds is part of the recipe."""
+    """What a command does to one recording. It must pickle, and whatever it holds goes into the cache key."""
 
-    analyse: Callable[[Source, bool], Outcome[Result]]  # and draws it, if asked
+    analyse: Callable[[Source, bool], Outcome[Result]]  # The flag asks for a picture too.
     output_format: OutputFormat[Result]
     also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
     reads: Callable[[Source], Sequence[str]] | None = None  # a source's labels or tracks
-    # What a first pass finds `known` of a speaker, from what the first function gives for each source.
+    # A first pass by speaker: one function measures each source, and the other pools that into `known`.
     survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
-    in_context: bool = False  # see `parts.select`
+    in_context: bool = False  # see `inputs.segments.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
     usual_notices: Sequence[str] = ()
     is_quick: bool = False  # A few minutes of audio take less time than starting workers does.
 
     def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
-        """The name, any remarks, and the result unless it has been written to a file of its own."""
+        """Return the name, any notices, and the result unless it was written to a file of its own."""
         source, output_format = task.source, self.output_format
         current = [each.is_current() for each in task.outputs]
         if task.may_be_skipped and all(current):

@@ -34,7 +34,7 @@ SAVE_SECONDS = 10
 
 
 class FileStatistics[Item](NamedTuple):
-    """From one recording."""
+    """The training items and counts from one recording."""
 
     items: Sequence[Item]
     tally: Floats  # summed over all of them
@@ -96,9 +96,9 @@ class TrainingRun:
                 failures.append(str(found))
                 continue
             self.notices.add(self.sources[number].name, found.notices)
-            chances = np.random.default_rng([seed, number]).random(len(found.items))
+            priorities = np.random.default_rng([seed, number]).random(len(found.items))
             for place, item in enumerate(found.items):
-                kept.add(chances[place] + first(item), (number, place), size(item), item)
+                kept.add(priorities[place] + first(item), (number, place), size(item), item)
             if number >= facts["done"]:
                 tally = tally + found.tally
                 if not failures and (time.monotonic() > due or number == order[-1]):

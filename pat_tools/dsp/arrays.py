@@ -27,7 +27,7 @@ def extend(rows: Floats, count: int) -> Floats:
 
 
 def smoothed(rows: Floats, share: float) -> Floats:
-    """With a `share` of the row on each side."""
+    """Smooth along the rows, giving each of a row's two neighbours the weight `share`."""
     padded = extend(rows, 1)
     result: Floats = share * (padded[:-2] + padded[2:]) + (1 - 2 * share) * rows
     return result

@@ -94,7 +94,7 @@ def scratch_copy(chunks: Iterable[Any]) -> Iterator[BinaryIO]:
 
 
 def mark_as_ours(file: BinaryIO) -> None:
-    """By an extended attribute, where the system has them, which leaves the content as it is."""
+    """Mark a file by an extended attribute, where the system has them. Its content is unchanged."""
     with suppress(OSError, AttributeError):
         os.setxattr(file.fileno(), MARK, b"")
 
@@ -118,7 +118,7 @@ def stamp(file: str | Path | int) -> str | None:
 
 
 def sampled_checksum(path: str) -> str:
-    """Of a file's size and eight pieces from all over it. Empty if it cannot be read."""
+    """A checksum of a file's size and eight evenly spaced blocks. It is empty if the file cannot be read."""
     crc, piece = 0, 2**12
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
@@ -163,24 +163,24 @@ def atomic(path: Path, land: Callable[[Path, Path], object] = os.replace) -> Ite
         os.close(lock)
 
 
-def _usual_draft(path: Path) -> Path:
-    """The same in every run, so the next finds what a killed one left. Locks may not cross machines."""
+def _standard_draft(path: Path) -> Path:
+    """A draft name that a later run on this machine can find. It names the host, as locks may be local."""
     return path.with_name(f".pat-{zlib.crc32(os.fsencode(os.uname().nodename + path.name)):08x}.part")
 
 
 def _new_draft(path: Path) -> tuple[Path, int]:
     """Its descriptor holds a lock, which shows that the draft is alive."""
-    usual, flags = _usual_draft(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    standard, flags = _standard_draft(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL
     for _ in range(2):
         try:
-            descriptor = os.open(usual, flags, 0o666)
+            descriptor = os.open(standard, flags, 0o666)
         except FileExistsError:
             discard_draft(path)
             continue
         with suppress(OSError):  # on a disk without locks, nobody can take it for dead either
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-        if is_at(descriptor, usual):
-            return usual, descriptor
+        if is_at(descriptor, standard):
+            return standard, descriptor
         os.close(descriptor)
     other = path.with_name(f".pat-{os.urandom(8).hex()}.part")
     return other, os.open(other, flags, 0o666)
@@ -188,7 +188,7 @@ def _new_draft(path: Path) -> tuple[Path, int]:
 
 def discard_draft(path: str | Path) -> None:
     """Remove the draft of `path` that a killed process left."""
-    draft = _usual_draft(Path(path))
+    draft = _standard_draft(Path(path))
     with suppress(OSError), open(os.open(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "wb") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if is_at(file.fileno(), draft):

@@ -26,7 +26,7 @@ def check(path: str | os.PathLike[str] | None) -> None:
 
 
 def encode(picture: Picture, path: str | os.PathLike[str]) -> bytes:
-    """In the format that the path's ending names."""
+    """Render a picture in the format that the path's ending names."""
     import logging
 
     # Its notes about font caches and unwritable folders would make cron send mail.

@@ -22,7 +22,7 @@ MISSING_DB = 60  # under the strongest band
 
 @dataclass(frozen=True)
 class Spectra:
-    """Of the frames that are not silence."""
+    """The log mel spectra of the frames that are not silence."""
 
     levels: Floats  # (frames, bands), in nepers
     high_hz: float  # how far up they have any sound
@@ -39,7 +39,7 @@ def _bank(rate: int, bands: int) -> Floats:
 
 
 def centres(settings: Features) -> Floats:
-    """Of the bands, in Hz."""
+    """The bands' centre frequencies, in Hz."""
     hertz: Floats = _bank(settings.rate, settings.bands).argmax(axis=0) * settings.rate / _size(settings.rate)
     return hertz
 
@@ -73,7 +73,7 @@ def _bandwidth(sums: Floats, settings: Features) -> float:
 
 
 def _periodicity(power: Floats, total: Floats, rate: int) -> float:
-    """How well the more periodic of the loud frames match themselves a period later."""
+    """The normalized autocorrelation peak of the most periodic of the loud frames."""
     loudest = power[np.argsort(total)[-LOUD_FRAMES:]]
     flattening, periods, overlap = _periods(rate)
     lags = np.fft.irfft(np.sqrt(loudest) * flattening)  # the root keeps a narrow band of noise out

@@ -34,7 +34,7 @@ class Mixture:
 
 
 def _normalized(scores: Floats) -> tuple[Floats, Floats]:
-    """Turn log densities of shape (..., components, frames) into shares, in place.
+    """Turn log densities of shape (..., components, frames) into unnormalized posteriors, in place.
 
     Returns what those of each frame sum to, and the log of its whole density.
     """
@@ -45,7 +45,7 @@ def _normalized(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def stacked(mixtures: Sequence[Mixture]) -> Floats:
-    """For `log_likelihoods`. Smaller mixtures are filled with components of no weight."""
+    """Stack mixtures for `log_likelihoods`. Smaller ones are padded with components of zero weight."""
     most = max(len(each.weights) for each in mixtures)
     terms = np.zeros((len(mixtures), most, mixtures[0].terms.shape[1]), np.float32)
     terms[:, :, 0] = -1e30
@@ -55,14 +55,14 @@ def stacked(mixtures: Sequence[Mixture]) -> Floats:
 
 
 def log_likelihoods(stack: Floats, rows: Floats) -> Floats:
-    """Each mixture's mean over the rows. It does not depend on which others are scored."""
+    """Each mixture's mean log likelihood per row. It does not depend on which others are scored."""
     totals, size = np.zeros(len(stack)), 512
     together = max(CELLS // (stack.shape[1] * size), 1)
     for start in range(0, len(rows), size):
-        seen = gaussians.statistics(rows[start : start + size]).T
+        statistics = gaussians.statistics(rows[start : start + size]).T
         for first in range(0, len(stack), together):
             some = slice(first, first + together)
-            totals[some] += _normalized(stack[some] @ seen)[1].sum(axis=1, dtype=np.float64)
+            totals[some] += _normalized(stack[some] @ statistics)[1].sum(axis=1, dtype=np.float64)
     return totals / len(rows)
 
 
@@ -71,10 +71,10 @@ def expect(mixture: Mixture, rows: Floats) -> tuple[Floats, float]:
     terms, sums, total = mixture.terms.astype(rows.dtype), np.zeros_like(mixture.terms), 0.0
     size = max(CELLS // len(terms), 256)
     for start in range(0, len(rows), size):
-        seen = gaussians.statistics(rows[start : start + size])
-        totals, likelihoods = _normalized(shares := terms @ seen.T)
+        statistics = gaussians.statistics(rows[start : start + size])
+        totals, likelihoods = _normalized(shares := terms @ statistics.T)
         shares /= totals
-        sums += shares @ seen
+        sums += shares @ statistics
         total += float(likelihoods.sum(dtype=np.float64))
     return sums, total / len(rows)
 
@@ -85,7 +85,7 @@ def maximize(sums: Floats, floor: Floats) -> Mixture:
 
 
 def start(rows: Floats, components: int, floor: Floats, seed: int) -> Mixture:
-    """From k-means on a sample of the rows."""
+    """Initialize a mixture by k-means on a sample of the rows."""
     rng = np.random.default_rng(seed)
     sample = rows[rng.permutation(len(rows))[: min(START_FRAMES * components, START_CELLS // components)]]
     nearest = gaussians.k_means(sample, components, rng)

@@ -32,7 +32,7 @@ class Speaker:
         return ModelParts(asdict(self.settings), self.summary, arrays)
 
     def within(self, high_hz: float) -> Mixture:
-        """The mixture for recordings that reach no higher."""
+        """The mixture projected onto the band below `high_hz`."""
         if high_hz >= self.settings.high_hz:
             return self.mixture
         own, narrow = (features.to_cepstra(self.settings, top) for top in (self.settings.high_hz, high_hz))
@@ -57,7 +57,7 @@ def train(
     seed: int,
     checkpoint: iteration.CheckpointStore,
 ) -> Speaker:
-    """By EM, or by MAP adaptation of a `background` model's means."""
+    """Train a speaker model by EM, or by MAP adaptation of a `background` model's means."""
     rows = levels @ features.to_cepstra(settings, settings.high_hz)
     if len(rows) < (needed := 1 if background else FRAMES_PER_COMPONENT * settings.components):
         raise InputError(

@@ -17,15 +17,15 @@ WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
 PASSES, NEIGHBOURS, STRIDE = 2, 2, 2
 RIDGE = 50.0  # frames' worth of pull toward leaving the cepstra alone
 PAUSE_WEIGHT = 0.3
-# A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's count
-# for as much as this many of the source's sounds.
+# A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's own
+# statistics are a prior that weighs as much as this many of the source's sounds.
 MEAN_SOUNDS, SPREAD_SOUNDS = 1.0, 3.0
 SOUND_FRAMES = 6
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Frames in a row."""
+    """A run of consecutive frames."""
 
     levels: Floats
     active: Mask
@@ -74,7 +74,7 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     bandwidth = matching.bandwidth(levels[active][::4])
     matrices = _warped(settings, bandwidth) @ bank.to_cepstra(bandwidth)
     cepstra = levels @ matrices
-    sounds = _sounds(cepstra[0, active] / bank.spread)
+    sounds = _count_sounds(cepstra[0, active] / bank.spread)
     mean, variance = cepstra[:, active].mean(axis=1), cepstra[:, active].var(axis=1)
     centres = (sounds * mean + MEAN_SOUNDS * bank.centre) / (sounds + MEAN_SOUNDS)
     spreads = np.sqrt((sounds * variance + SPREAD_SOUNDS * bank.spread**2) / (sounds + SPREAD_SOUNDS))
@@ -106,7 +106,7 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     return Adaptation(matrices[warp] @ linear, 3 * mapping[-1] - centres[warp] @ linear)
 
 
-def _sounds(cepstra: Floats) -> float:
+def _count_sounds(cepstra: Floats) -> float:
     """About how many different sounds these frames hold."""
     changes = np.square(cepstra[SOUND_FRAMES:, :6] - cepstra[:-SOUND_FRAMES, :6]).mean(axis=1)
     return 1 + float(np.clip(changes - 0.15, 0, 1).sum()) / SOUND_FRAMES

@@ -38,7 +38,7 @@ class Parameters(Protocol):
 
 @dataclass(frozen=True)
 class LpcAnalysis:
-    """At the voice's rate."""
+    """A recording's analysis, at the voice's sample rate."""
 
     settings: VoiceSettings
     stream: Stream
@@ -50,7 +50,7 @@ class LpcAnalysis:
     lsps: Floats  # of each frame; none unless they were asked for
 
     def plan(self, ratio: float, also_voiced: Mask | None = None) -> Plan:
-        """For the marks that the pitch track calls voiced, and those in any frames that are `also_voiced`."""
+        """The PSOLA plan for the marks that the pitch track calls voiced or that lie in `also_voiced`."""
         rate, step = self.settings.rate, self.settings.transform.step
         voiced = self.cycles.voiced(self.marks / rate)
         if also_voiced is not None:
@@ -58,7 +58,7 @@ class LpcAnalysis:
         return Plan.of(self.marks, voiced, ratio, round(LONGEST_PERIOD * rate))
 
     def as_loud(self, other: Stream) -> Stream:
-        """Another stream of its rate and length, at its level in the active frames."""
+        """Scale `other`, which has the same rate and length, to this recording's level in active frames."""
         own, theirs = (
             np.sum(frames.power(each), where=self.active | ~self.active.any(), dtype=np.float64)
             for each in (self.stream, other)
@@ -79,7 +79,7 @@ def _pieces(stream: Stream, settings: VoiceSettings) -> Iterator[Piece]:
 def analyse(
     parameters: Parameters, settings: VoiceSettings, *, with_levels: bool, with_lsps: bool
 ) -> LpcAnalysis:
-    """From parameters at the voice's rate."""
+    """Analyse a recording whose `parameters` are already at the voice's sample rate."""
     steady, cycles, transform = parameters.stream, parameters.cycles, settings.transform
     f0 = cycles.f0
     count = len(transform.times(steady))
@@ -126,7 +126,7 @@ def lsps(power: Floats, settings: VoiceSettings) -> Floats:
 
 @cache
 def centres(settings: VoiceSettings) -> Floats:
-    """Of the bands, in Hz, evenly spaced in mel."""
+    """The bands' centre frequencies in Hz, evenly spaced in mel."""
     return np.geomspace(KNEE_HZ + EDGE_HZ, KNEE_HZ + settings.rate / 2 - EDGE_HZ, BANDS) - KNEE_HZ
 
 

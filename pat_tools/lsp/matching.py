@@ -37,7 +37,7 @@ def bandwidth(levels: Floats) -> int:
 
 
 def features(cepstra: Floats, at: Indices) -> Floats:
-    """For some of the frames in a row, from normalized cepstra of shape (..., frames, CEPSTRA)."""
+    """The features of the frames `at`, from normalized cepstra of shape (..., frames, CEPSTRA)."""
     around = cepstra.take(at[:, None] + STEPS, axis=-2, mode="clip")
     rows: Floats = around.reshape(*around.shape[:-2], -1) @ _mixing()
     return rows
@@ -60,7 +60,7 @@ def _queries(rows: Floats) -> Floats:
 
 
 def _keys(rows: Floats) -> Floats:
-    """Their product with a query is less the squared distance, but for a constant."""
+    """Keys whose product with a query is minus the squared distance, up to a constant."""
     return np.ascontiguousarray(np.column_stack([2 * rows, -np.vecdot(rows, rows)]).T)
 
 
@@ -100,7 +100,7 @@ class FrameBank:
         return self.mean(self._cepstra, found)
 
     def to_cepstra(self, bandwidth: int) -> Floats:
-        """From levels. Bands that a source lacks are predicted from the rest, as they go in this voice."""
+        """The matrix from band levels to cepstra. Bands that a source lacks are predicted from the rest."""
         matrix = cosines(self.bandwidth) / np.float32(self.bandwidth)
         if bandwidth < self.bandwidth:
             known, missing = (
@@ -118,7 +118,7 @@ class FrameBank:
         return np.cov(self.levels.reshape(-1, BANDS).T)
 
     def costs(self, phones: Indices) -> Floats | None:
-        """For frames in a row, what each phone costs. A frame of phone -1 may take any."""
+        """The cost of each phone in each of a run of frames. A frame of phone -1 may match any."""
         if phones.max() < 0:
             return None
         rows, padded = np.arange(len(phones)), extend(phones, BOUNDARY)
@@ -151,6 +151,6 @@ class FrameBank:
         return found + np.arange(count) * columns
 
     def mean(self, values: Floats, found: Indices) -> Floats:
-        """Of one of the bank's arrays, over the frames that `nearest` found."""
+        """The mean of one of the bank's arrays over the frames that `nearest` found."""
         mean: Floats = values.reshape(-1, values.shape[2]).take(found.T, axis=0).mean(axis=0)
         return mean

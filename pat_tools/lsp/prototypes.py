@@ -15,8 +15,8 @@ from pat_tools.lsp.settings import VoiceSettings
 
 GAP_HZ = 10
 STATES_AT_ONCE = 50
-# By the share of its frames that are voiced in training, a phone is voiced throughout, as /z/ is and a vowel
-# even in creak. One that is in doubt is voiced only where the tracker says so.
+# Thresholds on the share of a phone's training frames that are voiced. Above the first it is voiced
+# throughout, like /z/ or a creaky vowel. Between the two, it is voiced only where the tracker says so.
 THROUGHOUT, VOICED = 0.25, 0.15
 
 
@@ -30,12 +30,12 @@ class Waveforms:
 
 
 def width(settings: VoiceSettings) -> int:
-    """Of a residual."""
+    """The length of a residual, in samples."""
     return 2 * round(LONGEST_PERIOD * settings.rate) + 2 * settings.order + 3
 
 
 def _size(settings: VoiceSettings) -> int:
-    """Of the transform that filters a grain, with room for it to ring."""
+    """The FFT size for filtering a grain, with room for the filter's ringing."""
     return 1 << (3 * width(settings) // 2).bit_length()
 
 
@@ -124,7 +124,7 @@ def convert(
 ) -> Iterator[Floats]:
     """Section 2.2, in the units of `speech.stream`. Each frame has a phone, and the number of its token.
 
-    Tokens that were recognized, and not labelled, have negative numbers and no say in what is voiced.
+    Tokens that were recognized, and not labelled, have negative numbers and do not affect voicing.
     """
     settings, size = speech.settings, _size(speech.settings)
     plan = speech.plan(ratio, (voicing[phones] > THROUGHOUT) & (tokens >= 0))

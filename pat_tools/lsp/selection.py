@@ -15,7 +15,7 @@ from pat_tools.lsp.settings import VoiceSettings
 
 GAP_HZ = 30
 MOST_GAIN_DB = 30
-# Where the voice has no frame quite like the source's, this much of the difference is kept, for the words.
+# This share of the difference between a source frame and its nearest ones is kept, for intelligibility.
 KEPT = 0.3
 CONTRAST = 0.25  # averaging flattens a spectrum, so its difference from the voice's mean is raised by this
 BLUR = 0.2  # the share of each neighbouring frame in all that changes with time
@@ -33,7 +33,7 @@ def convert(
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
         own = speech.levels[span]
-        levels, lsps = _wanted(bank, adaptation(own), bank.costs(phones[span]))
+        levels, lsps = _target_envelopes(bank, adaptation(own), bank.costs(phones[span]))
         levels = own + _smoothed(levels - own) + loud
         moved = piece if ratio == 1 else piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece)))
         spectra = transform.analyse(moved)
@@ -41,7 +41,7 @@ def convert(
         yield transform.synthesize(spectra, piece).own_samples
 
 
-def _wanted(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
+def _target_envelopes(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
     """Each frame's band levels and LSPs."""
     found = bank.nearest(matching.features(cepstra, np.arange(len(cepstra))), costs, matching.NEIGHBOURS)
     nearest = bank.cepstra(found)
@@ -64,7 +64,7 @@ def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: Vo
 
 
 def _formant_gains(power: Floats, lsps: Floats, settings: VoiceSettings) -> Floats:
-    """In nepers."""
+    """The log power gain in each bin that replaces the source's LPC envelope with that of `lsps`."""
     new = lpc.from_lsp(lpc.spaced(lsps, 2 * np.pi * GAP_HZ / settings.rate))
     predictors = np.concatenate([analysis.prediction(power, settings)[0], new], dtype=np.float32)
     responses = np.abs(lpc.response(predictors, settings.transform.window)) + np.float32(1e-6)

@@ -29,7 +29,7 @@ NARROWER = 4  # bands under the median recording
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Whole tokens in a row."""
+    """A run of consecutive whole tokens."""
 
     labelled: bool  # otherwise their names are those of clusters
     names: Sequence[str]
@@ -68,7 +68,7 @@ def _joined(parts: Sequence[Waveforms]) -> Waveforms:
 
 
 def of_one_bandwidth(sample: Sequence[Excerpt]) -> list[Excerpt]:
-    """Without those far narrower than most. Their empty bands would be averaged with full ones."""
+    """Drop excerpts of far less bandwidth than most, whose empty bands would be averaged with full ones."""
     median = np.median([each.bandwidth for each in sample]) if sample else 0
     return [each for each in sample if each.bandwidth >= median - NARROWER]
 
@@ -88,7 +88,7 @@ class VoiceTrainer[Settings: VoiceSettings](ABC):
 
     @abstractmethod
     def excerpts(self, parameters: Parameters, units: Segments, *, labelled: bool) -> Iterator[Excerpt]:
-        """From one recording, whose `units` are its phones or else its clusters."""
+        """Cut one recording into excerpts. Its `units` are its phones, or else its clusters."""
 
     @abstractmethod
     def train(

@@ -51,7 +51,7 @@ class SpeakerSample(NamedTuple):
 
 @dataclass(frozen=True)
 class SpeakerStatistics:
-    """Of a source speaker."""
+    """A source speaker's median pitch and spectral adaptation."""
 
     pitch: float  # the median; 0 if nothing is voiced
     adaptation: Adaptation | None = None
@@ -80,7 +80,7 @@ class Voice(ABC):
         return SpeakerSample(contour.histogram(utterance.speech.cycles.f0), [])
 
     def statistics(self, samples: Iterable[SpeakerSample]) -> SpeakerStatistics:
-        """From the samples of all of a speaker's recordings."""
+        """Estimate a speaker's statistics from the samples of all their recordings."""
         pitches = sum((each.pitches for each in samples), contour.histogram(np.empty(0)))
         return SpeakerStatistics(contour.quantile(pitches))
 
@@ -92,7 +92,7 @@ class Voice(ABC):
 
 
 def shared_fields(parts: ModelParts) -> dict[str, Any]:
-    """Those of `Voice`, from a file."""
+    """Read the fields of `Voice` from a model file's parts."""
     settings, unused = KINDS.split(parts.settings)
     units, phones = parts.length("voicing"), parts.summary.get("phones", [])
     if units > MOST_PHONES or not isinstance(phones, list) or len(phones) not in (0, units):

@@ -27,7 +27,7 @@ from pat_tools.pat.vocoder import harmonics, tuning
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 from pat_tools.pat.vocoder.synthesis import PitchTarget, Replacement
 
-# Analysis measures how much of each harmonic is noise, so it may look for harmonics in doubtful frames too.
+# Analysis measures the noise in each harmonic, so it may look for harmonics in barely voiced frames too.
 FAINT_VOICING = 0.001
 MEASURABLE_HZ = harmonics.RESOLVING[1] / (harmonics.OVERLAP * frames.HOP)
 

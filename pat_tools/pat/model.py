@@ -28,7 +28,7 @@ type Mode = Literal["z", "mu", "enhance"]
 
 
 class MeanSpectra(NamedTuple):
-    """Of a model's clusters."""
+    """The mean spectrum of each of a model's clusters."""
 
     frequencies: Floats
     levels: Floats  # a row for each, in dB
@@ -69,11 +69,11 @@ class PatModel(TubeModel, ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """Of all that cluster numbers mean."""
+        """A checksum of the clusters' parameters, which tells whether two models' cluster numbers agree."""
 
     @property
     def is_calibrated(self) -> bool:
-        """Whether a network gives its voicing probabilities, and not the lattice."""
+        """Whether it has trained tracker networks. Without them, the lattice tracks the pitch."""
         return False
 
     @abstractmethod
@@ -81,7 +81,7 @@ class PatModel(TubeModel, ABC):
         """Eq. 27, with this `power` in each frame."""
 
     def with_enhancer(self, other: PatModel) -> PatModel:
-        """With the `other` model's enhancer, if it needs one and has none."""
+        """Return this model with the `other` model's enhancer, if it needs one and has none."""
         return self
 
     def synthesize_clusters(self, track: ClusterTrack, ratio: float) -> Stream:
@@ -108,7 +108,7 @@ class PatModel(TubeModel, ABC):
 
 
 def shared_fields(parts: ModelParts) -> dict[str, Any]:
-    """Those of `PatModel`, from a file."""
+    """Read the fields of `PatModel` from a model file's parts."""
     (settings, unused), summary = KINDS.split(parts.settings), dict(parts.summary)
     phones = summary.pop("phones", [])
     if not isinstance(phones, list) or len(phones) not in (0, settings.clusters):
@@ -132,5 +132,5 @@ def rendered(
 
 
 def checksum(arrays: Iterable[Floats]) -> str:
-    """It starts with a letter, so spreadsheets leave it alone."""
+    """A CRC of the arrays. It starts with a letter, so that spreadsheets do not read it as a number."""
     return f"p{zlib.crc32(b''.join(array.tobytes() for array in arrays)):08x}"

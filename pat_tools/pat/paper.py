@@ -44,7 +44,7 @@ class PaperModel(PatModel):
         return np.arange(self.settings.clusters)
 
     def analyze(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters:
-        """The drift stays, as the paper models all bins from 0 Hz."""
+        """Low-frequency drift is not removed, as the paper models all bins from 0 Hz."""
         return SpeechParameters(recording.stream, decoded.f0)
 
     def cluster(self, recording: Recording, decoded: PitchDecoding) -> ClusterTrack:

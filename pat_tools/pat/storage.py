@@ -14,7 +14,7 @@ from pat_tools.pat.pitch.features import CANDIDATE_FEATURES, PATH_FEATURES, PATH
 from pat_tools.pat.pitch.tracker import TrackerNetworks
 
 MOST_LAYERS = 8
-# The fields of `ClusterHmm` that files name otherwise.
+# These fields of `ClusterHmm` have other names in model files, which must not change.
 STORED_NAMES = {
     "mean_cepstra": "usual_cepstra",
     "mean_shape": "usual_shape",

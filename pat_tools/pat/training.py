@@ -92,7 +92,7 @@ class Trainer[Model: PatModel, Settings: TubeSettings](ABC):
     settings: Settings
     seed: int = 0
     own_pitch: bool = False  # The recordings' pitch is a reference, and not only a start.
-    supervised: bool = False  # They come with their clusters.
+    supervised: bool = False  # The recordings come with each frame's cluster.
     keep_tube: bool = False
 
     @abstractmethod
@@ -110,7 +110,7 @@ class Trainer[Model: PatModel, Settings: TubeSettings](ABC):
     def needs_first_track(self, parent: Model | None) -> bool: ...
 
     def finish(self, gather: Gather, model: Model, *, with_clean: bool) -> Model:
-        """Train whatever EM does not. `with_clean`, the recordings come with their clean speech."""
+        """Train the networks, if any. If `with_clean` is set, the recordings come with their clean speech."""
         return model
 
     def iterate(
@@ -125,7 +125,7 @@ class Trainer[Model: PatModel, Settings: TubeSettings](ABC):
                 "seconds": round(total.frames * frames.HOP, 2),
                 "cluster_shares": shares.round(4).tolist(),
             }
-            # As it would be read from a checkpoint: the order of an array in memory sways the last digits.
+            # As it would be read from a checkpoint: an array's memory layout affects the last digits.
             stored = form.unpack(*form.pack(replace(model, summary=summary)))
             return stored, round(float(objective / total.frames), 5)
 
@@ -149,7 +149,7 @@ def _packed(model: PatModel) -> iteration.Saved:
 
 
 class PaperTrainer(Trainer[PaperModel, PaperSettings]):
-    """Section 2.4. Its EM finds the pitch too."""
+    """The training of section 2.4, in which EM also estimates the pitch."""
 
     def begin(self, gather: Gather, parent: PaperModel | None, phones: tuple[str, ...] = ()) -> PaperModel:
         samples = gather(partial(initialization.samples, self.settings), "start")
@@ -172,7 +172,7 @@ class PaperTrainer(Trainer[PaperModel, PaperSettings]):
 
 
 class DefaultTrainer(Trainer[DefaultModel, DefaultSettings]):
-    """It keeps to the first pitch track, as a whitened tube comes to call ever fainter frames voiced."""
+    """EM keeps the first pitch track fixed, or a whitened tube would call ever fainter frames voiced."""
 
     def begin(
         self, gather: Gather, parent: DefaultModel | None, phones: tuple[str, ...] = ()
@@ -209,7 +209,7 @@ class DefaultTrainer(Trainer[DefaultModel, DefaultSettings]):
         return True
 
     def finish(self, gather: Gather, model: DefaultModel, *, with_clean: bool) -> DefaultModel:
-        """Each network goes on from the model's own, if it has one."""
+        """Training continues from the model's own networks, where it has them."""
         epochs, room = self.settings.calibration_epochs, self.settings.calibration_frames
         if epochs and (self.own_pitch or not model.networks):
             model = replace(model, networks=self._tracker_networks(gather, model))

@@ -164,7 +164,7 @@ def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
 
 
 audio_inputs = _inputs("--segment-tier", "--tier")
-labelled_inputs = _inputs("--segment-tier")  # --tier is that of the phones
+labelled_inputs = _inputs("--segment-tier")  # Here --tier names the tier of phones.
 
 
 def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], Function]:
@@ -203,7 +203,7 @@ def with_flags(settings: dict[str, Any], choices: dict[str, Any], *names: str) -
     return settings | {name: value for name in names if (value := choices.pop(name)) is not None}
 
 
-# The options of `pat_tools.api.analyser.PatCommand`.
+# The options of `pat_tools.api.common.pat_command.PatCommand`.
 decoding = _together(
     click.option("-m", "--model", type=FILE, help="A model from pat-train.  [default: the built-in one]"),
     click.option(

@@ -181,7 +181,7 @@ def _named(path: str, skip: Container[str]) -> list[Source]:
 
 
 def _is_pipe(source: Source) -> bool:
-    """Or an open descriptor's name, which would mean another file in a worker."""
+    """Whether it is a pipe, or an open descriptor's name, which would mean another file in a worker."""
     with suppress(OSError):
         if source.samples or source.target == STANDARD:
             return not source.samples

@@ -11,7 +11,7 @@ from pat_tools.errors import UsageError
 
 @contextmanager
 def sources(inputs: Inputs, skip: Container[str] = (), *, in_context: bool = False) -> Iterator[list[Source]]:
-    """The recordings or their parts, with their speakers. See `Inputs.recordings` and `parts.select`."""
+    """The recordings or their parts, with their speakers. See `Inputs.recordings` and `segments.select`."""
     if inputs.segment_tier is not None and inputs.segments is None:
         raise UsageError("a tier of segments needs --segments")
     with inputs.recordings(skip) as found:

@@ -64,23 +64,23 @@ def _folder(source: Source, level: str) -> PurePath:
 
 
 def survey(
-    evidence: Callable[[Source], Any],
-    conclude: Callable[[Iterable[Any]], Any],
+    measure: Callable[[Source], Any],
+    combine: Callable[[Iterable[Any]], Any],
     sources: Sequence[Source],
     wanted: Container[str | None],
     pool: Workers,
 ) -> dict[str | None, Any]:
-    """For each speaker who is `wanted`, what follows from the evidence of all their recordings."""
+    """For each `wanted` speaker, apply `measure` to all their recordings and `combine` the results."""
     ordered = [
         each for own in by_speaker(sources) if own.speaker and own.speaker in wanted for each in own.members
     ]
-    found = zip(ordered, pool.attempt(partial(_named, evidence), ordered, "speakers"), strict=True)
+    found = zip(ordered, pool.attempt(partial(_named, measure), ordered, "speakers"), strict=True)
     return {  # a recording that fails will fail again in its turn, and be named then
-        speaker: conclude(each for _, each in own if not isinstance(each, InputError))
+        speaker: combine(each for _, each in own if not isinstance(each, InputError))
         for speaker, own in groupby(found, lambda pair: pair[0].speaker)
     }
 
 
-def _named(evidence: Callable[[Source], Any], source: Source) -> Any:
+def _named(measure: Callable[[Source], Any], source: Source) -> Any:
     with naming(source.name):
-        return evidence(source)
+        return measure(source)

@@ -1,4 +1,4 @@
-"""Digests of all that an output depends on."""
+"""Cache keys: digests of the recording, side files, options, model and version behind an output."""
 
 import hashlib
 import pickle
@@ -27,7 +27,7 @@ class _Digester(pickle.Pickler):
 
 
 def digest(*values: object) -> str:
-    """Of these and of the program's version."""
+    """A digest of these values and of the program's version."""
     total = hashlib.sha256()
     digester = _Digester(SimpleNamespace(write=total.update), 4)
     digester.fast = True  # equal things count alike, whether or not they are one object
@@ -36,9 +36,9 @@ def digest(*values: object) -> str:
 
 
 class CacheKeys:
-    """Those of a run's sources, by their numbers. Each is worked out only if it is asked for.
+    """The cache keys of a run's sources, by their numbers. Each is computed only when it is asked for.
 
-    `common` is what all depend on. If `by_speaker`, so does each on its speaker's other recordings.
+    Every key depends on `common`. With `by_speaker`, each also depends on its speaker's other recordings.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class CacheKeys:
         self._members = numbers_by_speaker(sources) if by_speaker else {}
 
     def of(self, number: int) -> str | None:
-        """None if its inputs cannot be told to be unchanged."""
+        """The source's cache key, or None if a change in its inputs could go unnoticed."""
         parts = self._version(number), self._speaker(self._sources[number].speaker)
         return digest(self._common(), parts) if all(parts) else None
 

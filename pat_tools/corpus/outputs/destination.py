@@ -41,7 +41,7 @@ class Destination(Machines):
 
     @property
     def ending(self) -> str:
-        """Of `output`, in lower case."""
+        """The file extension of `output`, in lower case."""
         return os.path.splitext(self.output or "")[1].lower()
 
     @property

@@ -16,7 +16,7 @@ from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats.files import atomic, stamp
 
 INNER_ENDINGS = ".f0", ".clusters", ".summary"
-UNKNOWN = "?"  # the recipe of an output whose input cannot be told to be unchanged
+UNKNOWN = "?"  # the cache key of an output whose input may have changed unnoticed; it never matches
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Output:
     force: bool
     cache_key: str = UNKNOWN
     entries: Sequence[Entry] = ()  # the ledger's, when the run began
-    source: Source | None = None  # that it is to be made from
+    source: Source | None = None  # the recording that it is to be made from
     root: str = ""  # the folder's real path
     has_moved: bool = False  # The source's folder is known to be the one that it was made from.
 
@@ -36,12 +36,16 @@ class Output:
         return os.path.join(self.folder, self.name)
 
     def is_plainly_current(self) -> bool:
-        """Without reading it."""
+        """A quick form of `is_current` that compares only the cache key and the file's size and times."""
         known = self.entries[0] if self.entries and not self.force and self.cache_key != UNKNOWN else None
         return known is not None and known.cache_key == self.cache_key and known.stamp == stamp(self.path)
 
     def is_current(self) -> bool:
-        """Raises if it may not be replaced."""
+        """The resume rule: return True to keep the existing file, or False to write it.
+
+        A file is kept if it is as we wrote it and has this run's cache key. A file that was edited, is not
+        ours or was made from another recording raises `InputError`. With `force`, every file is written.
+        """
         if self.force or not (now := stamp(self.path)):
             return False
         with naming(self.path):
@@ -65,7 +69,7 @@ class Output:
         return origin.is_where(self.source.location, self.root) or origin.has_content_of(self.source)
 
     def _by_content(self, now: str) -> list[Entry]:
-        """It was copied or touched, or written by a run that was killed or is still going."""
+        """Find the file's entries by checksum, for when it was copied, touched or written by another run."""
         if not os.path.isfile(self.path):
             return []
         with ledger.locked(Path(self.folder, ledger.NAME)) as (record, _), open(self.path, "rb") as file:
@@ -127,7 +131,7 @@ class Folder:
         return name != path and bool(self.ledger.entries(name) or self.ledger.refreshed().entries(name))
 
     def names(self, sources: Sequence[Source], ending: str) -> list[str]:
-        """Of each source's output. Two that coincide, or one outside the folder, are refused."""
+        """The name of each source's output. Two that coincide, or one outside the folder, are refused."""
         owners: dict[str, Source] = {}
         for source in sources:
             name = os.path.normpath(source.stem + ending)

@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 def line(name: str, entry: Entry) -> bytes:
-    """Its first and last characters keep a line that a full disk cut short from being read."""
+    """Encode an entry. The final full stop shows that a full disk did not cut the line short."""
     origin = ",".join(quote(os.fsencode(each)) for each in entry.origin)
     return (
         f"\n{quote(os.fsencode(name))} {entry.checksum} {entry.cache_key} {entry.stamp} {origin} .".encode()
@@ -53,7 +53,7 @@ class Ledger:
         return list(self._entries)
 
     def refreshed(self) -> Ledger:
-        """With what has been added, by any process, since it was last read."""
+        """Read what any process has added since the last read, and return this ledger."""
         with suppress(FileNotFoundError, NotADirectoryError), self.path.open("rb") as file:
             status = os.fstat(file.fileno())
             if status.st_ino != self._inode or status.st_size < self._offset:
@@ -82,7 +82,7 @@ class Ledger:
 
 @lru_cache(maxsize=4)
 def of(folder: str, _run: bytes) -> Ledger:
-    """Each process keeps its own."""
+    """The folder's ledger. Each process keeps its own copy for a run."""
     return Ledger(folder)
 
 

@@ -9,9 +9,9 @@ from pat_tools.formats import kinds
 
 @dataclass(frozen=True)
 class OutputFormat[Result]:
-    """How results are written. Only those with a `header`, if an empty one, can share a file."""
+    """How results are written. Several can share a file only if there is a `header`, which may be empty."""
 
-    ending: str
+    ending: str  # such as ".f0.csv"; its last suffix must be in `kinds.WRITTEN`
     chunks: Callable[[Source, Result], Iterable[bytes]]
     header: bytes | None = None
     binary: bool = False

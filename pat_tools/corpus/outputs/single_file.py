@@ -1,4 +1,4 @@
-"""The layouts of results, and the one file or pipe that a run writes."""
+"""The one file or pipe that a run writes when there is no output folder."""
 
 import os
 import sys

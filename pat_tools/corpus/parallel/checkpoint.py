@@ -1,4 +1,4 @@
-"""What a training has done so far, kept beside its output so that it can go on after a kill."""
+"""What a training has done so far, kept beside its output so that it can resume after a kill."""
 
 import glob
 import os

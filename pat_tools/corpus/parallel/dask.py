@@ -59,7 +59,7 @@ class Cluster(ExitStack):
 
     @property
     def width(self) -> int:
-        """Workers come and go."""
+        """The number of workers, which is counted again every few seconds as they come and go."""
         if time.monotonic() > self._counted + COUNT_SECONDS:
             with self._translated():
                 self._counted, self._width = time.monotonic(), max(len(self._client.nthreads()), 1)

@@ -92,7 +92,7 @@ def _starting() -> Iterator[dict[str, str | None]]:
     A terminal's signals reach every process, and one that is still importing would print a traceback. A
     hang-up would also kill the processes that keep track of semaphores.
     """
-    usual = {name: os.environ.get(name) for name in AT_START}
+    previous = {name: os.environ.get(name) for name in AT_START}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     try:
         os.environ.update(AT_START)
@@ -101,9 +101,9 @@ def _starting() -> Iterator[dict[str, str | None]]:
             for tracker in resource_tracker, standard_tracker:
                 tracker.ensure_running()  # This unblocks signals.
                 signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
-            yield usual
+            yield previous
     finally:
-        _restore(usual)
+        _restore(previous)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 

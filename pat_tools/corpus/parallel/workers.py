@@ -135,7 +135,7 @@ def _alone(pool: Pool, shared: Any, item: object) -> Any:
 
 
 def one_blas_thread() -> ExitStack:
-    """So that results agree, and workers do not crowd each other."""
+    """Limit BLAS to one thread, so that results are reproducible and workers do not compete for cores."""
     stack = ExitStack()
     if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # the commands set this, and save the import
         from threadpoolctl import threadpool_limits

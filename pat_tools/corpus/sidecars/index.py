@@ -36,7 +36,7 @@ def channel_stems(stem: str, source: Source) -> list[str]:
 
 
 def source_keys(source: Source) -> list[Key]:
-    """By its name, which may be a list's key, and then by its path."""
+    """The keys to look a source up by: its name, which may be a list's key, and then its path."""
     names = [source.name.removesuffix(f":ch{source.channel}")]
     names += [os.path.splitext(source.target)[0]] if source.is_file else []
     bases = dict.fromkeys("/".join(key(name)) for name in names)
@@ -45,7 +45,7 @@ def source_keys(source: Source) -> list[Key]:
 
 
 def by_name(source: Source) -> Source:
-    """A part of a recording, known by nothing of that recording's."""
+    """A segment as a source of its own, so that it matches side files only under its own name."""
     name = source.stem if source.grid else source.name  # as its outputs are named
     return Source(name, source.stem, "", channel=source.channel, is_spooled=True)
 

@@ -47,7 +47,7 @@ class SideFiles:
 
     @property
     def files(self) -> list[str]:
-        """All that were named."""
+        """All the side files that the user named, directly or by their folder."""
         if self.path is None:
             return []
         return _listing(self, self.path)[0] if self.is_folder else [self.path]

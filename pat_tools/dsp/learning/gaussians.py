@@ -7,7 +7,7 @@ from pat_tools.dsp.paths import chains
 
 
 def log_likelihood(rows: Floats, means: Floats, covariance: Floats) -> Floats:
-    """Of Gaussians that share a covariance: shape (rows, means)."""
+    """Log densities under Gaussians that share a covariance, of shape (rows, means)."""
     whitener = np.linalg.inv(np.linalg.cholesky(covariance))
     rows, means = rows @ whitener.T, means @ whitener.T
     scores: Floats = rows @ means.T
@@ -27,7 +27,7 @@ def moments(rows: Floats, clusters: Indices, weights: Floats, count: int) -> Flo
 
 
 def floored(covariance: Floats, floor: float) -> Floats:
-    """The most likely covariance with no eigenvalue below `floor`, so EM still cannot lose ground."""
+    """The most likely covariance with no eigenvalue below `floor`, so EM stays monotonic."""
     values, vectors = np.linalg.eigh(covariance)
     result: Floats = (vectors * np.maximum(values, floor)) @ vectors.T
     return result

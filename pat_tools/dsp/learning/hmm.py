@@ -62,12 +62,12 @@ def train(
     place = np.arange(len(token)) - (np.cumsum(lengths) - lengths)[token]
     firsts = np.cumsum(tokens.lengths) - tokens.lengths
     original = firsts[token] + place * tokens.lengths[token] // lengths[token]
-    seen, unit = gaussians.statistics(tokens.rows[original].astype(np.float64)), tokens.units[token]
+    statistics, unit = gaussians.statistics(tokens.rows[original].astype(np.float64)), tokens.units[token]
     members = [np.flatnonzero(unit == each) for each in range(units)]
     floor = VARIANCE_FLOOR * tokens.rows.var(axis=0, dtype=np.float64) + 1e-8
 
     def updated(posteriors: Floats) -> Models:
-        sums = np.array([posteriors[own].T @ seen[own] for own in members])
+        sums = np.array([posteriors[own].T @ statistics[own] for own in members])
         counts, means, variances = gaussians.estimates(sums)
         stays = 1 - np.bincount(tokens.units, minlength=units)[:, None] / counts
         return Models(
@@ -75,14 +75,14 @@ def train(
         )
 
     def expect(models: Models) -> tuple[Floats, float]:
-        scores = np.empty((len(seen), states))
+        scores = np.empty((len(statistics), states))
         for each, own in enumerate(members):
-            scores[own] = seen[own] @ gaussians.diagonal(models.means[each], models.variances[each]).T
+            scores[own] = statistics[own] @ gaussians.diagonal(models.means[each], models.variances[each]).T
         return forward_backward(scores, lengths, models.stays[tokens.units])
 
     def step(models: Models, _number: int) -> tuple[Models, float]:
         posteriors, total = expect(models)
-        return updated(posteriors), total / len(seen)
+        return updated(posteriors), total / len(statistics)
 
     even = np.eye(states)[(2 * place + 1) * states // (2 * lengths[token])]
     models, objectives = iteration.repeat(

@@ -1,4 +1,4 @@
-"""The loop of every trainer, which can go on from where a killed run left it."""
+"""The loop of every trainer, which can resume from a checkpoint."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -22,7 +22,7 @@ class Form[State](NamedTuple):
 
 
 def of_arrays(kind: Any) -> Form[Any]:
-    """For a dataclass that holds nothing else."""
+    """The checkpoint form of a dataclass whose fields are all arrays."""
     return Form(
         lambda state: ({each.name: getattr(state, each.name) for each in fields(kind)}, {}),
         lambda arrays, _: kind(**arrays),

@@ -60,7 +60,7 @@ class Network:
         return [*inputs, hidden]
 
     def gradients(self, batch: Batch) -> list[Floats]:
-        """Of the weights and then the biases."""
+        """The loss's gradients with respect to the weights, and then to the biases."""
         rows, loss_gradient = batch
         *inputs, output = self._activations(rows)
         error = loss_gradient(output).astype(output.dtype)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats
 
-CELL = 10  # slow quantities are kept for cells of this many frames
+CELL = 10  # frames
 
 
 def cell_means(rows: Floats, size: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Estimating a recording's background from the recording itself (section 3.4)."""
+"""Estimating a recording's background from the recording itself (section 3.4 of the PAT paper)."""
 
 import numpy as np
 

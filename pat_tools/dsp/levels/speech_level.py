@@ -16,6 +16,6 @@ def local(reach: int = REACH, look_ahead: int | None = None) -> BlockFilter:
 
 
 def overall(powers: Floats, louder: int) -> float:
-    """The power of a loud frame: the one that so many others are `louder` than."""
+    """The power of the frame that exactly `louder` other frames exceed."""
     rank = len(powers) - 1 - louder
     return float(np.partition(powers, rank)[rank])

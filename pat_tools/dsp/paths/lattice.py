@@ -51,9 +51,9 @@ class Lattice:
         return clusters, slots, float(unvoiced[-1].max(initial=voiced[-1].max()))
 
     def posteriors(self) -> tuple[Floats, Floats, float]:
-        """The probability of every voiced and unvoiced state (eq. 18), and the log evidence."""
+        """The probability of every voiced and unvoiced state (eq. 18), and the total log likelihood."""
         voiced, unvoiced = self.forward(summed=True)
-        evidence = float(np.logaddexp.reduce(np.append(voiced[-1], unvoiced[-1])))
+        log_likelihood = float(np.logaddexp.reduce(np.append(voiced[-1], unvoiced[-1])))
         mirror = Lattice(
             self.voiced[::-1], self.unvoiced[::-1], self.pitches[::-1], self.switch.T, self.step.T
         )
@@ -63,9 +63,9 @@ class Lattice:
         ):
             ahead += behind[::-1]
             ahead -= own  # both sweeps counted the frame itself
-            ahead -= evidence
+            ahead -= log_likelihood
             np.exp(np.minimum(ahead, 0, out=ahead), out=ahead)
-        return voiced, unvoiced, evidence
+        return voiced, unvoiced, log_likelihood
 
     def _moves(self) -> tuple[Indices, Floats, Floats]:
         # One dtype and layout, so that each kernel is compiled once.

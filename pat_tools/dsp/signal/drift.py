@@ -1,6 +1,6 @@
 """Removing the slow swings, far below hearing, that breath, handling and some sound cards add.
 
-A short window cannot part them from the lowest harmonics, and they may hold most of a recording's power.
+A short window cannot separate them from the lowest harmonics, and they may hold most of a recording's power.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import Stream, survey
 
 CELL_RATE = 1000  # the drift is worked out from means over about 1 ms
-REACH, CUTOFF_HZ = 100, 18  # cells. This takes all below 5 Hz, and leaves all above 32 Hz.
+REACH, CUTOFF_HZ = 100, 18  # cells. This removes all below 5 Hz, and keeps all above 32 Hz.
 PIECE = 30_000
 
 
@@ -26,7 +26,7 @@ def _low_pass() -> Floats:
 
 
 def without_drift(stream: Stream, rate: int | None = None) -> Stream:
-    """At another `rate`, if one is given."""
+    """Remove the drift from a stream, and resample it if a `rate` is given."""
     rate = rate or stream.rate
     step, length = round(rate / CELL_RATE), max(round(stream.duration * rate), 1)
     ramp = (np.arange(step, dtype=np.float32) + 0.5) / step - 0.5

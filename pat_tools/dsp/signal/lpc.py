@@ -80,7 +80,7 @@ def from_lsp(lsp: Floats) -> Floats:
 
 
 def spaced(lsp: Floats, gap: float) -> Floats:
-    """In order, and at least `gap` from each other and from 0 and pi. Rows that are so already stay."""
+    """Sort the LSPs and keep them at least `gap` from each other, 0 and pi. Valid rows are unchanged."""
     steps = gap * np.arange(1, lsp.shape[1] + 1)
     slack = np.sort(lsp) - steps
     upward, downward = np.maximum.accumulate(slack, 1), np.minimum.accumulate(slack[:, ::-1], 1)[:, ::-1]

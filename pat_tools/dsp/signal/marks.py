@@ -22,13 +22,13 @@ MARGIN = 0.01  # seconds
 
 @dataclass(frozen=True)
 class Cycles:
-    """Those of a pitch track. They run on through unvoiced frames."""
+    """The glottal cycles that a pitch track implies. They run on through unvoiced frames."""
 
     f0: Floats  # at each frame, 0 where unvoiced
 
     @cached_property
     def _counts(self) -> Floats:
-        """At the edges between frames, from half a frame before the first."""
+        """The cycles elapsed at each edge between frames, from half a frame before the first."""
         voiced = np.flatnonzero(self.f0)
         filled = np.interp(np.arange(len(self.f0)), voiced, self.f0[voiced]) if len(voiced) else self.f0
         return np.concatenate([[0], np.cumsum(filled * frames.HOP, dtype=np.float64)])

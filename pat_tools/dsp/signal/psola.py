@@ -52,7 +52,7 @@ class Plan:
         )
 
     def grains(self, piece: Piece) -> Grains:
-        """Those that land among the piece's frames."""
+        """The windowed grains whose targets lie among the piece's frames."""
         origin, samples = (piece.first - frames.OVERHANG) * piece.step, piece.samples
         some = slice(*np.searchsorted(self.targets, [origin, origin + len(samples)]))
         before, after, targets = self.before[some], self.after[some], self.targets[some] - origin
@@ -90,7 +90,7 @@ class Plan:
 
 
 def _rising(shares: Floats) -> Floats:
-    """Nearly half a Hann window, and like it one with its mirror image."""
+    """A ramp close to half a Hann window, which likewise sums to one with its mirror image."""
     window: Floats = shares * shares * (3 - 2 * shares)
     return window
 

@@ -32,7 +32,7 @@ class Transform:
 
     @property
     def spacing(self) -> float:
-        """Of the bins, in Hz."""
+        """The spacing of the bins, in Hz."""
         return self.rate / self.window
 
     @cached_property
@@ -44,7 +44,7 @@ class Transform:
         return frames.pieces(stream, self.rate, size, context, self.step)
 
     def times(self, stream: Stream) -> Floats:
-        """Of all a recording's frames."""
+        """The times of all a recording's frames, in seconds."""
         hop = self.step / self.rate
         return np.arange(frames.frame_count(stream.duration, hop)) * hop
 

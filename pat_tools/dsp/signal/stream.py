@@ -18,7 +18,7 @@ BLOCK_SAMPLES = 2**20
 
 
 def block_length(rate: int, channels: int) -> int:
-    """Whole seconds, so that frames fall on the same samples in every block."""
+    """The samples in a block: whole seconds, so that frames fall on the same samples in every block."""
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
         raise InputError(f"its rate of {rate} Hz is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz")
     return rate * max(1, BLOCK_SAMPLES // (rate * channels))
@@ -32,7 +32,7 @@ class Audio(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Of an excerpt in its recording, in seconds."""
+    """An excerpt's start and its recording's duration, in seconds."""
 
     start: float
     total: float

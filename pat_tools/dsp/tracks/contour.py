@@ -9,7 +9,7 @@ from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.signal.frames import frame_count
 from pat_tools.errors import InputError
 
-# Pitches further apart than this are different readings, not two points on one glide.
+# Pitches further apart than this are a jump, not two points on one glide.
 GROSS = 0.2
 # Trackers leave out the frames whose windows do not fit, but never this many seconds of them.
 SLACK = 0.25
@@ -40,7 +40,7 @@ class Contour:
         return None if is_regular or not self.f0.all() else PitchPoints(self.time, self.f0)
 
     def refuse_holes(self) -> float:
-        """Returns the usual time between rows."""
+        """Raise an error if rows are missing, and otherwise return the median time between rows."""
         steps = np.diff(self.time)
         spacing = float(np.median(steps)) if len(steps) else 0.0
         if len(holes := np.flatnonzero(steps > 2.5 * spacing)):
@@ -115,12 +115,12 @@ class PitchTrack:
 
 
 def histogram(f0: Floats) -> Floats:
-    """Of the voiced frames. Those of many recordings add up."""
+    """A histogram of the voiced frames' pitch. The histograms of several recordings can be added."""
     steps = np.rint(STEPS * np.log2(f0[f0 > 0] / LOWEST_HZ)).clip(0, STEPS * OCTAVES).astype(np.intp)
     return np.bincount(steps, minlength=STEPS * OCTAVES + 1)
 
 
 def quantile(counts: Floats, share: float = 0.5) -> float:
-    """In Hz, from a `histogram`; 0 if that is empty."""
+    """A quantile of the pitch in Hz, from a `histogram`; 0 if that is empty."""
     below = np.cumsum(counts)
     return LOWEST_HZ * 2 ** (int(np.searchsorted(below, share * below[-1])) / STEPS) if below[-1] else 0.0

@@ -1,4 +1,4 @@
-"""The pitch error measures of the paper's section 3.1, from counts that add up over files."""
+"""The pitch error measures of the PAT paper's section 3.1, from counts that add up over files."""
 
 import numpy as np
 
@@ -36,9 +36,9 @@ def intervals(units: Floats, seed: int) -> Floats:
         return bounds
     rng = np.random.default_rng(seed)
     flat = units.reshape(len(units), -1)
-    chances = np.full(len(units), 1 / len(units))
+    probabilities = np.full(len(units), 1 / len(units))
     batches = max(1, min(len(units) // 1000, RESAMPLES))  # bounds the memory
-    totals = [rng.multinomial(len(units), chances, RESAMPLES // batches) @ flat for _ in range(batches)]
+    totals = [rng.multinomial(len(units), probabilities, RESAMPLES // batches) @ flat for _ in range(batches)]
     for column, values in enumerate(measures(np.concatenate(totals).reshape(-1, *units.shape[1:])).T):
         if np.isfinite(values).any():
             bounds[:, column] = np.percentile(values[np.isfinite(values)], [2.5, 97.5])

@@ -33,7 +33,7 @@ class Segments:
         return np.where(time <= np.append(self.ends, -np.inf)[index] + ROUNDING, index, -1)
 
     def within(self, start: float, duration: float) -> Segments:
-        """Those of a stretch, cut to it and timed from its start."""
+        """The segments within a stretch of time, cut to it and timed from its start."""
         some = slice(
             int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(start + duration))
         )
@@ -41,7 +41,7 @@ class Segments:
         return Segments(starts, ends, self.labels[some])
 
     def labelled(self) -> Segments:
-        """Without those whose label is empty."""
+        """The segments whose label is not empty."""
         kept = [place for place, label in enumerate(self.labels) if label.strip()]
         return Segments(self.starts[kept], self.ends[kept], [self.labels[place] for place in kept])
 

@@ -96,7 +96,7 @@ def sound_tracks(container: InputContainer) -> list[Any]:
 
 
 def videos(container: InputContainer) -> list[Any]:
-    """Without cover art and still pictures."""
+    """The video streams, without cover art and still pictures."""
     if container.format.name.endswith("_pipe"):
         return []
     return [each for each in container.streams.video if Disposition.attached_pic not in each.disposition]

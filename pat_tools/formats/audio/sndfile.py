@@ -133,14 +133,14 @@ def _mended(pcm: Pcm, file: BinaryIO, start: bytes, extent: truncation.Extent) -
     if pcm.subtype in WIDTHS:
         if (extent.end - extent.start) // (WIDTHS[pcm.subtype] * pcm.channels) == pcm.frames:
             return pcm
-        usual = "BIG" if pcm.format in BIG_ENDIAN else "LITTLE"
+        default_endian = "BIG" if pcm.format in BIG_ENDIAN else "LITTLE"
         return Pcm.copied(
             truncation.chunks(file, extent.start, extent.end),
             format="RAW",
             samplerate=pcm.rate,
             channels=pcm.channels,
             subtype=pcm.subtype,
-            endian=usual if pcm.endian == "FILE" else pcm.endian,
+            endian=default_endian if pcm.endian == "FILE" else pcm.endian,
         )
     if not extent.misstated:
         return pcm

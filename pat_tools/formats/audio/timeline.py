@@ -39,7 +39,7 @@ class Decoder:
             time = frame.time if frame.time is not None else previous or 0.0
             if origin is None or previous is None:
                 start = time if lost is None else float((self._track.start_time or 0) * self._track.time_base)
-                origin = self._origin(start - self._swallowed())
+                origin = self._origin(start - self._dropped_seconds())
                 yield from self._silence(start - origin, rate, len(samples))
             elif time < previous - GAP:  # Another file was joined to it.
                 # Matroska's second header is passed over, and only Opus can do without it.
@@ -96,7 +96,7 @@ class Decoder:
         return bool(self._untimed and (packet.pos or 0) + packet.size >= (self._container.size or 0))
 
     def _packets(self) -> Iterator[Any]:
-        """The track's. If it states no duration of its own, the other streams are read for the file's."""
+        """The track's packets. If it states no duration, the other streams are read to find the file's."""
         index, is_alone = self._track.index, self._track.duration is not None
         for packet in self._container.demux(*[self._track] * is_alone):
             if not is_alone and packet.pts is not None:
@@ -111,7 +111,7 @@ class Decoder:
         pictures = [each for each in videos(self._container) if each.start_time is not None]
         return min([first, *(float(each.start_time * each.time_base) for each in pictures)])
 
-    def _swallowed(self) -> float:
+    def _dropped_seconds(self) -> float:
         """FFmpeg's WMA decoder drops two frames at the start, but its encoder adds only one."""
         context, maker = self._track.cctx, self._container.metadata.get("encoder", "")
         is_own = context.name in ("wmav1", "wmav2") and maker.startswith("Lavf")

@@ -91,7 +91,7 @@ def _size(file: BinaryIO) -> int:
 
 
 def extent(file: BinaryIO, head: bytes) -> Extent | None:
-    """Of a WAV, AIFF, CAF or AU file, or a relative of theirs, that begins with `head`."""
+    """The extent of the samples in a WAV, AIFF, CAF, AU or related file that begins with `head`."""
     magic, size = head[:4], _size(file)
     # When libsndfile writes to a pipe, it puts the header twice before the samples and once after them.
     if magic in (b"riff", b"caff", MAT5) and (length := head.find(head[:16], 1)) > 0:
@@ -162,7 +162,7 @@ def _is_soundless(file: BinaryIO, layout: Chunks, offset: int) -> bool:
 
 
 def id3_length(start: bytes) -> int:
-    """Of the tag that these bytes begin with, or 0."""
+    """The length of the ID3 tag that these bytes begin with, or 0."""
     if not ID3_START.match(start):
         return 0
     return 10 + sum(byte << 7 * place for place, byte in enumerate(start[9:5:-1]))
@@ -190,7 +190,7 @@ def check(file: BinaryIO, head: bytes, frames: int) -> None:
 
 
 def check_container(file: BinaryIO, last_packet: int) -> list[str]:
-    """The same for a file that FFmpeg has read up to a packet at that offset. Returns any notices."""
+    """Refuse a truncated or joined file that FFmpeg has read up to `last_packet`. Return any notices."""
     head, size = os.pread(file.fileno(), HEADER_BYTES, 0), _size(file)
     for signature in MP4_START, ASF_START:
         if signature.match(head):

@@ -42,7 +42,7 @@ class AudioInfo:
 
 
 def number(text: str) -> float | None:
-    """With a decimal point or comma."""
+    """Parse a number with a decimal point or comma, or return None."""
     return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
 
 

@@ -17,7 +17,7 @@ from pat_tools.pat.model import PatModel
 
 CSV_ENDING, TEXTGRID_ENDING = ".clusters.csv", textgrid.CLUSTERS_ENDING
 HEADER = table.line(["file", "time", "cluster", "f0", "gain_db", "label", "model"])
-LONGEST_HOP = 0.1  # ten times slower than it was spoken; times in milliseconds are far over this
+LONGEST_HOP = 0.1  # ten times slower than real time; times in milliseconds are far over this
 LOUDEST_DB = 200.0  # a float file may pass full scale by far, but then all of it does
 
 
@@ -64,8 +64,10 @@ def read(path: str | Path, model: PatModel) -> dict[str, ClusterTrack]:
     used = model.used_clusters
     found.require("cluster", np.isin(cluster, used), "is not one that the model uses")
     found.require("gain_db", gain_db <= LOUDEST_DB, "is not a level in dB")
-    usual = np.sort(gain_db)[len(gain_db) * 9 // 10]
-    found.require("gain_db", gain_db <= max(usual + 20, 3), "is far over full scale; levels are below 0 dBFS")
+    loud_db = np.sort(gain_db)[len(gain_db) * 9 // 10]
+    found.require(
+        "gain_db", gain_db <= max(loud_db + 20, 3), "is far over full scale; levels are below 0 dBFS"
+    )
     f0 = tracks.pitches(found)
     tracks.check_speakable(f0)
 

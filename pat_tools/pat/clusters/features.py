@@ -22,11 +22,11 @@ MISSING_DB = -10 * np.log10(3e-5)  # A band that never comes this close to the s
 # The speech level is that of the loudest voiced 0.1 s within so many more, and at most so far under the
 # recording's loudest. It is held through pauses.
 LEVEL_REACH, LEVEL_RANGE = 15, 10**-3.5
-SURROUNDINGS = 7  # frames. The loudest one so near tells the closure of a stop from a pause.
+SURROUNDINGS = 7  # frames; the peak gain within this reach tells a stop's closure from a pause
 DELTA_REACH = 2
 FEATURES = 2 * CEPSTRA + 1
-# A recording's mean envelope is its speaker's and its microphone's only if it holds many sounds. Half of it
-# is believed once this many frames differ by CHANGE from the one LAG frames before.
+# A recording's mean envelope describes its speaker and channel only if it holds many phones. Its weight
+# reaches one half once this many frames differ by CHANGE from the one LAG frames before.
 HALF_WEIGHT, CHANGE, LAG = 40, 5.0, 10
 ROWS_AT_ONCE = 2**15
 DECIBELS = np.float32(10 / np.log(10))
@@ -41,7 +41,7 @@ def _filters(bands: int) -> Floats:
 
 @cache
 def centres(bands: int) -> Floats:
-    """In Hz."""
+    """The bands' centre frequencies, in Hz."""
     hertz: Floats = harmonics.transform(RATE).frequencies @ _filters(bands)
     return hertz
 
@@ -76,14 +76,14 @@ class EnvelopeFeatures:
     shapes: Floats  # (frames, BANDS): the power per bin, relative to the gain
     aperiodic: Floats  # (frames, NOISE_BANDS): the noise's share
     mean: MeanEnvelope
-    mean_weight: float  # how far `mean` is taken for the speaker's and the microphone's, from 0 to 1
+    mean_weight: float  # how far `mean` is trusted to describe the speaker and channel, from 0 to 1
 
     def part(self, span: slice) -> EnvelopeFeatures:
         names = "f0", "gain", "loudness", "cepstra", "shapes", "aperiodic"
         return replace(self, **{name: getattr(self, name)[span] for name in names})
 
     def features(self, corpus_mean: MeanEnvelope, pitch_slope: Floats) -> Floats:
-        """The cepstra moved to the training speech's mean, the loudest gain near, and the deltas."""
+        """The mean-normalized cepstra, the peak gain nearby, and the deltas."""
         own = self.cepstra - self.mean_weight * (self.mean.cepstra - corpus_mean.cepstra)
         near = running(np.maximum, own[:, :1], SURROUNDINGS)
         own -= self.octaves(corpus_mean)[:, None] * pitch_slope
@@ -91,12 +91,12 @@ class EnvelopeFeatures:
         return np.hstack([own, near, wide[2 * DELTA_REACH :] - wide[: -2 * DELTA_REACH]])
 
     def octaves(self, corpus_mean: MeanEnvelope) -> Floats:
-        """How far the pitch is up, beyond what the mean envelope accounts for; 0 where unvoiced."""
+        """The pitch in octaves above the mean pitch that `features` normalizes to; 0 where unvoiced."""
         centre = corpus_mean.octave + self.mean_weight * (self.mean.octave - corpus_mean.octave)
         return np.where(self.f0 > 0, bounded(np.log2(np.maximum(self.f0, 1)) - centre, -1, 1), 0)
 
     def channel_offset(self, corpus_mean: MeanEnvelope) -> Floats:
-        """What this recording adds to the training speech's mean shape."""
+        """The difference in dB between this recording's mean envelope and the training speech's."""
         mean_weight = np.where(self.mean.occupied == corpus_mean.occupied, self.mean_weight, 1.0)
         channel_offset: Floats = mean_weight * (self.mean.shape - corpus_mean.shape)
         return channel_offset
@@ -106,15 +106,15 @@ def loudness(power: Floats, voiced: Mask) -> Floats:
     """Each frame's gain in dB from the speech level around it."""
     cells = cell_means(power * voiced if voiced.any() else power, CELL)
     near = speech_level.local(LEVEL_REACH)(cells)
-    speaking = np.flatnonzero(cells >= LEVEL_RANGE * cells.max())
-    levels = np.log(np.maximum(near[speaking], 1e-6))
-    level = np.interp(np.arange(len(power)) / CELL - 0.5, speaking, levels)
+    speech_cells = np.flatnonzero(cells >= LEVEL_RANGE * cells.max())
+    levels = np.log(np.maximum(near[speech_cells], 1e-6))
+    level = np.interp(np.arange(len(power)) / CELL - 0.5, speech_cells, levels)
     decibels: Floats = (DECIBELS * (np.log(power + harmonics.NOTHING) - level)).astype(np.float32)
     return decibels
 
 
 def envelope_features(parameters: SpeechParameters, *, aperiodicity: bool = False) -> EnvelopeFeatures:
-    """Only training needs the `aperiodicity`."""
+    """Measure a recording's features. Only training needs the `aperiodicity`."""
     transform, f0 = harmonics.transform(RATE), parameters.f0
     bins, count = np.arange(len(transform.frequencies), dtype=np.float32), len(f0)
     noise_bins = centres(NOISE_BANDS) / np.float32(transform.spacing)

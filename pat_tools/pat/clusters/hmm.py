@@ -23,17 +23,17 @@ STATES = 3  # so no cluster is shorter than 30 ms
 # Neighbouring frames are far from independent, so each counts for this much against the transitions.
 FRAME_WEIGHT = 0.5
 LEAST_VARIANCE = 0.2  # a few steady vowels would otherwise make the model too sure
-UNSEEN = 0.1  # the count that every transition starts with
+UNSEEN = 0.1  # the prior count of every transition
 IDLE = 1e-9  # the share of a cluster that this speech did not need, and other speech may
 FORBIDDEN = -1e4
 MISSING_BAND_VARIANCE = 1e3
 PIECE, CONTEXT = 6000, 100
-# A state's shape follows the gain, up to so many standard deviations from what it has seen.
+# A state's shape follows the gain, up to so many standard deviations from its mean in training.
 GAIN_REACH = 2.5
 GAIN_RIDGE, QUIETEST_DB = 1.0, -50.0
 # Means over bands and frames blunt the formants. Each band moves so much further from its neighbours.
 SHARPENING, SHARPEST_DB = 0.7, 4.0
-SMOOTHING = 0.15  # the weight of each neighbouring frame in a spoken envelope
+SMOOTHING = 0.15  # the weight of each neighbouring frame in a synthesized envelope
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,11 @@ class ClusterHmm:
     def _scores(self, envelopes: EnvelopeFeatures, features: Floats) -> Floats:
         covariance = self.covariance
         if (missing := envelopes.mean.occupied != self.corpus_mean.occupied).any():  # as in telephone speech
-            blind = to_cepstra()[missing]
-            doubt = MISSING_BAND_VARIANCE * blind.T @ blind
+            missing_rows = to_cepstra()[missing]
+            extra_variance = MISSING_BAND_VARIANCE * missing_rows.T @ missing_rows
             covariance = covariance.copy()
-            covariance[:CEPSTRA, :CEPSTRA] += doubt
-            covariance[-CEPSTRA:, -CEPSTRA:] += doubt
+            covariance[:CEPSTRA, :CEPSTRA] += extra_variance
+            covariance[-CEPSTRA:, -CEPSTRA:] += extra_variance
         scores = gaussians.log_likelihood(features, self.means, covariance).reshape(len(features), -1, STATES)
         scores *= FRAME_WEIGHT
         prior = self.voicing.T + 10 * FORBIDDEN * (self.shares == 0)
@@ -162,13 +162,13 @@ class ClusterHmm:
         )
 
     def _transitions(self, stays: Floats, moves: Floats) -> float:
-        """The log probability of so many of each."""
+        """The log probability of these counts of transitions."""
         probabilities = np.column_stack([self.stays.ravel(), 1 - self.stays.ravel()])
         return float((stays * np.log(probabilities)).sum() + (moves * np.log(self.moves)).sum())
 
     @property
     def log_prior(self) -> float:
-        """With this added, the objective never falls."""
+        """The log prior of the transitions. With it added, the objective never falls."""
         return self._transitions(np.array(UNSEEN), np.array(UNSEEN))
 
     def updated(self, total: Statistics, *, learn_voicing: bool = False) -> ClusterHmm:
@@ -205,7 +205,7 @@ class ClusterHmm:
         shapes = self.shapes[thirds] + self.gain_slopes[thirds] * np.clip(
             _relative(loudness) - mean, -reach, reach
         )
-        shapes -= bounded(SHARPENING * _bend(shapes.T).T, -SHARPEST_DB, SHARPEST_DB)
+        shapes -= bounded(SHARPENING * _second_difference(shapes.T).T, -SHARPEST_DB, SHARPEST_DB)
         return _smoothed(shapes), _smoothed(self.aperiodic[thirds])
 
 
@@ -214,15 +214,15 @@ def _relative(loudness: Floats) -> Floats:
 
 
 def _means(sums: Floats, otherwise: Floats) -> Floats:
-    """From sums whose last column is their count."""
+    """The means, from sums whose last column is their count."""
     counts = sums[:, -1:]
     return np.where(counts > 0, sums[:, :-1] / np.maximum(counts, 1), otherwise)
 
 
-def _bend(rows: Floats) -> Floats:
+def _second_difference(rows: Floats) -> Floats:
     wide = extend(rows, 1)
-    bend: Floats = wide[2:] + wide[:-2] - 2 * rows
-    return bend
+    difference: Floats = wide[2:] + wide[:-2] - 2 * rows
+    return difference
 
 
 def _smoothed(rows: Floats) -> Floats:

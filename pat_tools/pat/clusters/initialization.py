@@ -14,14 +14,14 @@ from pat_tools.pat.tube.settings import TubeSettings
 
 # Distances are between cepstra, in dB. A stretch ends where they change by this much in 40 ms.
 BOUNDARY = 3.5
-# Two groups are one sound if they are closer than the first. If each was heard only once, the second is
+# Two groups are one sound if they are closer than the first. If each occurs only once, the second is
 # enough, and the third if they also ran into each other: a held vowel drifts so far as its pitch rises.
 SAME, SAME_ONCE, SAME_JOINED = 2.0, 3.0, 10.0
 TYPICAL = 4.5  # between neighbouring phones
 LEAST_SHARE = 0.25  # of an even share of the frames
 GROUPS_A_CLUSTER, MOST_GROUPS = 7, 600
 PITCH_DOUBT = 50  # stretches. With fewer, the pitch may just differ between the sounds.
-LEAST_SPREAD = 0.04  # octaves. A flatter voice says little of what the pitch does.
+LEAST_SPREAD = 0.04  # octaves. A flatter voice says little about how the envelope varies with pitch.
 SETTLING_STEPS = 10
 
 
@@ -56,17 +56,20 @@ def first_clusters(settings: TubeSettings, sample: Sequence[EnvelopeFeatures], s
 
 
 def blank(settings: TubeSettings, sample: Sequence[EnvelopeFeatures]) -> ClusterHmm:
-    """Clusters that know the sample's usual voice, and are otherwise all alike."""
+    """Identical clusters that hold only the sample's mean envelope, mean pitch and pitch slope."""
     weights = np.array([np.count_nonzero(envelopes.f0) for envelopes in sample]) + 1e-6
     cepstra, shape, octave, occupied = (
         np.average(parts, axis=0, weights=weights)
         for parts in zip(*(vars(envelopes.mean).values() for envelopes in sample), strict=True)
     )
     corpus_mean = MeanEnvelope(cepstra, shape, float(octave), occupied > 0.25)
-    pulls, spread, stretches = np.zeros(CEPSTRA), LEAST_SPREAD**2 * weights.sum(), 0
+    cross_products, spread, stretches = np.zeros(CEPSTRA), LEAST_SPREAD**2 * weights.sum(), 0
     for envelopes in sample:
         features, octaves = envelopes.features(corpus_mean, np.zeros(CEPSTRA)), envelopes.octaves(corpus_mean)
-        pulls, spread = pulls + octaves @ (features[:, :CEPSTRA] - cepstra), spread + octaves @ octaves
+        cross_products, spread = (
+            cross_products + octaves @ (features[:, :CEPSTRA] - cepstra),
+            spread + octaves @ octaves,
+        )
         stretches += int(_boundaries(features, envelopes.f0 > 0)[envelopes.f0 > 0].sum())
 
     arrays = {name: np.zeros(size) for name, size in ClusterHmm.sizes(settings.clusters).items()}
@@ -77,7 +80,7 @@ def blank(settings: TubeSettings, sample: Sequence[EnvelopeFeatures]) -> Cluster
         mean_shape=shape,
         occupied=corpus_mean.occupied.astype(float),
         mean_pitch=np.array([2**octave]),
-        pitch_slope=pulls / spread * stretches / (stretches + PITCH_DOUBT),
+        pitch_slope=cross_products / spread * stretches / (stretches + PITCH_DOUBT),
         shares=arrays["shares"] + 1 / settings.clusters,
         covariance=np.eye(len(arrays["covariance"])),
         stays=arrays["stays"] + 0.5,
@@ -110,7 +113,7 @@ def _group(
     centres = chains.sums(means * frames[:, None], groups, len(sizes)) / sizes[:, None]
     while len(sizes) > 1:
         harmonic = sizes * sizes[:, None] / (sizes + sizes[:, None])
-        same = np.square(_same(groups, joined))
+        same = np.square(_merge_thresholds(groups, joined))
         # The logarithm keeps a few odd frames from taking a cluster that two sounds then have to share.
         costs = harmonic * np.log1p(_distances(centres) / np.maximum(same, TYPICAL**2))
         if len(sizes) <= count:
@@ -128,7 +131,7 @@ def _group(
     return groups
 
 
-def _same(groups: Indices, joined: Mask) -> Floats:
+def _merge_thresholds(groups: Indices, joined: Mask) -> Floats:
     """For every two groups, the distance within which they are one sound."""
     links = np.zeros((groups.max() + 1,) * 2)
     np.add.at(links, (groups[:-1][joined], groups[1:][joined]), 1)
@@ -140,7 +143,7 @@ def _same(groups: Indices, joined: Mask) -> Floats:
 
 
 def _distances(rows: Floats) -> Floats:
-    """Squared, between every two."""
+    """The squared distance between every two rows."""
     squares = np.vecdot(rows, rows)
     distances: Floats = np.maximum(squares + squares[:, None] - 2 * rows @ rows.T, 0)
     return distances

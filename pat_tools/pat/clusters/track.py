@@ -28,7 +28,7 @@ class ClusterTrack:
         return np.arange(len(self.f0)) * frames.HOP + (self.place.start if self.place else 0)
 
     def power(self, level: float) -> Floats:
-        """Each frame's, relative to an RMS `level`."""
+        """Each frame's power, relative to an RMS `level`."""
         power: Floats = 10 ** (self.gain_db / 10) / max(level, 1e-15) ** 2
         return power * (self.gain_db > frames.SILENCE_DB)
 

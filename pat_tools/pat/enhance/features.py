@@ -18,10 +18,10 @@ from pat_tools.pat.pitch.decoding import PitchDecoding
 
 # At every rate the window lasts 40 ms, so a bin's number stands for one frequency, 25 Hz apart.
 OVERLAP = 4
-BINS_TO_8KHZ = 321  # bins, to 8 kHz
+BINS_TO_8KHZ = 321
 BANDS, COMBED_BANDS, KNOTS, KNEE_BINS = 32, 24, 24, 20.0
 FINE_REACH = 6  # bins on each side, against which a bin's own level stands out
-# For each frame. These are the network's inputs.
+# The network's inputs, for each frame.
 ENHANCER_FEATURES = FeatureTable(
     band_levels=BANDS,
     band_snrs=BANDS,
@@ -120,7 +120,7 @@ def _cues(power: Floats, floor: Floats, pitch_bins: Floats) -> Floats:
 
 
 def _mean(rows: Floats, reach: int) -> Floats:
-    """Of the rows within `reach` of each."""
+    """The moving average of the rows within `reach` of each."""
     sums = extend(rows, reach + 1).cumsum(axis=0)
     means: Floats = (sums[2 * reach + 1 : -1] - sums[: -2 * reach - 2]) / (2 * reach + 1)
     return means

@@ -35,7 +35,7 @@ def spreading(bins: int) -> Floats:
 
 
 def gains(outputs: Floats, cues: Floats, spread: Floats) -> Floats:
-    """From the network's outputs: a logistic function of a weighted sum of the cues."""
+    """The mask: a logistic function of the cues, weighted by the network's outputs."""
     odds = outputs[:, :KNOTS] @ spread
     for number, cue in enumerate(cues, 1):
         odds += outputs[:, number * KNOTS : (number + 1) * KNOTS] @ spread * cue
@@ -46,7 +46,7 @@ def gains(outputs: Floats, cues: Floats, spread: Floats) -> Floats:
 def enhance(
     network: Network, stream: Stream, decoded: PitchDecoding, background: Floats | None
 ) -> Iterator[Floats]:
-    """Samples in the units of the stream."""
+    """Yield the enhanced samples, in the units of the stream."""
     for piece, spectra, features in observe(stream, decoded, background):
         found = gains(
             network(ENHANCER_FEATURES.select(features.inputs, network.inputs)),
@@ -54,8 +54,8 @@ def enhance(
             spreading(spectra.shape[1]),
         )
         if spectra.shape[1] > BINS_TO_8KHZ:
-            # The network hears nothing up there. What stands well over the floor may be /s/ or a clatter,
-            # and stays as far as the frame is kept just below.
+            # The network has no inputs above 8 kHz. A bin there may be /s/ or a clatter, so it is kept
+            # only if its SNR is high and the frame has speech between 5.5 and 7 kHz.
             kept = np.minimum(BELOW_BOOST * found[:, BELOW].mean(axis=1, keepdims=True), 1) ** 2
             above = np.maximum(
                 found[:, BINS_TO_8KHZ:],

@@ -41,15 +41,16 @@ def enhancer_examples(tracker: PitchTracker, recording: Recording) -> Examples:
 
 
 def mask_gradient(scored: Floats, spread: Floats, weights: Floats, outputs: Floats) -> Floats:
-    """Of the squared error between the roots of the filtered and the clean magnitudes, which follow loudness.
+    """The gradient of the squared error between the square roots of the filtered and clean magnitudes.
 
-    `scored` holds the cues, and then the roots of the noisy and the clean magnitudes.
+    `scored` holds the cues, and then the roots of the noisy and the clean magnitudes. The loss is scaled by
+    1 - LEAST_GAIN. Square roots are used because they follow loudness.
     """
     cues, (noisy, clean) = scored[:-2], scored[-2:]
     mask = gains(outputs, cues, spread)
     filtered = np.sqrt(mask) * noisy
-    pull = (filtered - clean) * filtered * (1 - mask) * (1 - LEAST_GAIN / mask) * weights
-    return np.hstack([pull @ spread.T, *((pull * cue) @ spread.T for cue in cues)])
+    odds_gradient = (filtered - clean) * filtered * (1 - mask) * (1 - LEAST_GAIN / mask) * weights
+    return np.hstack([odds_gradient @ spread.T, *((odds_gradient * cue) @ spread.T for cue in cues)])
 
 
 def fit_enhancer(start: Network | None, features: Floats, scored: Floats, epochs: int, seed: int) -> Network:

@@ -1,1 +1,5 @@
-"""The pitch trackers: the default one's candidates, features and training, and the paper's lattice."""
+"""The pitch trackers, which also make the voicing decision.
+
+The default model uses `tracker.CandidateTracker`, and the paper preset `lattice_tracker.LatticeTracker`.
+Voicing labels from the user override either, in `decoding.PitchTracker.decode`.
+"""

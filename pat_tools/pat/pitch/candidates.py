@@ -1,4 +1,4 @@
-"""Pruned scoring: one product finds a few pitches a frame, and the tube scores only those."""
+"""Pitch candidates: matched filters find a few pitches in each frame, and the tube scores only those."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ CANDIDATES = 4
 # Keeps the faint templates of very low and very high pitches from being scaled up to match the rest.
 TEMPLATE_DAMPING = 20.0
 OWN_WEIGHT = 3.0  # of a row, against 1 for each neighbour, when peaks are picked
-# Where the salience around a candidate is noted: at its pitch in nearby rows, and at the usual confusions.
+# The salience is also read at a candidate's pitch in nearby rows, and at the intervals of common errors.
 NEIGHBOURS = (-2, -1, 0, 1, 2)
 RIVAL_SEMITONES = (-12, -7, 7, 12, 19)
 SURROUNDINGS = len(NEIGHBOURS) + len(RIVAL_SEMITONES)

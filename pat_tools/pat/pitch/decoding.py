@@ -33,7 +33,7 @@ class PitchDecoding:
 
 class DecodedPiece(NamedTuple):
     piece: Piece
-    frames: PitchDecoding  # with those of its context
+    frames: PitchDecoding  # includes the piece's context frames
 
 
 class PitchTracker(TubeModel, ABC):
@@ -58,7 +58,7 @@ class PitchTracker(TubeModel, ABC):
         )
 
     def with_pitch(self, recording: Recording) -> Recording:
-        """The recording with this tracker's pitch as its own, unless it has some."""
+        """Add this tracker's pitch track to the recording, unless it already has one."""
         if recording.f0 is not None:
             return recording
         return replace(recording, f0=self.decode(recording, self.settings.pitch_range).f0)

@@ -25,7 +25,7 @@ MEAN_PITCH_REACH = 30  # cells on either side from which the speaker's mean pitc
 
 BRIEF_SECONDS, BRIEF_BANDS, BRIEF_TOP_HZ = 0.016, 6, 3500.0
 CYCLE_SECONDS, CYCLE_LAGS = 0.015, 7
-# Multiples of the pitch at which the brief spectrum shows the fundamental sliding away; the last is 1.
+# Multiples of the pitch at which the short-window spectrum is read, to show a glide. The last must be 1.
 SLIDES = np.array([0.5, 0.75, 1.25, 1.5, 1], np.float32)[:, None]
 NCCF_POWER = 4  # cycles that correlate by 0.84 move the pitch halfway to their own
 
@@ -131,7 +131,7 @@ def of_rows(observation: WhitenedObservation, positions: Floats, features: Float
         return per_frame.reshape(count, -1).T
 
     # Voicing starts and stops faster than the tube's window can show.
-    length, weights = _brief_bands(settings)
+    length, weights = _short_window_bands(settings)
     spectrum = frames.magnitudes(piece.frames(length), slice(len(weights)))
     brief = np.square(spectrum) @ weights
     halves = piece.frames(piece.step).reshape(2 * count, 2, -1)
@@ -153,13 +153,16 @@ def of_rows(observation: WhitenedObservation, positions: Floats, features: Float
     f0 = settings.hertz(positions)
     nccf, offset = _nccf_peaks(piece, settings, f0)
     named["nccf"][:], named["nccf_pitch_offset"][:] = paired(nccf), paired(offset)
-    around, slides = named["levels_around_fundamental"], _slides(spectrum, f0 * (length / settings.rate))
+    around, slides = (
+        named["levels_around_fundamental"],
+        _levels_around_fundamental(spectrum, f0 * (length / settings.rate)),
+    )
     around[::2], around[1::2] = slides[:, ::2], slides[:, 1::2]
     return positions + bounded(nccf, 0, 1) ** NCCF_POWER * offset / settings.midi_step, nccf
 
 
-def _slides(spectrum: Floats, fundamental: Floats) -> Floats:
-    """Log magnitudes around the fundamental, which is given in bins, relative to its own."""
+def _levels_around_fundamental(spectrum: Floats, fundamental: Floats) -> Floats:
+    """Log magnitudes at `SLIDES` times the fundamental (given in bins), relative to the fundamental's."""
     width = spectrum.shape[1]
     share, below = np.modf(np.minimum(SLIDES * fundamental, width - 2))
     at = below.astype(np.intp) + np.arange(0, spectrum.size, width)
@@ -169,7 +172,7 @@ def _slides(spectrum: Floats, fundamental: Floats) -> Floats:
 
 
 @cache
-def _brief_bands(settings: TubeSettings) -> tuple[int, Floats]:
+def _short_window_bands(settings: TubeSettings) -> tuple[int, Floats]:
     length = 2 * round(BRIEF_SECONDS * settings.rate / 2)
     hertz = np.arange(0, min(BRIEF_TOP_HZ, settings.rate / 2), settings.rate / length)
     return length, mel.filter_bank(hertz, BRIEF_BANDS, BAND_KNEE_HZ)

@@ -10,7 +10,10 @@ from pat_tools.pat.tube.recording import Recording
 
 
 class LatticeTracker(PitchTracker):
-    """The voicing decision is the best path's: a frame is voiced where that takes a voiced tube."""
+    """The paper's tracker. Its voicing decision is whether the Viterbi path is in a voiced tube.
+
+    Frames whose power is under the `silence` setting cannot be voiced; see `lattice.free`.
+    """
 
     def _pieces(self, recording: Recording, allowed: range, posteriors: bool) -> Iterator[DecodedPiece]:
         settings = self.settings

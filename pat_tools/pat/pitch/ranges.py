@@ -34,7 +34,7 @@ def search_range(
 
 
 def speaker_range(pitches: Floats, limits: Limits) -> Limits:
-    """What of `limits` a speaker can be expected to use, by a histogram of their pitch."""
+    """Narrow `limits` to a speaker's range, given a histogram of their pitch."""
     if pitches.sum() < RANGE_FRAMES:
         return limits
     low, high = (contour.quantile(pitches, share) * reach for share, reach in SPEAKER_RANGE)

@@ -21,9 +21,9 @@ STRIDE = 2
 CONTEXT = REACH + 40  # the rest is for the path and the network's taps
 # The path runs on through unvoiced frames, so a leap is costly but never forbidden.
 COST_PER_SEMITONE, LEAP_COST = 0.3, 4.0
-# Where no candidate is likely, this much of that doubt goes to each, so that none steers the path.
+# Each candidate gets this share of the probability of "none", so that unlikely ones do not steer the path.
 DOUBT = 0.1
-# A pure tone is so like hum that the network wavers. If it is the recording's loudest sound and lies
+# The network cannot tell a pure tone from hum. If it is the recording's loudest sound and lies
 # above the mains, it is the signal. The level of its fundamental is -1.04, less up to 0.16 off a bin.
 TONE_FUNDAMENTAL, TONE_NCCF, LOWEST_TONE_HZ = -1.3, 0.995, 68
 # Voicing ends on a long, faint cycle, which the louder ones before it hide. So a stretch's last frame is
@@ -37,12 +37,12 @@ CANDIDATES_ON_PATH = PATH_FEATURES.span(CANDIDATE_FEATURES.names[0], CANDIDATE_F
 class Path:
     positions: Floats  # (2 x rows,), on the pitch grid
     features: Floats  # (rows, PATH_FEATURES.width)
-    nccf: Floats  # (2 x rows,): of one cycle to the next
+    nccf: Floats  # (2 x rows,): the normalized cross-correlation of one period with the next
     tonal: Mask  # (2 x rows,): where the frame is a loud pure tone
 
 
 @cache
-def _steps(settings: TubeSettings) -> Floats:
+def _step_scores(settings: TubeSettings) -> Floats:
     semitones = np.arange(settings.pitch_count) * settings.midi_step
     steps: Floats = -np.minimum(COST_PER_SEMITONE * np.abs(semitones - semitones[:, None]), LEAP_COST)
     return steps
@@ -58,7 +58,9 @@ def choose_path(
     weights = np.exp(bounded(odds, -30, 30))
     total = weights.sum(axis=0) + 1
     scores, rows = np.log((weights + DOUBT) / total), len(total)
-    moves = _steps(observation.settings)[found.pitches[:, None, :-1], found.pitches[:, 1:]] + scores[:, 1:]
+    moves = (
+        _step_scores(observation.settings)[found.pitches[:, None, :-1], found.pitches[:, 1:]] + scores[:, 1:]
+    )
     chosen = slots.best_path(scores[:, 0], moves) * rows + np.arange(rows)
 
     # The frame between two rows follows a glide, and otherwise takes the likelier row's pitch.
@@ -91,7 +93,10 @@ class TrackerNetworks:
 
 @dataclass(frozen=True)
 class CandidateTracker(PitchTracker):
-    """The voicing decision is the second network's: a frame is voiced where it gives more than 0.5."""
+    """The default tracker. Its voicing decision is a threshold of 0.5 on the `frames` network's probability.
+
+    Digital silence is always unvoiced, and a loud pure tone above the mains frequency is always voiced.
+    """
 
     networks: TrackerNetworks
 
@@ -112,14 +117,14 @@ class CandidateTracker(PitchTracker):
         path = choose_path(self.scorer, self.networks.candidates, observation, allowed)
         odds, correction = network(PATH_FEATURES.select(path.features, network.inputs)).reshape(-1, 2).T
         voicing = probability(odds) * (observation.power > 1e-12).repeat(STRIDE)
-        correction[_falling(path, voicing > 0.5, settings)] -= LAST_FALL
+        correction[_voicing_offsets(path, voicing > 0.5, settings)] -= LAST_FALL
         correction[path.tonal] = 0
         f0 = settings.hertz(path.positions + bounded(correction, -3, 3) / settings.midi_step)
         voicing[path.tonal & (f0 > LOWEST_TONE_HZ)] = 1
         return f0[: observation.piece.count], voicing[: observation.piece.count]
 
 
-def _falling(path: Path, voiced: Mask, settings: TubeSettings) -> Indices:
+def _voicing_offsets(path: Path, voiced: Mask, settings: TubeSettings) -> Indices:
     """The frames that end a voiced stretch which is not a held note."""
     last = np.flatnonzero(voiced[2:-1] > voiced[3:]) + 2
     step = np.abs(path.positions[last - 1] - path.positions[last - 2]) * settings.midi_step

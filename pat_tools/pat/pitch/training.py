@@ -25,7 +25,7 @@ NEAR = 1.5  # semitones from the reference within which a candidate is the pitch
 # A frame counts as voiced only if the path is within this many semitones of the reference. The first and
 # last cycles of voicing often slip further, and would make most of the gross errors in clean speech.
 SLIP = 2.5
-OUTLIER = 0.2  # semitones beyond which an error's pull stops growing: references have glitches
+OUTLIER = 0.2  # semitones beyond which the loss is linear: references have glitches
 
 
 def _labelled(
@@ -56,7 +56,7 @@ def candidate_examples(scorer: CandidateScorer, recording: Recording) -> Example
 
 
 def candidate_gradient(right: Floats, odds: Floats) -> Floats:
-    """Of the mean negative log probability that a softmax over candidates and none gives the `right` ones."""
+    """The gradient of the cross-entropy of the `right` choices, in a softmax over candidates and none."""
     weights = np.exp(np.column_stack([odds.reshape(len(right), -1), np.zeros(len(right))]).clip(-30, 30))
     wanted = weights * right
     excess = weights / weights.sum(axis=1, keepdims=True) - wanted / wanted.sum(axis=1, keepdims=True)
@@ -92,10 +92,10 @@ def frame_examples(scorer: CandidateScorer, ranker: Network, recording: Recordin
 
 
 def frame_gradient(errors: Floats, weights: Floats, output: Floats) -> Floats:
-    """Of the cross-entropy of voicing, plus Huber's loss on the correction in the voiced frames."""
+    """The gradient of the voicing cross-entropy plus Huber's loss on voiced frames' pitch correction."""
     odds, correction, voiced = output[:, ::2], output[:, 1::2], np.abs(errors) < SLIP
-    pull = ((correction - errors) / OUTLIER).clip(-1, 1) * voiced
-    both = np.stack([tracker.probability(odds) - voiced, pull], axis=2)
+    huber_gradient = ((correction - errors) / OUTLIER).clip(-1, 1) * voiced
+    both = np.stack([tracker.probability(odds) - voiced, huber_gradient], axis=2)
     return np.asarray(both.reshape(output.shape) * weights[:, None])
 
 

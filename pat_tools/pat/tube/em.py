@@ -1,4 +1,4 @@
-"""EM for the tube (section 2.4): statistics for one recording, their sum, and the update."""
+"""EM for the tube (section 2.4, eq. 21 to 25): statistics for one recording, their sum, and the update."""
 
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,7 @@ from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import TubeSettings
 
 # Spectra have an RMS near 1 or a little below, so these lie far under real variation. They keep a
-# cluster of digital silence from collapsing, and as constraints they cannot make EM lose ground.
+# cluster of digital silence from collapsing, and as constraints they cannot lower the likelihood in EM.
 TUBE_FLOOR = 1e-12
 NOISE_FLOOR = 1e-6
 FEWEST_FRAMES = 1e-3  # a tube that holds less keeps its parameters
@@ -44,7 +44,7 @@ class Statistics:
 
 
 def expect(model: TubeModel, recording: Recording) -> Statistics:
-    """The E-step: along the take's own pitch if it has some, and otherwise over the whole lattice.
+    """The E-step: along the recording's pitch track if it has one, and otherwise over the whole lattice.
 
     Any clusters that are given with it must be tubes, as in the paper.
     """
@@ -62,7 +62,7 @@ def expect(model: TubeModel, recording: Recording) -> Statistics:
 
 
 def _lattice(model: TubeModel, recording: Recording, observation: Observation) -> tuple[Lattice, Mask]:
-    """With all that is known of the frames imposed on it, and which of them are to be learnt from."""
+    """The lattice, constrained by any known pitch, voicing or clusters, and a mask of the frames to use."""
     settings, span = model.settings, observation.piece.span
     f0 = None if recording.f0 is None else recording.f0[span]
     voiced = None if recording.voiced is None else recording.voiced[span]
@@ -78,7 +78,7 @@ def _lattice(model: TubeModel, recording: Recording, observation: Observation) -
 
 
 def assign(lattice: Lattice, settings: TubeSettings) -> tuple[Assignment, float]:
-    """The best path and its score, or the posteriors and the evidence."""
+    """The best path and its score, or the posteriors and the total log likelihood."""
     if settings.viterbi:
         clusters, slots, objective = lattice.best_path()
         rows, weights = np.arange(len(slots)), np.ones(len(slots))
@@ -109,14 +109,14 @@ def accumulate(model: TubeModel, spectra: Floats, at: Assignment, objective: flo
 
 
 def maximize(model: TubeModel, statistics: Statistics) -> Tube:
-    """The M-step. Each parameter in turn takes its best value given the others."""
+    """The M-step (eq. 21 to 25). Each parameter in turn takes its best value given the others."""
     old, counts = model.tube, statistics.states.sum(axis=1)
     used = np.flatnonzero(counts > FEWEST_FRAMES)
     gain_mean, gain_variance, scale = old.gain_mean.copy(), old.gain_variance.copy(), old.noise_scale.copy()
     envelope, covariance = old.envelope.copy(), old.envelope_covariance.copy()
     residuals = statistics.residuals.copy()
     gain, gain_square = np.zeros((2, len(counts)))  # E[a] and E[a^2]
-    slopes, intercepts, doubts = old.gain_given_envelope()
+    slopes, intercepts, conditional_variances = old.gain_given_envelope()
     for c in used:
         # The posterior covariance of z depends only on the state, so it is added here, not per frame.
         pitches = np.flatnonzero(statistics.states[c])
@@ -128,12 +128,16 @@ def maximize(model: TubeModel, statistics: Statistics) -> Tube:
         moments[:-1, :-1] += spread.sum(axis=0) / counts[c]
         to_gain = np.append(slopes[c], intercepts[c])
         cross = moments @ to_gain
-        gain_envelope, gain[c], gain_square[c] = cross[:-1], cross[-1], cross @ to_gain + doubts[c]
+        gain_envelope, gain[c], gain_square[c] = (
+            cross[:-1],
+            cross[-1],
+            cross @ to_gain + conditional_variances[c],
+        )
 
         envelope[c] = mu = unit_envelope(gain_square[c], gain_envelope, covariance[c], envelope[c])
         overlap = np.outer(gain_envelope, mu)
         scatter = moments[:-1, :-1] - overlap - overlap.T + gain_square[c] * np.outer(mu, mu)
-        covariance[c] = gaussians.floored(scatter, TUBE_FLOOR)  # eq. 22
+        covariance[c] = gaussians.floored(scatter, TUBE_FLOOR)  # Phi, eq. 22
 
     misfit, bins = residuals[used] @ (1 / old.noise) / counts[used], len(old.noise)
     if model.settings.tied_noise:
@@ -148,9 +152,9 @@ def maximize(model: TubeModel, statistics: Statistics) -> Tube:
         scale = gain_mean**2
     else:
         gain_mean[used], scale[used] = gain[used], np.maximum(misfit / bins, TUBE_FLOOR)
-    variance = gain_square - 2 * gain * gain_mean + gain_mean**2  # eq. 25
+    variance = gain_square - 2 * gain * gain_mean + gain_mean**2  # sigma^2, eq. 25
     gain_variance[used] = np.maximum(variance[used], TUBE_FLOOR)
-    noise = (residuals[used] / scale[used, None]).sum(axis=0) / counts[used].sum()  # eq. 23
+    noise = (residuals[used] / scale[used, None]).sum(axis=0) / counts[used].sum()  # Psi, eq. 23
     return Tube(gain_mean, gain_variance, envelope, covariance, scale, np.maximum(noise, NOISE_FLOOR))
 
 

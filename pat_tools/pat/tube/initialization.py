@@ -37,7 +37,7 @@ class Sample:
 
 
 def untrained(settings: TubeSettings) -> TubeModel:
-    """A whitened tube over the same pitches, written down rather than learnt."""
+    """A whitened tube over the same pitches, with fixed parameters."""
     grid = {name: getattr(settings, name) for name in ("lowest_midi", "highest_midi", "midi_step", "silence")}
     plain = DEFAULT.changed(grid | UNTRAINED)
     size = plain.coefficients + plain.aperiodic
@@ -102,13 +102,15 @@ def _fitted(settings: TubeSettings, sample: Sequence[Sample], tubes: Indices, *,
         raise InputError("found no voiced frames, and there are no unvoiced clusters to train")
     pitches = np.where(f0 > 0, nearest_pitch(settings, f0), settings.pitch_count)
     assignment = em.Assignment(rows, tubes[rows], pitches[rows], np.ones(len(rows)))
-    model = TubeModel(settings, _vague(settings, spectra, tubes if own_levels else np.full_like(tubes, -1)))
+    model = TubeModel(
+        settings, _flat_start(settings, spectra, tubes if own_levels else np.full_like(tubes, -1))
+    )
     for _ in range(SETTLING_STEPS):
         model = replace(model, tube=em.maximize(model, em.accumulate(model, spectra, assignment, 0.0)))
     return model.tube
 
 
-def _vague(settings: TubeSettings, spectra: Floats, clusters: Indices) -> Tube:
+def _flat_start(settings: TubeSettings, spectra: Floats, clusters: Indices) -> Tube:
     """Flat, broad tubes at each cluster's level. One that gets no frames stays so, and unused."""
     count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic
     powers = np.square(spectra).mean(axis=1, dtype=np.float64) + em.TUBE_FLOOR

@@ -26,7 +26,7 @@ WHITENING_FLOOR = 0.0025
 # Otherwise a hum would be the loudest thing near, and pass for a held vowel.
 QUIETEST_SPEECH = 0.12
 # The speech level is at most this many times the loudest power within a few cells. So a quiet speaker
-# keeps a voice beside a loud one, or after a bang.
+# is still found voiced beside a loud one, or after a bang.
 HEADROOM, CLOSE_REACH = 20.0, 7
 LEAST_KEPT = 0.3  # of a bin's magnitude, when the noise is subtracted
 
@@ -83,7 +83,7 @@ class Observation(ABC):
 
 
 class WhitenedObservation(Observation):
-    """The default model's: only the fine structure, which tells the pitch."""
+    """The default model's observation: the spectral fine structure alone, which carries the pitch."""
 
     @cached_property
     def speech_power(self) -> Floats:
@@ -111,7 +111,7 @@ class WhitenedObservation(Observation):
 
 
 class MagnitudeObservation(Observation):
-    """The paper's."""
+    """The paper's observation: magnitude spectra."""
 
     @cached_property
     def spectra(self) -> Floats:
@@ -120,7 +120,7 @@ class MagnitudeObservation(Observation):
         return clean.astype(np.float64)
 
     def adapted(self, tube: Tube) -> Tube:
-        """With the covariance of eq. 28."""
+        """The tube with the noise covariance of eq. 28."""
         return tube if self.background is None else tube.in_noise(self.background.mean)
 
 

@@ -35,7 +35,7 @@ def infer(model: TubeModel, recording: Recording, all_tubes: Indices, all_f0: Fl
 
 
 def render(model: TubeModel, envelopes: Floats, f0: Floats) -> Floats:
-    """Gamma z, which cannot be less than nothing."""
+    """The spectra Gamma z, clipped at zero."""
     spectra: Floats = np.maximum(model.basis.render(envelopes, _pitches(model, f0)), 0)
     return spectra
 

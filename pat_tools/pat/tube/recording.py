@@ -41,7 +41,7 @@ class Recording:
 
     @cached_property
     def steady(self) -> Stream:
-        """The stream for all that looks below the tracker's band."""
+        """The stream without low-frequency drift, for analyses that reach below the tracker's band."""
         return without_drift(self.stream)
 
     @cached_property

@@ -60,7 +60,7 @@ class TubeSettings(CheckedSettings):
 
     @property
     def pitch_count(self) -> int:
-        """L."""
+        """The number of pitches on the grid, L in the paper."""
         return math.floor((self.highest_midi - self.lowest_midi) / self.midi_step + 1e-6) + 1
 
     @property
@@ -72,7 +72,7 @@ class TubeSettings(CheckedSettings):
         return 2.0 ** (position * (self.midi_step / 12)) * (440 * 2 ** ((self.lowest_midi - 69) / 12))
 
     def reaching(self, fmin: float | None, fmax: float | None) -> Self:
-        """With a grid that is widened, as far as any may be, to take in these limits."""
+        """Return these settings with the pitch grid widened to cover the limits, within MIDI 24 to 96."""
         notes = [min(max(69 + 12 * math.log2(f / 440), 24), 96) for f in (fmin, fmax) if f and f > 0]
         return replace(
             self,

@@ -38,7 +38,7 @@ class Excitation:
         return Excitation(pitch.astype(np.float32), cycle.astype(np.float32))
 
     def pulses(self, piece: Piece) -> Piece:
-        """Band-limited, and scaled so that their spectrum has a mean power of 1."""
+        """A band-limited pulse train, scaled so that its spectrum has a mean power of 1."""
         rows = slice(piece.first, piece.first + piece.count + 2 * frames.OVERHANG)
         start, end = self.pitch[rows, None], self.pitch[1:][rows, None]
         share = np.arange(piece.step, dtype=np.float32) / piece.step

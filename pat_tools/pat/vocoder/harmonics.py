@@ -15,9 +15,9 @@ from pat_tools.pat.tube.basis import lobe
 OVERLAP = 3  # the paper's 30 ms window
 UNVOICED_SPACING = 2.0  # bins: the window resolves nothing finer
 VALLEY = 0.15  # the noise is read within this share of the pitch of the midpoints between harmonics
-# A moving pitch smears the harmonics into the valleys, so only this much of a little there is noise.
+# A moving pitch smears the harmonics into the valleys, so only this share of a low valley counts as noise.
 NOISE_SHARE, LEAST_NOISE = 0.7, 1e-3
-# The window begins to part the harmonics of a pitch of this many bins, and then does so well.
+# The window begins to resolve harmonics at the first spacing, in bins, and resolves them well at the second.
 RESOLVING = 2.0, 2.6
 HALF_NOISE = 150.0  # bins, or 5 kHz
 NOTHING = 1e-14

@@ -57,7 +57,7 @@ class SpeechParameters:
     def envelopes(
         self, transform: Transform, context: int = 0, *, aperiodicity: bool = True
     ) -> Iterator[EnvelopePiece]:
-        """By one of `harmonics.transform`, at any rate."""
+        """Yield each piece's envelopes. `transform` comes from `harmonics.transform`, at any rate."""
         hertz = np.minimum(self.on_frames(self.measured_f0, transform), transform.rate / 8)
         pitches = hertz / np.float32(transform.spacing)
         for piece in transform.pieces(self.stream, context):
@@ -70,5 +70,5 @@ class SpeechParameters:
         return marks.Cycles(self.f0)
 
     def pitch_marks(self, piece: Piece) -> Floats:
-        """In samples, for the core of a piece at the stream's rate that has `marks.CONTEXT`."""
+        """The pitch marks, in samples, of a piece's core. It needs the stream's rate and `marks.CONTEXT`."""
         return marks.find(piece, self.stream.rate, self.cycles)

@@ -1,6 +1,6 @@
 """Moving a pitch track onto the harmonics that each frame really holds.
 
-The tracker follows the larynx, cycle by cycle. Synthesis wants the pitch of what was heard, which differs
+The tracker follows the larynx, cycle by cycle. Synthesis needs the spacing of the harmonics, which differs
 where the level or the vocal tract changes quickly.
 """
 
@@ -13,9 +13,9 @@ from pat_tools.pat.vocoder import harmonics
 
 RATE, BINS = 4000, 36  # to 1200 Hz
 ROUNDS, FURTHEST = 5, 0.13
-REACH = 0.35  # of the pitch. A component further than this from a harmonic has no say.
+REACH = 0.35  # of the pitch. A component further than this from a harmonic gets no weight.
 LOWEST_HZ = 70.0  # below this the window does not part the harmonics
-# The window flattens the contour's bends, and so will the listener's. This undoes some of it.
+# The analysis window smooths the pitch contour, as any later analysis will again. This undoes some of it.
 SHARPENING, GLIDE = 0.07, 0.15
 
 
@@ -38,8 +38,10 @@ def tuned(stream: Stream, f0: Floats) -> Floats:
         for _ in range(ROUNDS):
             numbers = np.maximum(np.rint(found / pitch), 1)
             misses = found / pitch - numbers
-            say = weights * numbers * np.maximum(1 - np.square(misses / REACH), 0)
-            pitch = pitch * (1 + np.vecdot(say, misses) / (np.vecdot(say, numbers) + 1e-20))[:, None]
+            influence = weights * numbers * np.maximum(1 - np.square(misses / REACH), 0)
+            pitch = (
+                pitch * (1 + np.vecdot(influence, misses) / (np.vecdot(influence, numbers) + 1e-20))[:, None]
+            )
         result[piece.span][rows] *= bounded(pitch / start, 1 - FURTHEST, 1 + FURTHEST)[:, 0]
     return result
 

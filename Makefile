@@ -27,7 +27,8 @@ demo: $(VENV)/.installed-plot
 	@echo "The pictures, the audio, the tracks, the TextGrids and the models are in $(DEMO)."
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+	$(BIN)/python -m compileall -q pat_tools
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --dist worksteal --numprocesses auto --maxprocesses 8
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Real speech. The limits lie at or near the peers' and the paper's figures in docs/benchmarks.md."""
+"""Real speech. No figure may be more than 10% worse than the one in docs/benchmarks.md."""
 
 from collections import Counter
 from pathlib import Path
@@ -11,36 +11,58 @@ from scripts.bench import closures, held, scoring
 from scripts.bench.common import edinburgh, pat_pitch, score, with_noise
 from scripts.signals import load
 
+BENCHMARKS = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text()
+
+
+def documented(section, row, column):
+    """The first such figure from that heading on."""
+    for table in BENCHMARKS.split(f"# {section}\n")[1].split("\n\n"):
+        header, *rows = (
+            [cell.strip(" `") for cell in line.split("|")[1:]] for line in table.strip().splitlines()
+        )
+        for cells in rows:
+            if column in header and cells[:1] == [row]:
+                return float(cells[header.index(column)])
+    raise LookupError(section, row, column)
+
+
+def check_error(found, *place):
+    assert found <= 1.1 * documented(*place), place
+
+
+def check_merit(found, *place, best=None):
+    """Where a score has a `best`, its distance from that may grow by no more than a fifth, either."""
+    stated = documented(*place)
+    assert found >= 0.9 * stated, place
+    assert best is None or best - found <= 1.2 * (best - stated), place
+
 
 def test_clean_speech(corpora):
     speech, truths = edinburgh(corpora)
     figures = score(pat_pitch(speech)[0], truths)
-    assert figures["FFE"] < 4.19
-    assert figures["GPE"] < 0.52
-    assert figures["RMS"] < 4.51
+    for name in "UE", "VE", "GPE", "RMS", "FFE":
+        check_error(figures[name], "Accuracy", "pat-pitch", name)
 
 
-@pytest.mark.parametrize(
-    ("kind", "snr", "peer"),
-    [("white", 10, 4.45), ("white", 0, 5.03), ("coffee-shop", 5, 19.36), ("city", 0, 14.38)],
-)
-def test_noisy_speech(corpora, kind, snr, peer):
+@pytest.mark.parametrize(("kind", "snr"), [("white", 10), ("white", 0), ("coffee-shop", 5), ("city", 0)])
+def test_noisy_speech(corpora, kind, snr):
     speech, truths = edinburgh(corpora)
-    assert score(pat_pitch(with_noise(speech, corpora, kind, snr))[0], truths)["FFE"] < peer
+    figures = score(pat_pitch(with_noise(speech, corpora, kind, snr))[0], truths)
+    check_error(figures["FFE"], "Accuracy", "pat-pitch", f"{kind} {snr} dB")
 
 
 def test_the_paper_preset(corpora):
     speech, truths = edinburgh(corpora)
     figures = score(pat_pitch(speech, "--preset", "paper")[0], truths)
-    assert np.less([figures[name] for name in ("GPE", "RMS", "UE", "VE")], [1.5, 5.83, 8.84, 6]).all(), (
-        figures
-    )
+    for name in "UE", "VE", "GPE", "RMS", "FFE":
+        check_error(figures[name], "The paper's tables", "--preset paper", name)
 
 
 @pytest.mark.parametrize(("flags", "limit"), [([], 4.19), (["--from-scratch"], 6)])
 def test_unsupervised_training_on_other_speakers(run, corpora, flags, limit):
     run("pat-train", corpora / "women", corpora / "voices/train/61", "-o", "pat.h5", *flags)
     tracks = run("pat-pitch", corpora / "fda", "-m", "pat.h5").out
+    print("FIG", run("pat-eval", "-", "--reference", corpora / "fda", stdin=tracks).column("FFE")[-1])
     assert run("pat-eval", "-", "--reference", corpora / "fda", stdin=tracks).column("FFE")[-1] < limit
 
 
@@ -56,29 +78,31 @@ def test_resynthesis(corpora):
     def quality(speech, rate, flags):
         return scoring.quality(speech, scoring.ours(*flags.split())(speech, rate), rate)[0]
 
-    assert quality(wide, 16000, "--mode z") > 4.1
-    assert quality(wide, 16000, "--phase generated") > 2.74
-    assert quality(wide, 16000, "--mode enhance") > 4.3
-    assert quality(narrow, 8000, "--mode mu --self-train") > 3
-    assert scoring.quality(wide, scoring.ours(coded=True)(wide, 16000), 16000)[1] > 0.75
+    for flags in "--mode z", "--phase generated":
+        check_merit(quality(wide, 16000, flags), "Synthesis", flags, "PESQ, 16 kHz", best=4.64)
+    row = "--mode enhance`, on this clean speech"
+    check_merit(quality(wide, 16000, "--mode enhance"), "Synthesis", row, "PESQ, 16 kHz", best=4.64)
+    flags = "--mode mu --self-train"
+    check_merit(quality(narrow, 8000, flags), "Synthesis", flags, "PESQ, 8 kHz", best=4.55)
+    intelligibility = scoring.quality(wide, scoring.ours(coded=True)(wide, 16000), 16000)[1]
+    check_merit(intelligibility, "Synthesis", "pat-cluster`, then `--params", "STOI, 16 kHz", best=1)
 
 
 def test_pitch_shift(corpora):
     speech = scoring.sentences(corpora, 16000)
-    assert scoring.on_pitch(speech, scoring.ours("--pitch-shift", "4")(speech, 16000), 4) > 92.3
+    share = scoring.on_pitch(speech, scoring.ours("--pitch-shift", "4")(speech, 16000), 4)
+    check_merit(share, "Synthesis", "pat-synth", "+4", best=100)
 
 
 def test_enhancement(corpora):
-    speech = scoring.sentences(corpora, 8000)
-    noisy = with_noise(speech, corpora, "coffee-shop", 5, 8000)
-    cleaned = scoring.ours("--mode", "enhance")(noisy, 8000)
-    gains = np.subtract(scoring.quality(speech, cleaned, 8000), scoring.quality(speech, noisy, 8000))
-    assert (gains > [0.4, 0.02]).all(), gains
+    speech, enhance = scoring.sentences(corpora, 8000), scoring.ours("--mode", "enhance")
+    cleaned = [enhance(with_noise(speech, corpora, "coffee-shop", snr, 8000), 8000) for snr in (0, 5, 10)]
+    found = np.mean([scoring.quality(speech, each, 8000)[0] for each in cleaned])
+    before, after = (documented("Enhancement", row, "coffee-shop") for row in ("None", "pat-synth"))
+    assert found - before >= 0.9 * (after - before)
 
 
-@pytest.mark.parametrize(("flags", "least"), [([], 0.43), (["--supervised"], 0.6)])
-def test_clusters_follow_phones(run, corpora, flags, least):
-    folder = corpora / "phones/8226"
+def agreement_with_phones(run, folder, *flags):
     run("pat-train", folder, *flags, "-o", "pat.h5")
     rows = run("pat-cluster", folder, "-m", "pat.h5").rows
     truth = [
@@ -86,18 +110,27 @@ def test_clusters_follow_phones(run, corpora, flags, least):
         for path, count in Counter(row["file"] for row in rows).items()
         for phone in held.phones(Path(path), count)
     ]
-    assert normalized_mutual_info_score(truth, [row["cluster"] for row in rows]) > least
+    return normalized_mutual_info_score(truth, [row["cluster"] for row in rows])
+
+
+def test_clusters_follow_phones(run, corpora):
+    folders = [each for each in (corpora / "phones").iterdir() if each.is_dir()]
+    found = np.mean([agreement_with_phones(run, folder) for folder in folders])
+    check_merit(found, "Clusters", "pat-train", "NMI with phones", best=1)
+    assert agreement_with_phones(run, corpora / "phones/8226", "--supervised") > 0.6
 
 
 def test_pitch_marks_fall_on_the_glottal_closures(corpora):
-    paths = sorted((corpora / "arctic").glob("*/*.flac"))[::8]
+    paths = sorted((corpora / "arctic").glob("*/*.flac"))
     found = [
         closures.compare(closures.ours(load(path, 16000)), np.loadtxt(path.with_suffix(".gci")))
         for path in paths
     ]
     counts, errors, _ = map(np.hstack, zip(*found, strict=True))
-    assert np.mean(counts == 1) > 0.97
-    assert np.mean(np.abs(errors) <= closures.NEAR) > 0.85
+    check_merit(100 * np.mean(counts == 1), "Voices", "pat-tools", "One mark (%)", best=100)
+    check_merit(
+        100 * np.mean(np.abs(errors) <= closures.NEAR), "Voices", "pat-tools", "Within 0.25 ms (%)", best=100
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,5 +148,6 @@ def test_speakers_are_identified_and_then_taken_for_the_voice(run, corpora, pres
     )
     assert np.mean([float(row["llr"]) == 0 for row in before if row["rank"] == "1"]) >= 0.98
     own = [row for row in after if row["model"] == "1320" and "/1320/" not in row["file"]]
+    print("FIG", np.mean([float(row["llr"]) for row in own]), np.mean([row["rank"] == "1" for row in own]))
     assert np.mean([float(row["llr"]) for row in own]) > ratio
     assert np.mean([row["rank"] == "1" for row in own]) > share

@@ -77,20 +77,29 @@ def test_params_of_many_recordings_and_of_another_model(run, vowels):
     assert not Path("other").exists()
 
 
-def test_the_enhancer_learns_from_clean_copies(run, speech):
+def test_the_enhancer_learns_from_clean_copies(run, example, speech):
+    """It is scored on another voice, in another stretch of the noise: a whistle that comes and goes."""
     rng = np.random.default_rng(0)
+
+    def noisy(clean):
+        gate = (rng.random(len(clean) // 2000 + 1) < 0.5).repeat(2000)[: len(clean)]
+        return clean + 0.05 * gate * np.sin(np.arange(len(clean)) * 0.9) + rng.normal(0, 0.003, len(clean))
+
     for folder in "noisy", "clean":
         Path(folder).mkdir()
+    unseen = soundfile.read(example.with_name("synthetic-ljspeech.flac"))[0]
     soundfile.write("clean/a.flac", speech, 16000)
-    soundfile.write("noisy/a.wav", speech + rng.normal(0, 0.03, len(speech)), 16000)
+    soundfile.write("noisy/a.wav", noisy(speech), 16000)
+    soundfile.write("unseen.wav", noisy(unseen), 16000)
     run("pat-train", "noisy", "--clean", "clean", "--keep-tube", "-o", "pat.h5")
-    errors = [
+    before, after = (
         rms(
-            soundfile.read(io.BytesIO(run("pat-synth", "noisy", "--mode", "enhance", *model).out))[0] - speech
+            soundfile.read(io.BytesIO(run("pat-synth", "unseen.wav", "--mode", "enhance", *model).out))[0]
+            - unseen
         )
         for model in ([], ["-m", "pat.h5"])
-    ]
-    assert errors[1] < 0.98 * errors[0]
+    )
+    assert after < 0.9 * before
     assert run("pat-pitch", "noisy", "-m", "pat.h5").out == run("pat-pitch", "noisy").out
     soundfile.write("clean/a.flac", speech[1:], 16000)
     assert "rate and length" in run("pat-train", "noisy", "--clean", "clean", "-o", "pat.h5", status=1).err

@@ -11,7 +11,6 @@ import soxr
 import pat_tools
 from pat_tools.api.common import models
 from pat_tools.formats import store
-from pat_tools.lsp.voice import Voice
 from scripts import synthetic
 from scripts.signals import praat_pitch, rms
 
@@ -157,9 +156,11 @@ def test_refusals(run, home, speech):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_voice_with_any_array_missing_or_wild_is_refused(home, preset, tmp_path):
     stored = store.read(home / f"{preset}.h5")
-    for name, array in stored.arrays.items():
-        rest = {key: each for key, each in stored.arrays.items() if key != name}
+    for name, array in stored.parts.arrays.items():
+        rest = {key: each for key, each in stored.parts.arrays.items() if key != name}
         for arrays in rest, rest | {name: array + 1e9}, rest | {name: array[..., None]}:
-            (tmp_path / "bad.h5").write_bytes(store.encode(replace(stored, arrays=arrays)))
+            (tmp_path / "bad.h5").write_bytes(
+                store.encode(replace(stored, parts=replace(stored.parts, arrays=arrays)))
+            )
             with pytest.raises(pat_tools.PatError, match="damaged"):
-                models.load(Voice, tmp_path / "bad.h5")
+                models.load("voice", tmp_path / "bad.h5")

@@ -26,7 +26,7 @@ def test_round_trip(tmp_path):
     save_model(model, tmp_path / "copy.h5")
     copy = load_model(tmp_path / "copy.h5")
     assert (copy.settings, copy.summary) == (model.settings, model.summary)
-    np.testing.assert_equal(copy.arrays(), model.arrays())
+    np.testing.assert_equal(copy.parts().arrays, model.parts().arrays)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_damage_never_changes_a_model_in_silence(path):
     for at in rng.integers(len(content), size=60):
         path.write_bytes(content[:at] + (bytes([content[at] ^ 0x10]) + content[at + 1 :]) * int(at % 4 > 0))
         try:
-            np.testing.assert_equal(load_model(path).arrays(), load_model().arrays())
+            np.testing.assert_equal(load_model(path).parts().arrays, load_model().parts().arrays)
         except InputError:
             refused += 1
     assert refused > 40

@@ -6,7 +6,8 @@ from pat_tools.dsp.learning import hmm
 from pat_tools.dsp.signal import lpc
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.lsp import analysis, matching, prototypes
-from pat_tools.lsp.settings import PAPER, Settings
+from pat_tools.lsp.settings import PAPER, DefaultVoiceSettings
+from pat_tools.pat.vocoder.parameters import SpeechParameters
 from scripts import synthetic
 
 
@@ -30,7 +31,12 @@ def test_figure_1_puts_the_means_evenly_on_a_spline_in_voiced_phones_only():
 
 def test_a_residual_through_its_own_filter_is_the_waveform():
     samples, f0 = synthetic.vowel(125)
-    speech = analysis.analyse(from_array(samples, 16000), f0, PAPER)
+    speech = analysis.analyse(
+        SpeechParameters.of(from_array(samples, 16000), f0, PAPER.rate),
+        PAPER,
+        with_levels=False,
+        with_lsps=True,
+    )
     found = next(prototypes.waveforms(speech))
     middle = len(found.frames) // 2
     rebuilt = signal.lfilter([1], lpc.from_lsp(found.lsps)[middle], found.residuals[middle])
@@ -53,12 +59,15 @@ def test_the_search_matches_scipy_and_keeps_to_a_given_phone():
 
 
 def test_band_levels_do_not_follow_the_harmonics():
-    settings, time = Settings(), np.arange(16000) / 16000
+    settings, time = DefaultVoiceSettings(), np.arange(16000) / 16000
     for f0 in 90, 210, 330:
         flat = np.cos(
             2 * np.pi * f0 * time[:, None] * np.arange(1, 7999 // f0 + 1) + np.arange(7999 // f0) ** 2
         ).sum(axis=1)
+        parameters = SpeechParameters.of(from_array(flat, 16000), np.full(101, f0))
         levels = (
-            analysis.analyse(from_array(flat, 16000), np.full(101, f0), settings).levels[20:80].mean(axis=0)
+            analysis.analyse(parameters, settings, with_levels=True, with_lsps=False)
+            .levels[20:80]
+            .mean(axis=0)
         )
         assert np.ptp(levels[analysis.centres(settings) > f0][:-1]) < 3.5

@@ -1,15 +1,15 @@
 from dataclasses import replace
 
 import numpy as np
+import parselmouth
 import pytest
 from scipy import optimize
 
 from pat_tools.dsp.signal.stream import from_array
+from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.pat import training
-from pat_tools.pat.model import Model
-from pat_tools.pat.pitch.ranges import with_first_track
+from pat_tools.pat.paper import PaperModel
 from pat_tools.pat.tube import em
-from pat_tools.pat.tube.initialization import untrained
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import DEFAULT, PAPER
 
@@ -24,14 +24,18 @@ CASES = {
 
 @pytest.mark.parametrize("settings", CASES.values(), ids=CASES)
 @pytest.mark.parametrize("viterbi", [True, False], ids=["viterbi", "forward-backward"])
-@pytest.mark.parametrize("pitch", ["free", "given"])
+@pytest.mark.parametrize("pitch", ["its own", "Praat's"])
 def test_em_never_lowers_its_objective(speech, settings, viterbi, pitch):
     settings = settings.changed({"viterbi": viterbi, "iterations": 8})
     recording = Recording(from_array(speech[:32000], 16000))  # it begins with digital silence
-    gather = training.only(with_first_track(untrained(settings), recording))
-    model = training.iterate(
-        gather, settings, lambda: training.begin(gather, settings, None, 0), own_pitch=pitch == "given"
-    )
+    if pitch == "Praat's":
+        praat = parselmouth.Sound(speech[:32000], 16000).to_pitch_ac(0.01)
+        f0 = Contour(praat.xs(), praat.selected_array["frequency"]).at(np.arange(201) / 100)
+        gather = training.only(replace(recording, f0=f0))
+    else:
+        gather = training.only(training.first_tracker(settings, None).with_pitch(recording))
+    trainer = training.TRAINERS[type(settings)](settings=settings, own_pitch=pitch == "Praat's")
+    model = trainer.iterate(gather, lambda: trainer.begin(gather, None))
     objectives = model.summary["objective_per_frame"]
     assert np.diff(objectives).min() > -1e-3
     assert objectives[-1] > objectives[0] + 0.05
@@ -45,7 +49,7 @@ def test_parameters_are_recovered_from_a_known_model(tied, random_tube, monkeypa
     settings = PAPER.changed(
         shape | {"tied_noise": tied, "silence": 0, "voicing_penalty": 3, "iterations": 25}
     )
-    true = Model(settings, random_tube(settings, rng))
+    true = PaperModel(settings, random_tube(settings, rng))
     tube, clusters = true.tube, rng.integers(3, size=count // 10).repeat(10)
     pitches = np.where(
         clusters < 2, np.rint(20 + 10 * np.sin(np.arange(count) / 30)).astype(int), settings.pitch_count
@@ -56,7 +60,7 @@ def test_parameters_are_recovered_from_a_known_model(tied, random_tube, monkeypa
     )
     spectra = true.basis.render(gains[:, None] * tube.envelope[clusters] + jitter, pitches)
     spectra += rng.normal(size=spectra.shape) * np.sqrt(tube.noise_scale[clusters, None] * tube.noise)
-    monkeypatch.setattr("pat_tools.pat.observation.Observation.spectra", spectra)
+    monkeypatch.setattr("pat_tools.pat.tube.observation.MagnitudeObservation.spectra", spectra)
 
     skewed = tube.envelope + rng.normal(0, 0.2, tube.envelope.shape)
     skewed /= np.linalg.norm(skewed, axis=1, keepdims=True)
@@ -64,7 +68,8 @@ def test_parameters_are_recovered_from_a_known_model(tied, random_tube, monkeypa
     first = replace(tube, envelope=skewed, envelope_covariance=broad, noise=np.full(121, 0.05))
     first = replace(first, gain_mean=1.2 * tube.gain_mean, noise_scale=1.44 * tube.noise_scale)
     recording = Recording(from_array(rng.normal(size=80 * (count - 1)), 8000))
-    found = training.iterate(training.only(recording), settings, lambda: Model(settings, first)).tube
+    trainer = training.PaperTrainer(settings=settings)
+    found = trainer.iterate(training.only(recording), lambda: PaperModel(settings, first)).tube
 
     np.testing.assert_allclose(np.linalg.norm(found.envelope, axis=1), 1)
     # Only the sum of Phi and the gain's variance along mu can be told from data, and only s Psi.

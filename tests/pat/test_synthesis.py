@@ -10,8 +10,8 @@ import pat_tools
 from pat_tools.dsp.signal import stft
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.pat.enhance import features
-from pat_tools.pat.pitch import ranges
 from pat_tools.pat.tube import reconstruction
+from pat_tools.pat.tube.observation import observe
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder import harmonics
 from scripts import synthetic
@@ -198,19 +198,17 @@ def test_enhancement_keeps_a_held_vowel_with_no_pause():
 def test_the_papers_reconstructions_equal_dense_formulas(paper, speech):
     """Eq. 26 and 27, with the posterior worked out in all N dimensions."""
     recording = Recording(from_array(speech, RATE))
-    decoded = ranges.read(paper, recording, paper.settings.pitch_range)
-    found, (seen,) = (
-        reconstruction.infer(paper, recording, decoded),
-        recording.observe(paper.settings, 1000, 0),
-    )
-    tube = ranges.facing_noise(paper, seen).tube
+    decoded = paper.tracker.decode(recording, paper.settings.pitch_range)
+    found = reconstruction.infer(paper, recording, decoded.tubes, decoded.f0)
+    (observation,) = observe(paper.settings, recording)
+    tube = observation.adapted(paper.tube)
     for frame in np.flatnonzero(decoded.voiced)[5::40]:
         c, f0, at = decoded.tubes[frame], decoded.f0[frame], slice(frame, frame + 1)
         gamma = paper.basis.matrices[round((69 + 12 * np.log2(f0 / 440) - 35) / 0.15)]
         mean, covariance = (part[c] for part in tube.prior)
         pull = gamma.T @ np.linalg.solve(
             gamma @ covariance @ gamma.T + np.diag(tube.noise_scale[c] * tube.noise),
-            seen.spectra[frame] - gamma @ mean,
+            observation.spectra[frame] - gamma @ mean,
         )
         z, a = mean + covariance @ pull, tube.gain_mean[c] + tube.gain_variance[c] * tube.envelope[c] @ pull
         rendered = reconstruction.render(paper, found.envelopes[at], decoded.f0[at])[0]

@@ -11,7 +11,7 @@ from pat_tools.dsp import kernel
 from pat_tools.dsp.levels import noise
 from pat_tools.dsp.signal import stream
 from pat_tools.dsp.tracks.contour import Contour
-from pat_tools.pat.pitch import ranges
+from pat_tools.pat.pitch import tracker
 from scripts import synthetic
 from scripts.signals import at_snr
 
@@ -107,7 +107,7 @@ def test_the_noise_floor_follows_a_step_and_ignores_bursts_and_digital_silence()
     floor = np.r_[np.full(60, 1.0), np.full(60, 5.0)][:, None]
     cells = floor.copy()
     cells[10:20], cells[30:33], cells[80:90] = 30, 0, 30
-    np.testing.assert_array_equal(noise.floor(cells), np.minimum(floor, cells))
+    np.testing.assert_array_equal(noise.floor()(cells), np.minimum(floor, cells))
 
 
 @pytest.mark.parametrize("preset", [None, "paper"])
@@ -157,9 +157,9 @@ def test_blocks_leave_no_seams(speech, monkeypatch):
     rng = np.random.default_rng(0)
     long = np.concatenate([rng.uniform(0.2, 1) * speech[rng.integers(999) :] for _ in range(12)])
     long += 0.01 * rng.standard_normal(len(long))
-    monkeypatch.setattr(ranges, "PIECE", 100_000)
+    monkeypatch.setattr(tracker, "PIECE", 100_000)
     whole = pitch(long, RATE)
-    monkeypatch.setattr(ranges, "PIECE", 430)
+    monkeypatch.setattr(tracker, "PIECE", 430)
     monkeypatch.setattr(stream, "BLOCK_SAMPLES", 3 * RATE)
     cut = pitch(long, RATE)
     np.testing.assert_allclose(cut.f0, whole.f0, rtol=1e-4)

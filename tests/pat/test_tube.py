@@ -5,8 +5,9 @@ from scipy import fft, signal, stats
 from pat_tools import load_model
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.pat.pitch.candidates import CandidateScorer
-from pat_tools.pat.tube.basis import basis
+from pat_tools.pat.tube.basis import basis_of
 from pat_tools.pat.tube.lattice import free, moves
+from pat_tools.pat.tube.observation import observe
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import DEFAULT, PAPER
 
@@ -34,7 +35,7 @@ def dense(tube, gamma, cluster):
 @pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
 @pytest.mark.parametrize("pitch", [0, 60, -2, -1], ids=["lowest", "middle", "highest", "unvoiced"])
 def test_likelihood_and_posteriors_equal_a_dense_gaussian(settings, pitch, random_tube):
-    rng, basis = np.random.default_rng(0), basis(settings.analysis)
+    rng, basis = np.random.default_rng(0), basis_of(settings)
     tube, pitch, cluster = random_tube(settings, rng), pitch % len(basis.matrices), 1
     spectra, hidden = rng.random((5, len(tube.noise))), 1 + tube.envelope.shape[1]
     mean, covariance = dense(tube, basis.matrices[pitch], cluster)
@@ -67,7 +68,7 @@ def test_paper_preset_is_table_1():
 
 
 def test_excitation_is_eq_12_and_13():
-    matrices = basis(SETTINGS["as printed"].analysis).matrices
+    matrices = basis_of(SETTINGS["as printed"]).matrices
     window, bins = signal.get_window("hann", 240), np.arange(121) * 8000 / 240
     inverse_dct = fft.idct(np.eye(121), norm="ortho", axis=0)[:, :60] * np.sqrt(121)
 
@@ -94,17 +95,17 @@ def test_moves_are_eq_6_with_the_five_semitone_limit():
 def test_pruned_scoring_agrees_with_the_full_lattice(speech):
     model = load_model()
     settings = model.settings
-    (seen,) = Recording(from_array(speech, 16000)).observe(settings, 10_000, 0)
+    (observation,) = observe(settings, Recording(from_array(speech, 16000)))
     everything = range(settings.pitch_count)
-    found = CandidateScorer(model.tube, settings.analysis).candidates(seen.spectra, everything)
-    spectra, alone = seen.spectra.astype(float), model.tube.noise_alone(seen.spectra)
+    found = CandidateScorer(model.tube, settings).candidates(observation.spectra, everything)
+    spectra, alone = observation.spectra.astype(float), model.tube.noise_alone(observation.spectra)
     full = np.hstack([model.tube.scores(model.basis, spectra, slice(0, 1), pitch) for pitch in everything])
     full += (
         alone[:, :1] - alone[:, 1:] - model.tube.scores(model.basis, spectra, slice(1, 2), len(everything))
     )
     np.testing.assert_allclose(found.log_odds.T, np.take_along_axis(full, found.pitches.T, 1), atol=0.05)
 
-    clusters, slots, _ = free(model, seen, everything).best_path()
+    clusters, slots, _ = free(model, observation, everything).best_path()
     voiced = clusters == 0
     assert voiced.sum() > 150
     assert (np.abs(found.pitches - slots).min(axis=0)[voiced] <= 1).mean() > 0.95

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from scipy import signal
 
 import pat_tools
@@ -13,7 +14,7 @@ from pat_tools.formats import store
 
 MODELS = sorted(Path(__file__).parent.glob("format*/*.h5"))
 # The mean difference that another machine's arithmetic may make, or for voices a new built-in tracker.
-TOLERANCES = {"f0": 0.5, "voicing": 0.005, "cluster": 0.05, "decibels": 0.7, "score": 0.01}
+TOLERANCES = {"f0": 0.5, "voicing": 0.005, "cluster": 0.05, "decibels": 0.7, "enhanced": 0.05, "score": 0.01}
 
 
 def decibels(audio):
@@ -30,14 +31,18 @@ def results(path, audio):
         return {"decibels": decibels(pat_tools.normalize(audio, path, no_labels=True))}
     track, clusters = pat_tools.pitch(audio, model=path), pat_tools.cluster(audio, model=path)
     spoken = decibels(pat_tools.synthesize(audio, model=path, mode="mu"))
-    return {"f0": track.f0, "voicing": track.voicing, "cluster": clusters.cluster, "decibels": spoken}
+    found = {"f0": track.f0, "voicing": track.voicing, "cluster": clusters.cluster, "decibels": spoken}
+    if "enhancer.centre" in store.read(path).parts.arrays:
+        samples, rate = soundfile.read(audio)
+        noisy = samples + np.random.RandomState(0).normal(0, 0.02, len(samples))  # NumPy keeps this sequence.
+        found["enhanced"] = decibels(pat_tools.synthesize(noisy, rate, model=path, mode="enhance"))
+    return found
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_it_opens_whole_and_gives_the_same(path, example, tmp_path):
-    stored = store.read(path)
-    pat_tools.save_model(models.load(models._kind(stored.kind), path), tmp_path / "again.h5")
-    again = store.read(tmp_path / "again.h5")
+    pat_tools.save_model(models.decode(store.read(path)), tmp_path / "again.h5")
+    stored, again = store.read(path).parts, store.read(tmp_path / "again.h5").parts
     assert (
         stored.settings.items() <= again.settings.items() and stored.summary.items() <= again.summary.items()
     )

@@ -53,7 +53,7 @@ def as_track(given: TrackInput) -> Name | Contour:
 
 
 def as_labels(given: LabelInput | None) -> Name | Segments | None:
-    return given.phones if isinstance(given, Alignment) else given
+    return given.phones.gapless(given.duration) if isinstance(given, Alignment) else given
 
 
 def on_frames(contour: Contour, stream: Stream) -> Floats:

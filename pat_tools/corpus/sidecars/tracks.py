@@ -44,7 +44,8 @@ class Tracks(SideFiles):
     def of(self, source: Source, *, alone: bool) -> Contour:
         if self.path is None and not self._contour:
             if not (files := self.candidates(source.whole or source)):
-                raise InputError(f"found no {tracks.ENDING} beside it")
+                stem = os.path.splitext(os.path.basename((source.whole or source).name))[0]
+                raise InputError(f"found no {stem}{tracks.ENDING} beside it")
             return self._only_one(files[0])
         return self.find(source_keys(source), alone=alone)
 

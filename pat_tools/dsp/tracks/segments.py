@@ -45,6 +45,19 @@ class Segments:
         kept = [place for place, label in enumerate(self.labels) if label.strip()]
         return Segments(self.starts[kept], self.ends[kept], [self.labels[place] for place in kept])
 
+    def gapless(self, duration: float) -> Segments:
+        """From 0 to `duration`, with an empty label in each gap."""
+        edges, labels = [0.0], []
+        for start, end, label in zip(self.starts, self.ends, self.labels, strict=True):
+            for edge, text in (min(start, duration), ""), (min(end, duration), label):
+                if edge > edges[-1]:
+                    edges.append(edge)
+                    labels.append(text)
+        if edges[-1] < duration:
+            edges.append(duration)
+            labels.append("")
+        return Segments(np.array(edges[:-1]), np.array(edges[1:]), labels)
+
     def later(self, seconds: float) -> Segments:
         return Segments(self.starts + seconds, self.ends + seconds, self.labels)
 

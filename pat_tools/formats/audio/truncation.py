@@ -157,7 +157,7 @@ def _is_soundless(file: BinaryIO, layout: Chunks, offset: int) -> bool:
                 offset = chunk[1] + chunk[2]
                 break
         else:
-            return not any(block.strip(b"\0") for block in chunks(file, offset, size))
+            return all(block == bytes(len(block)) for block in chunks(file, offset, size))
     return True
 
 

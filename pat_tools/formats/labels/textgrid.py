@@ -1,7 +1,7 @@
 """Praat's text files: TextGrids, and the PitchTiers that we read."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -180,7 +180,8 @@ def encode(tiers: Mapping[str, Segments], duration: float) -> bytes:
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *_domain(0, duration, 0)]
     lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
     for place, (name, segments) in enumerate(tiers.items(), 1):
-        intervals = list(_gapless(segments, duration))
+        whole = segments.gapless(duration)
+        intervals = list(zip(whole.starts, whole.ends, whole.labels, strict=True))
         lines += [f"    item [{place}]:", '        class = "IntervalTier"', f"        name = {_quoted(name)}"]
         lines += [*_domain(0, duration, 8), f"        intervals: size = {len(intervals)}"]
         for n, (start, end, label) in enumerate(intervals, 1):
@@ -190,17 +191,6 @@ def encode(tiers: Mapping[str, Segments], duration: float) -> bytes:
                 f"{'':12}text = {_quoted(label)}",
             ]
     return "".join(f"{line}\n" for line in lines).encode("utf-8", "backslashreplace")
-
-
-def _gapless(segments: Segments, duration: float) -> Iterator[tuple[float, float, str]]:
-    reached = 0.0
-    for start, end, label in zip(segments.starts, segments.ends, segments.labels, strict=True):
-        for edge, text in (min(start, duration), ""), (min(end, duration), label):
-            if edge > reached:
-                yield reached, edge, text
-                reached = edge
-    if reached < duration:
-        yield reached, duration, ""
 
 
 def _domain(start: float, end: float, indent: int) -> list[str]:

@@ -1,0 +1,58 @@
+"""Each hand-derived gradient against finite differences of the loss that its docstring names."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special
+
+from pat_tools.pat.enhance import features, mask
+from pat_tools.pat.enhance.training import SCORED, mask_gradient
+from pat_tools.pat.pitch.training import OUTLIER, SLIP, candidate_gradient, frame_gradient
+
+pytestmark = pytest.mark.parametrize("seed", range(3))
+
+
+def check(gradient, loss, outputs):
+    numerical = optimize.approx_fprime(outputs.ravel(), lambda flat: loss(flat.reshape(outputs.shape)), 1e-7)
+    assert np.abs(numerical).max() > 0.01
+    np.testing.assert_allclose(gradient.ravel(), numerical, atol=1e-5)
+
+
+def test_of_the_candidates(seed):
+    rng = np.random.default_rng(seed)
+    odds, right = rng.normal(0, 2, (12 * 4, 1)), rng.random((12, 4)) < 0.3
+    right = np.column_stack([right, ~right.any(axis=1)])
+
+    def loss(odds):
+        chosen = special.softmax(np.column_stack([odds.reshape(12, 4), np.zeros(12)]), axis=1)
+        return -np.log((chosen * right).sum(axis=1)).mean()
+
+    check(candidate_gradient(right, odds), loss, odds)
+
+
+def test_of_voicing_and_the_correction(seed):
+    rng = np.random.default_rng(seed)
+    outputs, weights = rng.normal(0, 0.3, (20, 4)), rng.random(20)
+    errors = rng.normal(size=(20, 2)) * rng.choice([0.1, 4], (20, 2))
+    errors[:3] = -np.inf  # The reference is unvoiced.
+    voiced = np.abs(errors) < SLIP
+
+    def loss(outputs):
+        entropy = -special.log_expit(np.where(voiced, 1, -1) * outputs[:, ::2])
+        huber = special.huber(OUTLIER, np.where(voiced, outputs[:, 1::2] - errors, 0)) / OUTLIER
+        return weights @ (entropy + huber).sum(axis=1)
+
+    check(frame_gradient(errors, weights, outputs), loss, outputs)
+
+
+def test_of_the_enhancers_mask(seed):
+    rng = np.random.default_rng(seed)
+    spread = mask.spreading(features.BINS_TO_8KHZ)[:, SCORED].astype(float)
+    cues = rng.normal(size=(features.CUES - 1, 2, len(SCORED)))
+    noisy, clean, weights = rng.random((3, 2, len(SCORED)))
+    outputs = rng.normal(0, 0.5, (2, mask.OUTPUTS))
+
+    def loss(outputs):
+        error = np.sqrt(mask.gains(outputs, cues, spread)) * noisy - clean
+        return (1 - mask.LEAST_GAIN) * (weights * error**2).sum()
+
+    check(mask_gradient(np.stack([*cues, noisy, clean]), spread, weights, outputs), loss, outputs)

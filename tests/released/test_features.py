@@ -1,0 +1,86 @@
+"""A saved network names its inputs, and a name means for ever what it meant when it was released.
+
+`features.json` holds each one's mean and mean square on the example. A new feature adds an entry there.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pat_tools
+from pat_tools.dsp.signal.stream import from_array
+from pat_tools.formats import store
+from pat_tools.pat.enhance import features
+from pat_tools.pat.pitch import tracker
+from pat_tools.pat.pitch.candidates import CandidateScorer
+from pat_tools.pat.pitch.features import CANDIDATE_FEATURES, PATH_FEATURES
+from pat_tools.pat.tube.observation import observe_whitened
+from pat_tools.pat.tube.recording import Recording
+
+HERE = Path(__file__).parent
+RELEASED = HERE / "format1/built-in.h5"
+
+
+def moments(speech):
+    """The path's features include its candidates'."""
+    model, noisy = (
+        pat_tools.load_model(RELEASED),
+        speech + np.random.RandomState(0).normal(0, 0.003, len(speech)),
+    )
+    settings, recording = model.settings, Recording(from_array(noisy, 16000))
+    (observation,) = observe_whitened(settings, recording, stride=tracker.STRIDE)
+    scorer = CandidateScorer(model.tube, settings)
+    path = tracker.choose_path(scorer, model.networks.candidates, observation, range(settings.pitch_count))
+    ((_, _, measured),) = features.observe(recording.stream, model.tracker.decode(recording, (60, 500)), None)
+    groups = {
+        "frames": PATH_FEATURES.views(path.features.T),
+        "enhancer": features.ENHANCER_FEATURES.views(measured.inputs.T),
+        "enhancer.cues": dict(zip(features.CUE_NAMES, measured.cues, strict=True)),
+    }
+    return {
+        f"{group}.{name}": [float(np.mean(values)), float(np.mean(values**2))]
+        for group, own in groups.items()
+        for name, values in own.items()
+    }
+
+
+def test_released_features_keep_their_meaning(speech):
+    found, expected = moments(speech), json.loads((HERE / "features.json").read_text())
+    assert set(found) == set(expected)
+    for name in expected:
+        assert found[name] == pytest.approx(expected[name], rel=0.01, abs=0.002), name
+
+
+def edited(tmp_path, inputs, arrays=None):
+    stored = store.read(RELEASED)
+    parts = replace(stored.parts, inputs=inputs, arrays=stored.parts.arrays | (arrays or {}))
+    (tmp_path / "edited.h5").write_bytes(store.encode(replace(stored, parts=parts)))
+    return tmp_path / "edited.h5"
+
+
+def test_a_network_gets_the_features_that_its_file_names(speech, tmp_path):
+    names, arrays = list(CANDIDATE_FEATURES.names[::-1]), store.read(RELEASED).parts.arrays
+    order = CANDIDATE_FEATURES.select(np.arange(CANDIDATE_FEATURES.width), names)
+    turned = {name: arrays[name][order] for name in ("candidates.centre", "candidates.spread")}
+    turned["candidates.weights.0"] = arrays["candidates.weights.0"][:, order]
+    model = pat_tools.load_model(edited(tmp_path, {"candidates": names}, turned))
+    found, expected = (pat_tools.pitch(speech, 16000, model=each).voicing for each in (model, RELEASED))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    pat_tools.save_model(model, tmp_path / "again.h5")
+    assert pat_tools.model_info(tmp_path / "again.h5")["network_inputs"]["candidates"] == names
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ({"frames": ["jitter"]}, "'jitter', which is unknown, so upgrade"),
+        ({"enhancer.cues": ["comb"]}, "upgrade"),
+        ({"candidates": ["semitones"]}, "damaged"),
+    ],
+)
+def test_features_that_do_not_fit_are_refused(tmp_path, inputs, cause):
+    with pytest.raises(pat_tools.PatError, match=cause):
+        pat_tools.load_model(edited(tmp_path, inputs))

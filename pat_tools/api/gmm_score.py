@@ -29,6 +29,7 @@ SUMMARY_HEADER = table.line(["speaker", "model", "files", "log_likelihood", "llr
 ENDING, SUMMARY_ENDING = ".scores.csv", ".speaker.csv"
 MODEL_ENDINGS = ".h5", ".hdf5"
 type Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
+COST = 0.4  # see `parallel.cost`
 
 
 @dataclass(frozen=True)
@@ -107,9 +108,13 @@ class Scorer:
         if summary:
             output_format = OutputFormat(SUMMARY_ENDING, _summary, SUMMARY_HEADER)
             of_group = partial(_of_group, analyse)
-            batch.write(BatchJob(of_group, output_format, self._files, regroup=by_speaker), inputs, to)
+            batch.write(
+                BatchJob(of_group, output_format, self._files, regroup=by_speaker, cost=COST), inputs, to
+            )
         else:
-            batch.write(BatchJob(analyse, OutputFormat(ENDING, _rows, HEADER), self._files), inputs, to)
+            batch.write(
+                BatchJob(analyse, OutputFormat(ENDING, _rows, HEADER), self._files, cost=COST), inputs, to
+            )
 
     def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
         with source.open() as stream:

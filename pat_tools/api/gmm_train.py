@@ -28,6 +28,7 @@ from pat_tools.gmm.settings import PRESETS, Settings
 from pat_tools.gmm.speaker import Speaker
 
 EXCERPT = 200  # frames that are kept or left together, once there are too many
+COST = 0.5  # see `parallel.cost`
 ENDING = ".h5"
 BANDWIDTH_STEP = 100  # Hz
 NO_SPEECH = "found no speech, so it is left out"
@@ -124,7 +125,14 @@ def train_speaker(
     method, read = _Training.of(**options), models.files([options.get("init")])
     machines = Machines(jobs, scheduler, progress)
     with training_run.begin(
-        Inputs.of(inputs), Speaker.KIND, method, output, machines, also_reads=read, usual_notices=[NARROW]
+        Inputs.of(inputs),
+        Speaker.KIND,
+        method,
+        output,
+        machines,
+        also_reads=read,
+        routine_notices=[NARROW],
+        cost=COST,
     ) as begun:
         return models.written(method.train(begun), begun.file)
 
@@ -150,6 +158,7 @@ def train_speakers(
         OutputFormat(ENDING, _chunks, binary=True),
         read,
         regroup=partial(_groups, method),
+        cost=COST,
     )
     batch.write(
         job,

@@ -28,6 +28,7 @@ from pat_tools.pat.pitch import ranges
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
+COST = 3.0  # see `parallel.cost`
 KNOWN_SHARE = 0.8  # of the labels. Two phone sets share most of their consonants by chance.
 UNLABELLED = "found no phone labels with times, so it is normalized without"
 FOREIGN = "the labels' phones are not the voice's, so it is normalized without them"
@@ -58,14 +59,14 @@ class Normalizer:
         self._files = models.files([model])
         if preset and type(choose_preset(PRESETS, preset)) is not type(self.voice.settings):
             raise UsageError(f"this voice is not for that method; train one with lsp-train --preset {preset}")
-        self._usual = [UNLABELLED] if labels is None and tier is None else []
+        self._routine = [UNLABELLED] if labels is None and tier is None else []
 
     @public()
     def __call__(self, audio: AudioInput, rate: float | None = None) -> Audio:
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
         with opened_alone(audio, rate) as (source, stream):
             result, _, said = self._convert(True, source, stream)
-        (notices := Notices(self._usual)).add(source.name, said)
+        (notices := Notices(self._routine)).add(source.name, said)
         notices.say()
         return whole(result)
 
@@ -78,7 +79,7 @@ class Normalizer:
         reads = self._labels.files_for if self._labels else None
         survey = sample, self.voice.statistics
         batch.write(
-            BatchJob(analyse, WAV, self._files, reads, survey, usual_notices=self._usual),
+            BatchJob(analyse, WAV, self._files, reads, survey, routine_notices=self._routine, cost=COST),
             inputs,
             Destination(**destination),
         )
@@ -91,7 +92,7 @@ class Normalizer:
         else:
             notices = [VOICE_UNLABELLED] if segments else []
         f0 = models.built_in().tracker.decode(Recording(stream), ranges.DEFAULT_RANGE).f0
-        return self.voice.analyze(
+        return self.voice.analyse(
             SpeechParameters.of(stream, f0, self.voice.settings.rate), labelling
         ), notices
 

@@ -28,6 +28,7 @@ from pat_tools.pat.pitch import ranges
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
+COST = 3.0  # see `parallel.cost`
 UNLABELLED = "found no phone labels with times, so the labelled recordings' HMMs stand in for them"
 
 
@@ -59,7 +60,14 @@ def train_voice(
     reader, reads = _Reader(trainer, found, inputs.is_one_file), found.files_for if found else None
     cache_key = "voice", reader, seed, skip_bad
     with training_run.begin(
-        inputs, Voice.KIND, cache_key, output, Machines(**machines), reads=reads, usual_notices=[UNLABELLED]
+        inputs,
+        Voice.KIND,
+        cache_key,
+        output,
+        Machines(**machines),
+        reads=reads,
+        routine_notices=[UNLABELLED],
+        cost=COST,
     ) as begun:
         if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
             notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")

@@ -32,7 +32,7 @@ def model_info(path: Storable | Name | None = None, *, plot: Name | None = None)
     facts: dict[str, Any] = {"kind": stored.kind, "format_version": stored.format_version}
     if isinstance(model, PatModel):
         facts["pitch_range_hz"] = [round(limit, 1) for limit in model.settings.pitch_range]
-        facts |= {"fingerprint": model.fingerprint, "calibrated": model.is_calibrated}
+        facts |= {"fingerprint": model.fingerprint, "calibrated": model.has_networks}
     if plot is not None:
         from pat_tools.api.common.envelope_plots import envelopes
 

@@ -35,6 +35,8 @@ class Tracker(PatCommand[PitchTrack]):
     options are those of `PatCommand`.
     """
 
+    cost = 0.7
+
     @public(PatCommand)
     def __init__(
         self,
@@ -88,10 +90,9 @@ class Tracker(PatCommand[PitchTrack]):
             if summary
             else output_formats[format]
         )
-        is_quick = bool(self.model and self.model.is_calibrated) and not self.self_train
         regroup = _with_distinct_keys if format == "ark" else None
         job = self._job(inputs := Inputs.of(inputs), output_format)
-        batch.write(replace(job, regroup=regroup, is_quick=is_quick), inputs, to)
+        batch.write(replace(job, regroup=regroup), inputs, to)
 
     def _rows(self, unvoiced: str, source: Source, track: PitchTrack) -> Iterator[bytes]:
         return tracks.rows(source.name, track.with_hop(self.hop), unvoiced, source.parts)

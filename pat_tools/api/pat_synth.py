@@ -159,7 +159,7 @@ class Synthesizer(PatCommand[Stream]):
         points = given.as_points() if given else None
         f0 = on_frames(given, stream) if given and not points else None
         if given:
-            tracks.check_speakable(given.f0 if f0 is None else f0)
+            tracks.check_f0_range(given.f0 if f0 is None else f0)
         if points and points.duration is None and points.time[-1] > stream.total + POINTS_OVERRUN:
             raise InputError(
                 f"the track runs to {points.time[-1]:g} s, and the audio to {stream.total:g} s; "

@@ -32,10 +32,10 @@ from pat_tools.pat.model import PatModel
 from pat_tools.pat.training import Gather
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import (
-    CALIBRATION_SETTINGS,
     DEFAULT,
     KINDS,
     MOST_CLUSTERS,
+    NETWORK_SETTINGS,
     PRESETS,
     PaperSettings,
     TubeSettings,
@@ -118,8 +118,8 @@ def train(
     refuse_unused_by(parent, chosen, settings)
     if keep_tube:
         refuse_unused(settings, ["tied_noise"], "with --keep-tube")
-    if parent and parent.is_calibrated and not reference_pitch and clean is None:
-        refuse_unused(settings, CALIBRATION_SETTINGS, "where no calibration is trained")
+    if parent and parent.has_networks and not reference_pitch and clean is None:
+        refuse_unused(settings, NETWORK_SETTINGS, "where no network is trained")
     inputs, phone_labels = Inputs.of(inputs), Labels(as_labels(labels), tier) if supervised else None
 
     cleans = None if clean is None else Counterparts(clean)

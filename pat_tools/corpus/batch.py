@@ -13,14 +13,12 @@ from pat_tools.corpus.outputs.cache_keys import CacheKeys
 from pat_tools.corpus.outputs.destination import Destination
 from pat_tools.corpus.outputs.folder import UNKNOWN, Folder
 from pat_tools.corpus.outputs.output_format import OutputFormat
+from pat_tools.corpus.parallel.cost import is_brief
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import BatchJob, Task
 from pat_tools.errors import UsageError
 from pat_tools.formats import kinds
 from pat_tools.formats.files import STANDARD, discard_draft
-
-FEW_BYTES, LEAST_BYTES = 2**24, 2**16  # The second stands for the cost of any file.
-PACKING, LOSSY_PACKING = {".wav": 1, ".flac": 2}, 16
 
 
 def write[Result](job: BatchJob[Result], inputs: Inputs, to: Destination) -> None:
@@ -33,6 +31,7 @@ def write[Result](job: BatchJob[Result], inputs: Inputs, to: Destination) -> Non
 def run[Result](
     job: BatchJob[Result], sources: Sequence[Source], to: Destination, folder: Folder | None = None
 ) -> None:
+    stays_here = to.jobs is None and to.plot is None and is_brief(sources, job.cost)
     sources = job.regroup(sources) if job.regroup else sources
     output_format, folder = job.output_format, folder or (None if to.out_dir is None else Folder(to.out_dir))
     plots = Folder(to.plot) if to.plot is not None and to.plots_in_folder else None
@@ -47,38 +46,23 @@ def run[Result](
     single_file.refuse_pipes(sources, to)
     with ExitStack() as stack:
         stack.push(lambda failure, *_: _clear_up(tasks, [folder, plots], failed=bool(failure)))
-        stack.callback((notices := Notices(job.usual_notices)).say)
+        stack.callback((notices := Notices(job.routine_notices)).say)
         if not folder:
             add = stack.enter_context(single_file.shared(to.output or STANDARD, output_format))
         count = len(tasks) if folder or output_format.header is not None else 0
-        if job.is_quick and to.jobs is None and to.plot is None and _are_few(sources):
-            count = min(count, 1)
-        pool = stack.enter_context(to.workers(count))
+        pool = stack.enter_context(to.workers(min(count, 1) if stays_here else count))
         if job.survey:
             known = speakers.survey(*job.survey, sources, {each.source.speaker for each in tasks}, pool)
             tasks = [
                 replace(each, source=replace(each.source, known=known.get(each.source.speaker)))
                 for each in tasks
             ]
-        lean = BatchJob(
-            job.analyse, output_format
-        )  # the rest may be large, and would be sent to every worker
+        # The rest of the job may be large, and would be sent to every worker.
+        lean = BatchJob(job.analyse, output_format)
         for name, own_notices, chunks in pool.map(lean.perform, tasks, "files"):
             notices.add(name, own_notices)
             if not folder:
                 add(chunks)
-
-
-def _are_few(sources: Sequence[Source]) -> bool:
-    """Whether they hold only some minutes of audio, going by the sizes of their files."""
-    room = FEW_BYTES
-    for source in sources:
-        if source.is_command or not os.path.isfile(source.target):
-            return False
-        packing = PACKING.get(kinds.ending(source.target), LOSSY_PACKING)
-        if (room := room - packing * max(os.path.getsize(source.target), LEAST_BYTES)) < 0:
-            return False
-    return True
 
 
 def _plan[Result](
@@ -94,9 +78,8 @@ def _plan[Result](
     endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]
     endings += [(plots, output_format.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]
-    home_path = (
-        os.path.abspath(folder.path) if folder and output_format.index else None
-    )  # which an index holds
+    # An index holds its folder's path.
+    home_path = os.path.abspath(folder.path) if folder and output_format.index else None
     cache_keys = CacheKeys((job.analyse, output_format, home_path), sources, job.reads, bool(job.survey))
     paths = [os.path.join(home.path, name) for home, own in names for name in own]
     singles = to.output, None if plots else to.plot, single_file.index_of(to.output, output_format)

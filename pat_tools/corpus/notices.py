@@ -8,10 +8,10 @@ NAMED = 3
 
 
 class Notices:
-    """Collects notices. One that is listed in `usual` is left out if it applies to every recording."""
+    """Collects notices. One that is listed in `routine` is left out if it applies to every recording."""
 
-    def __init__(self, usual: Container[str] = ()) -> None:
-        self._routine, self._all = usual, set[str]()
+    def __init__(self, routine: Container[str] = ()) -> None:
+        self._routine, self._all = routine, set[str]()
         self._names: dict[str, dict[str, None]] = {}
 
     def add(self, name: str, notices: Iterable[str]) -> None:

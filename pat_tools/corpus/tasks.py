@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pat_tools.corpus.outputs import single_file
 from pat_tools.corpus.outputs.folder import Output
 from pat_tools.corpus.outputs.output_format import OutputFormat
+from pat_tools.corpus.parallel.cost import HIGH
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
@@ -49,8 +50,8 @@ class BatchJob[Result]:
     survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
     in_context: bool = False  # see `inputs.segments.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
-    usual_notices: Sequence[str] = ()
-    is_quick: bool = False  # A few minutes of audio take less time than starting workers does.
+    routine_notices: Sequence[str] = ()
+    cost: float = HIGH  # see `parallel.cost`
 
     def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
         """Return the name, any notices, and the result unless it was written to a file of its own."""

@@ -18,6 +18,7 @@ from pat_tools.corpus.outputs import guards, single_file
 from pat_tools.corpus.outputs.cache_keys import digest
 from pat_tools.corpus.parallel import checkpoint
 from pat_tools.corpus.parallel.checkpoint import Checkpoint
+from pat_tools.corpus.parallel.cost import HIGH, is_brief
 from pat_tools.corpus.parallel.machines import Machines
 from pat_tools.corpus.parallel.workers import Workers
 from pat_tools.corpus.source import Name, Source
@@ -140,7 +141,8 @@ def begin(
     *,
     reads: Callable[[Source], Sequence[str]] | None = None,
     also_reads: Iterable[Name] = (),
-    usual_notices: Sequence[str] = (),
+    routine_notices: Sequence[str] = (),
+    cost: float = HIGH,
 ) -> Iterator[TrainingRun]:
     """`cache_key` is all that the model depends on, besides the inputs and what it `reads` for each.
 
@@ -160,11 +162,13 @@ def begin(
                 digest(cache_key, versions, [(file, stamp(file)) for file in read]) if all(versions) else None
             )
         kept = checkpoint.beside(output, known, shared=machines.scheduler is not None)
-        saved, notices = stack.enter_context(kept), Notices(usual_notices)
+        saved, notices = stack.enter_context(kept), Notices(routine_notices)
         if output is not None:
             file = stack.enter_context(single_file.single(output, binary=True))
-        # One long recording makes work for many.
-        count = len(sources) if len(sources) > 1 or not _is_long(sources[0]) else 2**16
+        if machines.jobs is None and is_brief(sources, cost):
+            count = 1
+        else:  # One long recording makes work for many.
+            count = len(sources) if len(sources) > 1 or not _is_long(sources[0]) else 2**16
         yield TrainingRun(
             sources, len(sources), stack.enter_context(machines.workers(count)), saved, notices, file
         )

@@ -33,7 +33,7 @@ class DefaultVoice(Voice):
         arrays = {f"bank.{name}": getattr(self.bank, name) for name in names}
         return replace(parts, arrays=parts.arrays | arrays | {"bank.heard": np.array([self.bank.bandwidth])})
 
-    def analyze(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
+    def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
         return Utterance.of(analyse(parameters, self.settings, with_levels=True, with_lsps=False), labelling)
 
     def sample(self, utterance: Utterance) -> SpeakerSample:

@@ -27,7 +27,7 @@ class PaperVoice(Voice):
         parts = super().parts()
         return replace(parts, arrays=parts.arrays | {"residuals": self.residuals})
 
-    def analyze(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
+    def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
         """LSPs are needed only to recognize the phones that no label gives."""
         with_lsps = not labelling or -1 in labelling.phones
         return Utterance.of(

@@ -70,7 +70,7 @@ class Voice(ABC):
     unused_settings: dict[str, Any] = field(default_factory=dict)  # the other method's, as its file had them
 
     @abstractmethod
-    def analyze(self, parameters: Parameters, labelling: Labelling | None) -> Utterance: ...
+    def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance: ...
 
     @abstractmethod
     def convert(self, utterance: Utterance, speaker: SpeakerStatistics, ratio: float) -> Stream:

@@ -59,7 +59,7 @@ class DefaultModel(PatModel):
         return LatticeTracker(self.settings, self.tube)
 
     @property
-    def is_calibrated(self) -> bool:
+    def has_networks(self) -> bool:
         return self.networks is not None
 
     @cached_property
@@ -75,16 +75,16 @@ class DefaultModel(PatModel):
             return self
         return replace(self, enhancer=other.enhancer)
 
-    def analyze(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters:
+    def analyse(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters:
         return SpeechParameters(recording.steady, decoded.f0)
 
     def cluster(self, recording: Recording, decoded: PitchDecoding) -> ClusterTrack:
-        return self._decode_clusters(recording, envelope_features(self.analyze(recording, decoded)))
+        return self._decode_clusters(recording, envelope_features(self.analyse(recording, decoded)))
 
     def resynthesize(
         self, recording: Recording, decoded: PitchDecoding, mode: Mode, target: PitchTarget | None
     ) -> Stream:
-        parameters, means = self.analyze(recording, decoded), None
+        parameters, means = self.analyse(recording, decoded), None
         stream = parameters.stream
         if mode == "enhance":
             assert self.enhancer

@@ -47,7 +47,7 @@ class PatModel(TubeModel, ABC):
     def tracker(self) -> PitchTracker: ...
 
     @abstractmethod
-    def analyze(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters: ...
+    def analyse(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters: ...
 
     @abstractmethod
     def cluster(self, recording: Recording, decoded: PitchDecoding) -> ClusterTrack:
@@ -72,7 +72,7 @@ class PatModel(TubeModel, ABC):
         """A checksum of the clusters' parameters, which tells whether two models' cluster numbers agree."""
 
     @property
-    def is_calibrated(self) -> bool:
+    def has_networks(self) -> bool:
         """Whether it has trained tracker networks. Without them, the lattice tracks the pitch."""
         return False
 

@@ -43,7 +43,7 @@ class PaperModel(PatModel):
     def used_clusters(self) -> Indices:
         return np.arange(self.settings.clusters)
 
-    def analyze(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters:
+    def analyse(self, recording: Recording, decoded: PitchDecoding) -> SpeechParameters:
         """Low-frequency drift is not removed, as the paper models all bins from 0 Hz."""
         return SpeechParameters(recording.stream, decoded.f0)
 
@@ -58,7 +58,7 @@ class PaperModel(PatModel):
         self, recording: Recording, decoded: PitchDecoding, mode: Mode, target: PitchTarget | None
     ) -> Stream:
         """By eq. 27 for `mu`, and otherwise by eq. 26, which `enhance` leaves without the noise of eq. 28."""
-        parameters, f0 = self.analyze(recording, decoded), decoded.f0
+        parameters, f0 = self.analyse(recording, decoded), decoded.f0
         if mode == "mu":
             track = self.cluster(recording, decoded)
             return rendered(

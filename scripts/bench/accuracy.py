@@ -11,6 +11,7 @@ from scripts.bench.common import (
     Signals,
     counts,
     edinburgh,
+    every_tenth,
     labelled,
     pat_pitch,
     score,
@@ -80,6 +81,7 @@ def paper(corpora: Path) -> None:
     printed, _ = pat_pitch(_later(clean), *PAPER, "--set", "aperiodic=0")
     rows = [
         ["`--preset paper`", *score(f0, truths).values()],
+        ["Every tenth sentence", *score(f0, every_tenth(truths)).values()],
         ["Sentences 026-050", *score(f0, _later(truths)).values()],
         ["The same with `--set aperiodic=0`", *score(printed, _later(truths)).values()],
     ]

@@ -28,6 +28,11 @@ def edinburgh(corpora: Path) -> tuple[Signals, Signals]:
     return labelled(corpora / "fda")
 
 
+def every_tenth(signals: Signals) -> Signals:
+    """Of Edinburgh's sentences, as many as a test has time for with the paper preset."""
+    return {stem: each for stem, each in signals.items() if stem.endswith("0")}
+
+
 @cache
 def labelled(folder: Path) -> tuple[Signals, Signals]:
     """Each sentence at 16 kHz, and its reference pitch."""

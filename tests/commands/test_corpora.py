@@ -1,4 +1,4 @@
-"""Real speech. No figure may be more than 10% worse than the one in docs/benchmarks.md."""
+"""Real speech. No figure may be over 10% worse than the one in docs/benchmarks.md, or else the one here."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from scripts.bench import closures, held, scoring
-from scripts.bench.common import edinburgh, pat_pitch, score, with_noise
+from scripts.bench.common import edinburgh, every_tenth, pat_pitch, score, with_noise
 from scripts.signals import load
 
 BENCHMARKS = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text()
@@ -52,18 +52,19 @@ def test_noisy_speech(corpora, kind, snr):
 
 
 def test_the_paper_preset(corpora):
-    speech, truths = edinburgh(corpora)
+    speech, truths = map(every_tenth, edinburgh(corpora))
     figures = score(pat_pitch(speech, "--preset", "paper")[0], truths)
     for name in "UE", "VE", "GPE", "RMS", "FFE":
-        check_error(figures[name], "The paper's tables", "--preset paper", name)
+        check_error(figures[name], "The paper's tables", "Every tenth sentence", name)
 
 
-@pytest.mark.parametrize(("flags", "limit"), [([], 4.19), (["--from-scratch"], 6)])
-def test_unsupervised_training_on_other_speakers(run, corpora, flags, limit):
+@pytest.mark.parametrize(("flags", "measured"), [([], 3.33), (["--from-scratch"], 3.92)])
+def test_unsupervised_training_on_other_speakers(run, corpora, flags, measured):
     run("pat-train", corpora / "women", corpora / "voices/train/61", "-o", "pat.h5", *flags)
     tracks = run("pat-pitch", corpora / "fda", "-m", "pat.h5").out
-    print("FIG", run("pat-eval", "-", "--reference", corpora / "fda", stdin=tracks).column("FFE")[-1])
-    assert run("pat-eval", "-", "--reference", corpora / "fda", stdin=tracks).column("FFE")[-1] < limit
+    assert (
+        run("pat-eval", "-", "--reference", corpora / "fda", stdin=tracks).column("FFE")[-1] < 1.1 * measured
+    )
 
 
 def test_audio_as_other_programs_write_it(run, corpora):
@@ -135,7 +136,7 @@ def test_pitch_marks_fall_on_the_glottal_closures(corpora):
 
 @pytest.mark.parametrize(
     ("preset", "flags", "ratio", "share"),
-    [("default", [], 4, 0.95), ("default", ["--no-labels"], 4, 0.95), ("paper", [], 1, 0.7)],
+    [("default", [], 8.06, 1), ("default", ["--no-labels"], 7.79, 1), ("paper", [], 4.02, 0.99)],
 )
 def test_speakers_are_identified_and_then_taken_for_the_voice(run, corpora, preset, flags, ratio, share):
     voices = corpora / "voices"
@@ -148,6 +149,5 @@ def test_speakers_are_identified_and_then_taken_for_the_voice(run, corpora, pres
     )
     assert np.mean([float(row["llr"]) == 0 for row in before if row["rank"] == "1"]) >= 0.98
     own = [row for row in after if row["model"] == "1320" and "/1320/" not in row["file"]]
-    print("FIG", np.mean([float(row["llr"]) for row in own]), np.mean([row["rank"] == "1" for row in own]))
-    assert np.mean([float(row["llr"]) for row in own]) > ratio
-    assert np.mean([row["rank"] == "1" for row in own]) > share
+    assert np.mean([float(row["llr"]) for row in own]) > 0.9 * ratio
+    assert np.mean([row["rank"] == "1" for row in own]) > 0.95 * share

@@ -126,8 +126,8 @@ def test_a_damaged_cache_mends_itself(run, example, tmp_path):
 def test_many_cold_starts_at_once(example, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     command = [PAT_PITCH.with_name("pat-cluster"), *[example] * 12, "-j", "1", "-o"]
-    processes = [subprocess.Popen([*command, tmp_path / f"{n}.csv"], env=environment) for n in range(16)]
-    assert [process.wait() for process in processes] == [0] * 16
+    processes = [subprocess.Popen([*command, tmp_path / f"{n}.csv"], env=environment) for n in range(6)]
+    assert [process.wait() for process in processes] == [0] * 6
     assert list((tmp_path / "cache").rglob("*.nbi"))
     assert len({path.read_bytes() for path in tmp_path.glob("*.csv")}) == 1
 

@@ -213,3 +213,11 @@ def test_a_killed_training_goes_on_to_the_same_model(run, example, command):
     checkpoint.save("iterations", arrays, facts | {"objectives": [12345.0, *facts["objectives"][1:]]})
     run(*command, "-o", "m.h5")
     assert pat_tools.model_info("m.h5")["training"]["objective_per_frame"][0] == 12345
+
+
+def test_trainings_whose_names_begin_alike_keep_their_own_checkpoints(tmp_path):
+    from pat_tools.corpus.parallel.checkpoint import beside
+
+    first, second = (tmp_path / f"{'a' * 60}{number}.h5" for number in (1, 2))
+    with beside(first, "key1", shared=False) as one, beside(second, "key2", shared=False) as other:
+        assert one.folder.exists() and other.folder.exists()

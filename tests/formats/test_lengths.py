@@ -60,7 +60,7 @@ def test_a_stale_size_in_other_formats(speech, tmp_path, kind, name):
 
 
 @pytest.mark.parametrize("stated", [1000, 0x7FFFF000])
-def test_a_size_that_wrapped_or_was_outgrown(tmp_path, stated):
+def test_a_size_that_wrapped_or_was_outgrown(tmp_path, stated, monkeypatch):
     from pat_tools.formats.audio import truncation
 
     soundfile.write(path := tmp_path / "a.wav", np.full(4000, 0.3), 16000)
@@ -68,6 +68,16 @@ def test_a_size_that_wrapped_or_was_outgrown(tmp_path, stated):
     os.truncate(path, end := 44 + 2**32 + 1000)  # sparse
     with path.open("ab") as file:
         file.write(LIST)
+    # Reading gigabytes of zeros takes long, so only their first and last blocks are searched.
+    whole = truncation.chunks
+    monkeypatch.setattr(
+        truncation,
+        "chunks",
+        lambda file, start, end, **more: [
+            *whole(file, start, min(start + 2**20, end), **more),
+            *whole(file, max(start, end - 2**20), end, **more),
+        ],
+    )
     with path.open("rb", buffering=0) as file:
         assert truncation.extent(file, head)[:2] == (44, end)
 

@@ -30,8 +30,8 @@ def check_fit(model: PatModel, settings: TubeSettings) -> None:
 
 def refuse_unused_by(model: PatModel | None, settings: TubeSettings, asked: Mapping[str, Any] | None) -> None:
     """Refuse settings that such a model never reads, in training or in use."""
-    if model and model.is_calibrated:
-        refuse_unused(asked, LATTICE_SETTINGS, "on a calibrated model, such as the built-in one")
+    if model and model.has_networks:
+        refuse_unused(asked, LATTICE_SETTINGS, "on a model with networks, such as the built-in one")
     if isinstance(settings, DefaultSettings):
         refuse_unused(asked, ["viterbi"], "where whiten is true")
 

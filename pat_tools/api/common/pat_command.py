@@ -13,6 +13,7 @@ from pat_tools.api.common.choices import check_fit, refuse_unused_by
 from pat_tools.checked import choose_preset, refuse_unused
 from pat_tools.corpus.inputs.recordings import AudioInput, Inputs, is_audio, opened_alone
 from pat_tools.corpus.outputs.output_format import OutputFormat
+from pat_tools.corpus.parallel.cost import HIGH
 from pat_tools.corpus.sidecars.tracks import Tracks
 from pat_tools.corpus.source import Name, Source, is_name
 from pat_tools.corpus.tasks import BatchJob, Outcome
@@ -28,7 +29,7 @@ from pat_tools.pat.pitch import ranges
 from pat_tools.pat.pitch.ranges import Limits
 from pat_tools.pat.tube.observation import measure_background
 from pat_tools.pat.tube.recording import Background, Recording
-from pat_tools.pat.tube.settings import CALIBRATION_SETTINGS, KINDS, PRESETS
+from pat_tools.pat.tube.settings import KINDS, NETWORK_SETTINGS, PRESETS
 
 
 class DecodingOptions(TypedDict, total=False):
@@ -57,6 +58,7 @@ class PatCommand[Result](ABC):
     """
 
     default_range = ranges.DEFAULT_RANGE
+    cost = 2.5  # with a model that has networks; see `parallel.cost`
     in_context = True  # segments are decoded among their surroundings, and cut out afterwards
 
     def __init__(
@@ -83,7 +85,7 @@ class PatCommand[Result](ABC):
             if self.settings != self.model.settings:
                 self.model = replace(self.model, settings=self.settings)
         refuse_unused_by(self.model, self.settings, settings)
-        refuse_unused(settings, CALIBRATION_SETTINGS, "outside pat-train")
+        refuse_unused(settings, NETWORK_SETTINGS, "outside pat-train")
         if not self.self_train:
             refuse_unused(settings, ("iterations", "viterbi"), "without --self-train")
         self.limits = ranges.search_range(self.settings, fmin, fmax, self.default_range)
@@ -127,7 +129,8 @@ class PatCommand[Result](ABC):
 
     def _job(self, inputs: Inputs, output_format: OutputFormat[Result]) -> BatchJob[Result]:
         analyse, survey = partial(self._from_source, inputs.is_one_file), (self._pitches, self._range)
-        return BatchJob(analyse, output_format, self._files, self._reads, survey, self.in_context)
+        cost = self.cost if self.model and self.model.has_networks and not self.self_train else HIGH
+        return BatchJob(analyse, output_format, self._files, self._reads, survey, self.in_context, cost=cost)
 
     def _reads(self, source: Source) -> list[str]:
         return self._tracks.files_for(source) if self._tracks else []

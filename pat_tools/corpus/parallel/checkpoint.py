@@ -4,6 +4,7 @@ import glob
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -53,7 +54,9 @@ def beside(output: Name | None, cache_key: str | None, *, shared: bool) -> Itera
         with tempfile.TemporaryDirectory(prefix=".pat-", dir=os.getcwd() if shared else None) as name:
             yield Checkpoint(Path(name))
         return
-    prefix = os.path.join(os.path.dirname(path), f".{os.path.basename(path)[:50]}.training-")
+    home, name = os.path.split(path)
+    # The name is cut to fit, and its checksum tells it from others that begin alike.
+    prefix = os.path.join(home, f".{name[:50]}.{zlib.crc32(os.fsencode(name)):08x}.training-")
     for other in set(glob.glob(glob.escape(prefix) + "?" * len(cache_key))) - {prefix + cache_key}:
         shutil.rmtree(other, ignore_errors=True)
     with naming(path):

@@ -15,7 +15,7 @@ HTK_RATE = 10**7
 FEWEST_SAMPLES, FEWEST_HTK_UNITS = 100, 10**5
 CONTEXT = re.compile(r"[^-+]+-[^+]+\+.+")  # a triphone, or the start of an HTS full-context label
 # A comment, but not a spreadsheet's #REF! in place of a time; or Audacity's frequency range.
-REMARK = re.compile(r"#(?![A-Z/0]+[!?]?\t)|\\")
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?\t)|\\")
 CSV_ROW = re.compile(r'(?:"?[\d.]+(?:,\d+)?"?[,;\t]){2}')
 WORD = re.compile(r'"[^"\t]+"(?!\S)|\S+')
 SCORED = re.compile(r"\S+ +(?:-\d|\d+\.\d)")  # a label and its log likelihood
@@ -38,7 +38,7 @@ def decode(text: str, recording: AudioInfo, *, in_samples: bool = False, line: i
     lines = takewhile(lambda each: each != "///", map(str.strip, text.split("\n")))  # HTK's runners-up follow
     rows = [_row(place, each) for place, each in enumerate(lines, line) if each]
     marker = next((n for n, row in enumerate(rows) if row.text == "#"), -1)  # it ends xlabel's header
-    rows = [row for row in rows[marker + 1 :] if not REMARK.match(row.text)]
+    rows = [row for row in rows[marker + 1 :] if not COMMENT.match(row.text)]
     if _is_transcript(rows, marker >= 0):
         if 2 * sum(bool(CSV_ROW.match(row.text)) for row in rows) > max(2, len(rows)):
             raise InputError("it is CSV; save it with tabs between start, end and label, and without quotes")

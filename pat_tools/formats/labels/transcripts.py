@@ -13,13 +13,13 @@ KEYED_ENDING = ".trans.txt"  # LibriSpeech's
 MEGABYTES = 1024  # for a corpus
 LONGEST = 500_000  # characters for one recording, which is many hours
 TIMIT_RANGE = re.compile(r"\A\s*0 +\d{4,6} +(?=[^\n]+\s*\Z)")
-COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # from a recognizer's terminal output, or grep's
+ANSI_ESCAPE = re.compile(r"\x1b\[[\d;]*[mK]")  # from a recognizer's terminal output, or grep's
 SUBTITLE = re.compile(r"\d:\d\d[.,]\d+ *--> *\d")
 KEYED_LINE = re.compile(r'"?([^\s|,;"]+)"?[\s|,;]*(.*)')
 ARPABET = frozenset(
     "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH".split()  # noqa: E501, SIM905
 )
-DICTIONARY_REMARK = re.compile(r"^\s*(?:;;|#).*|\s#.*")
+DICTIONARY_COMMENT = re.compile(r"^\s*(?:;;|#).*|\s#.*")
 
 
 class TimedLabels(InputError):
@@ -28,7 +28,7 @@ class TimedLabels(InputError):
 
 def load(path: str) -> str:
     text = read_plain(path, MEGABYTES)
-    return "\n".join(COLOUR.sub("", text).removesuffix("\x1a").splitlines())
+    return "\n".join(ANSI_ESCAPE.sub("", text).removesuffix("\x1a").splitlines())
 
 
 def spoken(text: str) -> str:
@@ -68,7 +68,7 @@ def dictionary(path: str) -> Iterator[tuple[str, str]]:
     if not (text := load(path)).strip():
         raise InputError("it is empty")
     for place, line in enumerate(text.split("\n"), 1):
-        if fields := re.findall(r'[^\s,;"]+', DICTIONARY_REMARK.sub("", line)):
+        if fields := re.findall(r'[^\s,;"]+', DICTIONARY_COMMENT.sub("", line)):
             phones = [field.upper().rstrip("012") for field in fields[1:]]
             if UNDECODED.search(fields[0]):
                 raise InputError(f"line {place}: it is not UTF-8 or UTF-16; save the file as either")

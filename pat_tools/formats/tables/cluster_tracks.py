@@ -69,7 +69,7 @@ def read(path: str | Path, model: PatModel) -> dict[str, ClusterTrack]:
         "gain_db", gain_db <= max(loud_db + 20, 3), "is far over full scale; levels are below 0 dBFS"
     )
     f0 = tracks.pitches(found)
-    tracks.check_speakable(f0)
+    tracks.check_f0_range(f0)
 
     result = {}
     for name, (time, own) in tracks.recordings(found).items():

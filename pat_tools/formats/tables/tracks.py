@@ -17,7 +17,7 @@ ENDING, TIER_ENDING = ".f0.csv", ".PitchTier"
 HEADER = table.line(["file", "time", "f0", "voicing", "energy_db"])
 # Any of these tells which frames are voiced; the first that a file has is used.
 VOICING_COLUMNS = ("voiced", "f0", "voicing")
-SPEAKABLE = 20, 4000  # Hz
+F0_RANGE = 20, 4000  # Hz
 
 
 def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | None = None) -> Iterator[bytes]:
@@ -77,11 +77,9 @@ def _says_unvoiced(found: table.Table) -> bool:
     return "voicing" in found.columns and bool((found.numbers("voicing") <= 0.5).all())
 
 
-def check_speakable(f0: Floats) -> None:
-    if len(wild := f0[(f0 > 0) & ((f0 < SPEAKABLE[0]) | (f0 > SPEAKABLE[1]))]):
-        raise InputError(
-            f"an f0 of {wild[0]:g} is outside {SPEAKABLE[0]} to {SPEAKABLE[1]} Hz; unvoiced is 0"
-        )
+def check_f0_range(f0: Floats) -> None:
+    if len(wild := f0[(f0 > 0) & ((f0 < F0_RANGE[0]) | (f0 > F0_RANGE[1]))]):
+        raise InputError(f"an f0 of {wild[0]:g} is outside {F0_RANGE[0]} to {F0_RANGE[1]} Hz; unvoiced is 0")
 
 
 def recordings(found: table.Table) -> dict[str, tuple[Floats, Indices]]:

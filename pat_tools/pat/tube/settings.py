@@ -14,7 +14,7 @@ FIXED = (
     "lowest_midi", "highest_midi", "midi_step",
 )  # fmt: skip
 LATTICE_SETTINGS = "voicing_penalty", "switch_penalty", "step_limit", "step_cost", "silence"
-CALIBRATION_SETTINGS = "calibration_epochs", "calibration_frames"
+NETWORK_SETTINGS = "calibration_epochs", "calibration_frames"
 
 
 @dataclass(frozen=True)

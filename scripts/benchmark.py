@@ -10,7 +10,6 @@ SUITES = {
     "pitch": {
         "training": "speed.training",
         "accuracy": "accuracy.accuracy",
-        "held-out": "accuracy.held_out",
         "voices": "accuracy.voices",
         "speed": "speed.speed",
         "paper": "accuracy.paper",

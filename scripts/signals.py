@@ -19,8 +19,9 @@ def load(path: Path, rate: int) -> Signal:
 
 
 def load_f0(path: Path) -> Signal:
-    """The pitch in a reference track, whose columns are `time,f0`."""
-    return np.loadtxt(path, delimiter=",", skiprows=1, usecols=1, ndmin=1)
+    """The pitch from time 0 in a reference track, whose columns are `time,f0`. It may begin later."""
+    time, f0 = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1), ndmin=2).T
+    return np.pad(f0, (round(time[0] / HOP), 0))
 
 
 def save_f0(path: Path, f0: Signal) -> None:

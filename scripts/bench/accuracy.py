@@ -1,10 +1,13 @@
-"""Pitch accuracy on the Edinburgh database, and on synthetic voices."""
+"""Pitch accuracy on speech and song, in noise and rooms, and on synthetic voices."""
 
+from collections.abc import Iterable
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from pat_tools.dsp.tracks import metrics
+from pat_tools.dsp.tracks.contour import Contour
 from scripts import synthetic
 from scripts.bench.common import (
     RATE,
@@ -12,16 +15,16 @@ from scripts.bench.common import (
     counts,
     edinburgh,
     every_tenth,
-    labelled,
     pat_pitch,
     score,
     show,
     with_noise,
 )
-from scripts.bench.peers import PEERS
+from scripts.bench.conditions import CORPORA, NOISES, ROOMS, Condition, condition, figures, is_for_choosing
+from scripts.bench.peers import PEERS, fcpe
 from scripts.signals import HOP
 
-NOISES = ("white", 10), ("white", 0), ("coffee-shop", 5), ("city", 0)
+SHIFTS = np.arange(-8, 9, 2) / 1000  # seconds
 PAPER = "--preset", "paper"
 CALIBRATION_BINS = 10
 
@@ -35,40 +38,55 @@ def _later(signals: Signals, first: int = 26) -> Signals:
     return {stem: each for stem, each in signals.items() if int(stem[2:]) >= first}
 
 
+def _peer_tracks(peer: str, case: Condition) -> Signals:
+    """torchfcpe gets the threshold and the time shift that give it the lowest FFE in each condition."""
+
+    def read(contours: Iterable[Contour], shift: float = 0) -> Signals:
+        pairs = zip(case.truths.items(), contours, strict=True)
+        return {stem: contour.at(np.arange(len(f0)) * HOP - shift) for (stem, f0), contour in pairs}
+
+    if peer != "torchfcpe":
+        limit = [case.ceiling] if case.ceiling else []
+        return read(PEERS[peer](x, *limit) for x in case.speech.values())
+    thresholds = zip(*map(fcpe, case.speech.values()), strict=True)
+    choices = (read(contours, shift) for contours in thresholds for shift in SHIFTS)
+    return min(choices, key=lambda tracks: itemgetter("FFE", "Cents")(figures(tracks, case.truths)))
+
+
 def accuracy(corpora: Path) -> None:
-    clean, truths = edinburgh(corpora)
-    conditions = {"clean": clean} | {
-        f"{kind} {snr} dB": with_noise(clean, corpora, kind, snr) for kind, snr in NOISES
+    cases = {name: condition(corpora, name) for name in (*CORPORA, *NOISES, *ROOMS)}
+    ours = {name: pat_pitch(case.speech) for name, case in cases.items()}
+    tracks = {
+        peer: {name: _peer_tracks(peer, case) for name, case in cases.items()}
+        for peer in (*PEERS, "torchfcpe")
     }
-    ours = {name: pat_pitch(speech) for name, speech in conditions.items()}
-    tracks = {peer: [_peer(peer, speech, truths) for speech in conditions.values()] for peer in PEERS}
-    tracks["pat-pitch"] = [f0 for f0, _ in ours.values()]
-    header = ["Tracker", *metrics.MEASURES, *list(conditions)[1:]]
-    for title, part in ("All sentences", truths), ("Sentences 026-050", _later(truths)):
-        rows = {
-            name: [*score(first, part).values(), *(score(each, part)["FFE"] for each in noisy)]
-            for name, (first, *noisy) in tracks.items()
-        }
-        rows["Ratio to the best peer"] = list(
-            rows["pat-pitch"] / np.min([rows[peer] for peer in PEERS], axis=0)
-        )
-        show(f"{title} (noise columns: FFE)", header, [[name, *row] for name, row in rows.items()])
-    errors = [_calibration_error(chances, truths) for _, chances in ours.values()]
-    show("Expected calibration error of `voicing` (%)", list(conditions), [errors])
+    tracks["pat-pitch"] = {name: f0 for name, (f0, _) in ours.items()}
+
+    def compare(title: str, columns: dict[str, tuple[str, str]], *, unseen: bool = False) -> None:
+        def figure(tracker: str, name: str, measure: str) -> float:
+            truths = {k: f0 for k, f0 in cases[name].truths.items() if not (unseen and is_for_choosing(k))}
+            return figures(tracks[tracker][name], truths)[measure]
+
+        rows = {tracker: [figure(tracker, *each) for each in columns.values()] for tracker in tracks}
+        *peers, own = rows.values()
+        rows["Ratio to the best of the first three"] = list(own / np.min(peers[:-1], axis=0))
+        rows["Ratio to the best of all four"] = list(own / np.min(peers, axis=0))
+        show(title, ["Tracker", *columns], [[name, *row] for name, row in rows.items()])
+
+    across = {
+        f"{measure}, {name}": (name, measure) for measure in ("FFE", "Core FFE", "Cents") for name in CORPORA
+    }
+    degraded = {name: (name, "FFE") for name in (*NOISES, *ROOMS)}
+    for title, unseen in ("All recordings", False), ("Recordings that chose no setting", True):
+        compare(title, across, unseen=unseen)
+        compare(f"{title}: FFE in noise and rooms", degraded, unseen=unseen)
+    compare("Edinburgh", {measure: ("fda", measure) for measure in metrics.MEASURES})
+    errors = [_calibration_error(voicing, cases[name].truths) for name, (_, voicing) in ours.items()]
+    show("Expected calibration error of `voicing` (%)", list(cases), [errors])
 
 
-def held_out(corpora: Path) -> None:
-    """A speaker and a noise that the built-in model has not met."""
-    clean, truths = labelled(corpora / "arctic" / "ksp")
-    noisy = with_noise(clean, corpora, "train", 0)
-    tracks = {peer: [_peer(peer, speech, truths) for speech in (clean, noisy)] for peer in PEERS}
-    tracks["pat-pitch"] = [pat_pitch(speech)[0] for speech in (clean, noisy)]
-    rows = [[name, *score(a, truths).values(), score(b, truths)["FFE"]] for name, (a, b) in tracks.items()]
-    show("ARCTIC speaker ksp", ["Tracker", *metrics.MEASURES, "train 0 dB"], rows)
-
-
-def _calibration_error(chances: Signals, truths: Signals) -> float:
-    said = np.concatenate([chances[stem][: len(f0)] for stem, f0 in truths.items()])
+def _calibration_error(voicing: Signals, truths: Signals) -> float:
+    said = np.concatenate([voicing[stem][: len(f0)] for stem, f0 in truths.items()])
     gaps = said - (np.concatenate(list(truths.values())) > 0)
     bins = np.minimum((said * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return float(100 * np.abs(np.bincount(bins, gaps)).sum() / len(said))
@@ -131,7 +149,7 @@ def voices(_corpora: Path) -> None:
     narrow = {stem: synthetic.telephone(samples, RATE) for stem, samples in full.items()}
     rows = []
     for band, speech in ("full band", full), ("300-3400 Hz", narrow):
-        tracks, _ = pat_pitch(speech, "--fmax", "1000")
+        tracks, _ = pat_pitch(speech)
         wrong, cents = [], []
         for f0 in pitches:
             pairs = [(tracks[stem], truth) for stem, (_, truth) in made.items() if stem.startswith(f"{f0}-")]
@@ -142,4 +160,4 @@ def voices(_corpora: Path) -> None:
                 f"{np.sqrt(np.mean((1200 * np.log2(ratios[right])) ** 2)):.0f}" if right.any() else "-"
             )
         rows += [[f"Missed or gross (%), {band}", *wrong], [f"RMS (cents), {band}", *cents]]
-    show("Synthetic vowels, with `--fmax 1000`", ["Hz", *map(str, pitches)], rows)
+    show("Synthetic vowels", ["Hz", *map(str, pitches)], rows)

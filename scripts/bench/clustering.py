@@ -28,7 +28,7 @@ logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 
 
 def mfccs(samples: Signal) -> Signal:
-    layout = {"n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 40, "htk": True}
+    layout: dict[str, Any] = {"n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 40, "htk": True}
     return np.asarray(librosa.feature.mfcc(y=samples, sr=RATE, n_mfcc=13, **layout).T)
 
 

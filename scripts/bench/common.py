@@ -79,10 +79,10 @@ def pat_pitch(speech: Signals, *flags: str, voicing: Signals | None = None) -> t
             *(["--voicing", folder] if voicing else []),
         )
         tracks = {stem: table.read(Path(name, "out") / f"{stem}.f0.csv", "time") for stem in speech}
-    f0, chance = (
+    f0, voicing = (
         {stem: track.numbers(column) for stem, track in tracks.items()} for column in ("f0", "voicing")
     )
-    return f0, chance
+    return f0, voicing
 
 
 def counts(estimates: Signals, truths: Signals) -> Signal:

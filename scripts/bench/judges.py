@@ -19,7 +19,7 @@ RECOGNIZER = "facebook/wav2vec2-base-960h"
 
 def cepstra(samples: Signal, rate: int, cms: bool = False) -> Signal:
     """c1 to c20 of the frames within 30 dB of the 95th percentile."""
-    layout = {"n_fft": 512, "win_length": rate // 40, "hop_length": rate // 100}
+    layout: dict[str, Any] = {"n_fft": 512, "win_length": rate // 40, "hop_length": rate // 100}
     power = librosa.feature.melspectrogram(
         y=samples, sr=rate, n_mels=40 if rate > 8000 else 26, htk=True, **layout
     )

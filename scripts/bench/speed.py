@@ -45,7 +45,7 @@ def speed(corpora: Path) -> None:
         times = dict(
             zip(["RAPT", "pat-pitch -o", "pat-pitch --out-dir"], np.median(rounds, axis=0), strict=True)
         )
-        times = {which: peer(which) for which in PEERS if which not in times} | times
+        times = {which: peer(which) for which in (*PEERS, "torchfcpe") if which not in times} | times
         rows = [[which, 1000 * each / seconds, times["RAPT"] / each] for which, each in times.items()]
         show(
             f"CPU on {seconds / 3600:.1f} hours of sentences",

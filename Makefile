@@ -50,7 +50,7 @@ $(VENV)/.installed-judges: $(VENV)/.installed-bench
 	$(BIN)/pip install --quiet --no-deps resemblyzer==0.1.4
 	touch $@
 
-model: $(VENV)/.installed
+model: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5 $(FLAGS)
 
 docs: $(VENV)/.installed-plot

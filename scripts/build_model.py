@@ -1,11 +1,10 @@
 """Rebuild the built-in model from the training corpora.
 
-For the tracker, a first model learns from the speech that has laryngograph closures. It labels the rest of
-the clean speech, and a second learns from noisy and altered copies of it all. The enhancer then learns from
-noisy copies, and the clusters from the speech as it is.
+The tube and a first tracker learn from altered copies of the speech that has laryngograph closures. That
+tracker labels the rest of the clean speech, and a second learns from altered copies of it all. The enhancer
+then learns from noisy copies, and the clusters from the speech as it is.
 """
 
-import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -20,22 +19,24 @@ from numpy.random import Generator
 
 import pat_tools
 from pat_tools.pat.default import DefaultModel
-from scripts.recipe import mixtures, pairs, voices
+from scripts.recipe import forks, pairs, tracker, voices
+from scripts.recipe.labels import RATE, Voice
 from scripts.recipe.noises import Backgrounds
-from scripts.recipe.voices import RATE
 from scripts.signals import Signal, load, save_f0
 
 # The other three recordings in noise/ are for evaluation.
 NOISES = ("boat", "fireplace", "storm", "summer-night", "wind")
 SPEECH = "arctic", "voices/train", "women"
-TRACKER_EXAMPLES, ENHANCER_EXAMPLES = 8000, 10_000
+TRACKER_NOISES = *NOISES, "birds", "rain", "waves"
+TUBE_EXAMPLES, ENHANCER_EXAMPLES = 600, 10_000
+FIRST_EXAMPLES, FIRST_EPOCHS, TRACKER_EXAMPLES, TRACKER_EPOCHS = 3000, 10, 16_000, 12
 # For the stages whose clusters are thrown away, and whose calibrations see all their examples.
 ROUGH = {"voiced_clusters": 1, "unvoiced_clusters": 1, "calibration_frames": 20_000_000}
 CREDIT = (
     "Trained on CMU ARCTIC (Kominek & Black 2003; copyright Carnegie Mellon University; closures from the "
     "ARTIC-TTS-experiments repositories), LibriSpeech (Panayotov et al. 2015, CC BY 4.0; model-labelled), "
-    "synthetic voices, and noise recorded by Falcet, ezwa, Lisa Redfern, felix.blume and "
-    "Digifish music (CC BY)."
+    "speechocean762 (Zhang et al. 2021; model-labelled), synthetic voices, and noise recorded by Falcet, "
+    "ezwa, Lisa Redfern, felix.blume and kvgarlic, and by Digifish music, alex36917 and Luftrum (CC BY)."
 )
 
 
@@ -43,26 +44,21 @@ type Write = Callable[[Generator, Path], None]  # one example, given the path of
 
 
 def write_all(write: Write, folder: Path, count: int, seed: int) -> Path:
-    def some(numbers: range) -> None:
-        for number in numbers:
-            write(np.random.default_rng([seed, number]), folder / f"{number:05}.wav")
-
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    fork = multiprocessing.get_context("fork")  # the workers share the speech, which is large
-    halves = [fork.Process(target=some, args=[range(start, count, 2)]) for start in (0, 1)]
-    for half in halves:
-        half.start()
-    for half in halves:
-        half.join()
-        if half.exitcode:
-            raise click.ClickException("could not write the training material")
+    list(forks.each(lambda n: write(np.random.default_rng([seed, n]), folder / f"{n:05}.wav"), count))
     return folder
 
 
 def pat_train(*arguments: object, **settings: int) -> None:
     changes = [f"--set={name}={value}" for name, value in settings.items()]
     subprocess.run([Path(sys.executable).with_name("pat-train"), *map(str, arguments), *changes], check=True)
+
+
+def load_default(path: Path) -> DefaultModel:
+    model = pat_tools.load_model(path)
+    assert isinstance(model, DefaultModel)
+    return model
 
 
 @dataclass(frozen=True)
@@ -76,41 +72,42 @@ class Recipe:
         paths = sorted(path for folder in folders for path in (self.corpora / folder).glob("*/*.flac"))
         return [path for path in paths if path.parent.name not in self.hold_out]
 
-    def backgrounds(self, talkers: list[Signal], rate: int) -> Backgrounds:
-        names = [name for name in NOISES if name not in self.hold_out]
+    def backgrounds(self, noises: tuple[str, ...], talkers: list[Signal], rate: int) -> Backgrounds:
+        names = [name for name in noises if name not in self.hold_out]
         return Backgrounds([load(self.corpora / "noise" / f"{name}.ogg", rate) for name in names], talkers)
 
-    def tracker(self) -> Path:
-        arctic, measured = self.recordings("arctic"), []
-        for path in arctic:  # each speaker about equally often
-            copies = min(3, round(100 / sum(other.parent == path.parent for other in arctic)))
-            measured += [
-                voices.from_closures(load(path, RATE), np.loadtxt(path.with_suffix(".gci")))
-            ] * copies
-        talkers = [load(path, RATE) for path in self.recordings("voices/train", "women")]
-        backgrounds = self.backgrounds(talkers, RATE)
+    def tracker(self) -> DefaultModel:
+        paths = self.recordings("voices/train", "women", "crowd", "children")
+        talkers = [load(path, RATE).astype(np.float32) for path in paths]
+        backgrounds = self.backgrounds(TRACKER_NOISES, talkers, RATE)
+        material = tracker.Material(backgrounds, tracker.background_pool(backgrounds, self.seed))
+        measured = tracker.measured(self.recordings("arctic"))
+        tube = self.tube(material, measured)
+        examples = material.examples(measured, FIRST_EXAMPLES, self.seed + 1)
+        first = tracker.with_networks(tube, examples, FIRST_EPOCHS, self.seed)
+        speech = 2 * measured + tracker.model_labelled(first, talkers)
+        examples = material.examples(speech, TRACKER_EXAMPLES, self.seed + 2)
+        model = tracker.with_networks(tube, examples, TRACKER_EPOCHS, self.seed)
+        pat_tools.save_model(model, self.work / "tracker.h5")
+        return model
 
-        def train(name: str, speech: list[voices.Voice], count: int, seed: int) -> Path:
-            def write(rng: Generator, path: Path) -> None:
-                samples, f0 = mixtures.mixture(speech[int(rng.integers(len(speech)))], backgrounds, rng)
-                soundfile.write(path, samples, RATE)
-                save_f0(path.with_suffix(".f0.csv"), f0[:: voices.STEP])
+    def tube(self, material: tracker.Material, speech: list[Voice]) -> DefaultModel:
+        def write(rng: Generator, path: Path) -> None:
+            samples, f0 = material.example(speech, rng)
+            soundfile.write(path, samples, RATE)
+            save_f0(path.with_suffix(".f0.csv"), np.where(f0 < voices.HIGHEST, f0, 0))
 
-            folder, model = write_all(write, self.work / name, count, seed), self.work / f"{name}.h5"
-            flags = "--from-scratch", "--reference-pitch", "--note", CREDIT, "--seed", seed
-            pat_train(folder, "-o", model, *flags, iterations=2, calibration_epochs=10, **ROUGH)
-            return model
+        folder, model = (
+            write_all(write, self.work / "tube", TUBE_EXAMPLES, self.seed + 3),
+            self.work / "tube.h5",
+        )
+        flags = "--from-scratch", "--reference-pitch", "--note", CREDIT, "--seed", self.seed
+        pat_train(folder, "-o", model, *flags, iterations=2, calibration_epochs=0, **ROUGH)
+        return load_default(model)
 
-        labeller = pat_tools.Tracker(train("first", measured, TRACKER_EXAMPLES // 3, self.seed))
-        tracks = [labeller(samples, RATE) for samples in talkers]
-        labelled = [
-            voices.from_track(x, each.f0, each.voicing) for x, each in zip(talkers, tracks, strict=True)
-        ]
-        return train("tracker", measured + labelled, TRACKER_EXAMPLES, self.seed + 1)
-
-    def enhancer(self, parent: Path) -> Path:
+    def enhancer(self, parent: DefaultModel) -> DefaultModel:
         talkers = [load(path, pairs.RATE) for path in self.recordings(*SPEECH)]
-        backgrounds, clean = self.backgrounds(talkers, pairs.RATE), self.work / "clean"
+        backgrounds, clean = self.backgrounds(NOISES, talkers, pairs.RATE), self.work / "clean"
         clean.mkdir(parents=True, exist_ok=True)
 
         def write(rng: Generator, path: Path) -> None:
@@ -120,17 +117,14 @@ class Recipe:
 
         noisy = write_all(write, self.work / "noisy", ENHANCER_EXAMPLES, self.seed)
         model = self.work / "enhancer.h5"
-        trained = pat_tools.load_model(parent)
-        assert isinstance(trained, DefaultModel)
-        pat_tools.save_model(replace(trained, enhancer=None), model)
+        pat_tools.save_model(replace(parent, enhancer=None), model)
         flags = "--init", model, "--keep-tube", "--clean", clean, "--seed", self.seed
         pat_train(
             noisy, "-o", self.work / "enhanced.h5", *flags, iterations=1, calibration_epochs=18, **ROUGH
         )
-        return self.work / "enhanced.h5"
+        return load_default(self.work / "enhanced.h5")
 
-    def clusters(self, parent: Path, output: Path) -> None:
-        model = pat_tools.load_model(parent)
+    def clusters(self, model: DefaultModel, output: Path) -> None:
         # Other counts start the clusters afresh.
         rough = replace(model, settings=model.settings.changed(ROUGH))
         speech = self.recordings(*SPEECH)
@@ -141,8 +135,10 @@ class Recipe:
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True)
 @click.option("--work", type=click.Path(path_type=Path), default="build/recipe", show_default=True)
-@click.option("--tracker", type=click.Path(path_type=Path), help="Keep this model's tracker.")
-@click.option("--enhancer", type=click.Path(path_type=Path), help="Keep this model's tracker and enhancer.")
+@click.option("--tracker", "old_tracker", type=click.Path(path_type=Path), help="Keep this model's tracker.")
+@click.option(
+    "--enhancer", "old_enhancer", type=click.Path(path_type=Path), help="Keep this model's enhancer."
+)
 @click.option(
     "--hold-out",
     multiple=True,
@@ -155,13 +151,19 @@ def main(
     corpora: Path,
     output: Path,
     work: Path,
-    tracker: Path | None,
-    enhancer: Path | None,
+    old_tracker: Path | None,
+    old_enhancer: Path | None,
     hold_out: list[str],
     seed: int,
 ) -> None:
     recipe = Recipe(corpora, work, hold_out, seed)
-    recipe.clusters(enhancer or recipe.enhancer(tracker or recipe.tracker()), output)
+    model = load_default(old_tracker) if old_tracker else recipe.tracker()
+    model = (
+        replace(model, enhancer=load_default(old_enhancer).enhancer)
+        if old_enhancer
+        else recipe.enhancer(model)
+    )
+    recipe.clusters(model, output)
 
 
 if __name__ == "__main__":

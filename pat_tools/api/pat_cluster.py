@@ -18,7 +18,6 @@ from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import cluster_tracks
 from pat_tools.pat.clusters.track import ClusterTrack
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.pitch.ranges import Limits
 from pat_tools.pat.tube.recording import Recording
 
 
@@ -63,9 +62,9 @@ class Clusterer(PatCommand[ClusterTrack]):
         inputs = Inputs.of(inputs)
         batch.write(self._job(inputs, OUTPUT_FORMATS[format]), inputs, to)
 
-    def _analyse(self, recording: Recording, given: Contour | None, limits: Limits) -> ClusterTrack:
+    def _analyse(self, recording: Recording, given: Contour | None) -> ClusterTrack:
         model = self._model_for(recording)
-        return model.cluster(recording, model.tracker.decode(recording, limits))
+        return model.cluster(recording, model.tracker.decode(recording, self.limits))
 
     def _draw(self, name: str, stream: Stream, result: ClusterTrack) -> Picture:
         return plots.clusters(name, stream, result)

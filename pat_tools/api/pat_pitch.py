@@ -22,7 +22,6 @@ from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import interchange, tracks
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.pitch.ranges import Limits
 from pat_tools.pat.tube.recording import Recording
 
 SHORTEST_HOP, LONGEST_HOP = 0.0005, 0.5
@@ -111,10 +110,10 @@ class Tracker(PatCommand[PitchTrack]):
             times = interchange.kaldi_times(start, min(end, track.duration), track.rate, self.hop)
             yield interchange.kaldi_entry(interchange.kaldi_key(key), track, times)
 
-    def _analyse(self, recording: Recording, given: Contour | None, limits: Limits) -> PitchTrack:
+    def _analyse(self, recording: Recording, given: Contour | None) -> PitchTrack:
         if given:
             recording = replace(recording, voiced=on_frames(given, recording.stream) > 0)
-        return self._model_for(recording).tracker.track(recording, limits)
+        return self._model_for(recording).tracker.track(recording, self.limits)
 
     def _draw(self, name: str, stream: Stream, result: PitchTrack) -> Picture:
         from pat_tools.api.common import plots

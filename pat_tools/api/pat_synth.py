@@ -31,7 +31,6 @@ from pat_tools.formats.tables import cluster_tracks, tracks
 from pat_tools.pat.clusters.track import ClusterTrack
 from pat_tools.pat.enhance.features import measure_floor
 from pat_tools.pat.model import Mode, PatModel
-from pat_tools.pat.pitch.ranges import Limits
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.synthesis import PitchTarget
 
@@ -64,7 +63,6 @@ class Synthesizer(PatCommand[Stream]):
     `PatCommand`.
     """
 
-    default_range = 50.0, 1000.0  # a cry above the range would be rebuilt as noise, or shifted wrongly
     in_context = False
 
     @public(PatCommand)
@@ -153,7 +151,7 @@ class Synthesizer(PatCommand[Stream]):
         super()._measure_noise(stream)
         self._noise_floor = measure_floor(stream)
 
-    def _analyse(self, recording: Recording, given: Contour | None, limits: Limits) -> Stream:
+    def _analyse(self, recording: Recording, given: Contour | None) -> Stream:
         stream, mode = recording.stream, self.mode or "z"
         wav.data_size(stream)
         points = given.as_points() if given else None
@@ -167,7 +165,7 @@ class Synthesizer(PatCommand[Stream]):
             )
         model = self._model_for(recording)
         model = model.with_enhancer(models.built_in()) if mode == "enhance" else model
-        decoded = model.tracker.decode(recording, limits)
+        decoded = model.tracker.decode(recording, self.limits)
         if points:
             f0 = points.where_voiced(stream.start + np.arange(len(decoded.f0)) * frames.HOP, decoded.voiced)
         target = PitchTarget(self.ratio, f0) if self.phase == "generated" else None

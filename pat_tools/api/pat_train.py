@@ -29,8 +29,7 @@ from pat_tools.formats.labels import phones as phone_names
 from pat_tools.pat import training
 from pat_tools.pat.clusters import supervision
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.training import Gather
-from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.recording import Gather, Recording
 from pat_tools.pat.tube.settings import (
     DEFAULT,
     KINDS,

@@ -10,7 +10,7 @@ from pat_tools.errors import InputError
 from pat_tools.pat.clusters.hmm import ClusterHmm
 from pat_tools.pat.enhance.features import CUE_NAMES, ENHANCER_FEATURES
 from pat_tools.pat.enhance.mask import OUTPUTS
-from pat_tools.pat.pitch.features import CANDIDATE_FEATURES, PATH_FEATURES, PATH_OUTPUTS
+from pat_tools.pat.pitch.features import current, format1
 from pat_tools.pat.pitch.tracker import TrackerNetworks
 
 MOST_LAYERS = 8
@@ -32,6 +32,7 @@ FIRST_INPUTS = {
     candidate_odds candidate_log_probability total_odds {_FIRST_CANDIDATES}
     band_levels band_noise_ratios brief_levels half_frame_levels pitch_steps pitch_step_sizes nccf
     nccf_pitch_offset levels_around_fundamental""",
+    "frames.cues": "",
     "enhancer": """
     band_levels band_snrs lasting_band_snrs harmonic_shares log_pitch voicing_probability
     log_voicing_probability""",
@@ -43,15 +44,18 @@ def with_parts(
     parts: ModelParts, clusters: ClusterHmm, tracker: TrackerNetworks | None, enhancer: Network | None
 ) -> ModelParts:
     arrays = parts.arrays | {_cluster_array(name): array for name, array in vars(clusters).items()}
-    networks = (vars(tracker) if tracker else {}) | ({"enhancer": enhancer} if enhancer else {})
+    networks, cues = {}, {}
+    if tracker:
+        networks |= {"candidates": tracker.candidates, "frames": tracker.frames}
+        cues["frames.cues"] = list(tracker.feature_set.cues)
+    if enhancer:
+        networks["enhancer"], cues["enhancer.cues"] = enhancer, list(CUE_NAMES)
     for name, network in networks.items():
         arrays |= {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
         arrays |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
         arrays |= {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
     inputs = {name: list(network.inputs) for name, network in networks.items()}
-    return replace(
-        parts, arrays=arrays, inputs=inputs | ({"enhancer.cues": list(CUE_NAMES)} if enhancer else {})
-    )
+    return replace(parts, arrays=arrays, inputs=inputs | cues)
 
 
 def _cluster_array(field: str) -> str:
@@ -71,9 +75,13 @@ def read_clusters(parts: ModelParts, count: int) -> ClusterHmm:
 def read_tracker(parts: ModelParts) -> TrackerNetworks | None:
     if not any(name.startswith(("candidates.", "frames.")) for name in parts.arrays):
         return None
+    feature_sets = {each.cues: each for each in (current.FEATURES, format1.FEATURES)}
+    if not (feature_set := feature_sets.get(_inputs(parts, "frames.cues"))):
+        raise InputError("its tracker weighs other cues than this release has, so upgrade pat-tools")
     return TrackerNetworks(
-        _network(parts, "candidates", CANDIDATE_FEATURES, 1),
-        _network(parts, "frames", PATH_FEATURES, PATH_OUTPUTS),
+        feature_set,
+        _network(parts, "candidates", feature_set.candidates, 1),
+        _network(parts, "frames", feature_set.path, feature_set.outputs),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,28 +23,15 @@ from pat_tools.pat.enhance.training import FRAME_COST, enhancer_examples, fit_en
 from pat_tools.pat.loading import from_parts
 from pat_tools.pat.model import PatModel
 from pat_tools.pat.paper import PaperModel
+from pat_tools.pat.pitch import training as pitch_training
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.pitch.decoding import PitchTracker
 from pat_tools.pat.pitch.lattice_tracker import LatticeTracker
-from pat_tools.pat.pitch.tracker import STRIDE, TrackerNetworks
-from pat_tools.pat.pitch.training import (
-    THINNING,
-    candidate_examples,
-    fit_candidates,
-    fit_frames,
-    frame_examples,
-)
 from pat_tools.pat.tube import em, initialization
 from pat_tools.pat.tube.initialization import SAMPLE_FRAMES, Sample
-from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.recording import Gather, Recording
 from pat_tools.pat.tube.settings import DefaultSettings, PaperSettings, TubeSettings
 from pat_tools.pat.vocoder.parameters import SpeechParameters
-
-
-class Gather(Protocol):
-    """Maps a function over the training recordings, in order. The `stage` names that pass."""
-
-    def __call__[Result](self, function: Callable[[Recording], Result], stage: str) -> Iterator[Result]: ...
 
 
 def only(recording: Recording) -> Gather:
@@ -212,27 +199,14 @@ class DefaultTrainer(Trainer[DefaultModel, DefaultSettings]):
         """Training continues from the model's own networks, where it has them."""
         epochs, room = self.settings.calibration_epochs, self.settings.calibration_frames
         if epochs and (self.own_pitch or not model.networks):
-            model = replace(model, networks=self._tracker_networks(gather, model))
+            scorer = CandidateScorer(model.tube, self.settings)
+            networks = pitch_training.fit(gather, scorer, model.networks, room, epochs, self.seed)
+            model = replace(model, networks=networks)
         if with_clean:
             examples = gather(partial(enhancer_examples, model.tracker), "enhancer")
             inputs, scored = reservoir.sample(examples, room // FRAME_COST, self.seed)
             model = replace(model, enhancer=fit_enhancer(model.enhancer, inputs, scored, epochs, self.seed))
         return model
-
-    def _tracker_networks(self, gather: Gather, model: DefaultModel) -> TrackerNetworks:
-        old, seed, scorer = model.networks, self.seed, CandidateScorer(model.tube, self.settings)
-        epochs, room = self.settings.calibration_epochs, self.settings.calibration_frames // STRIDE
-        examples = reservoir.sample(
-            gather(partial(candidate_examples, scorer), "candidates"), room // THINNING, seed
-        )
-        ranker = fit_candidates(old.candidates if old else None, examples[0], examples[1], epochs, seed)
-        examples.clear()
-        inputs, errors, real = reservoir.sample(
-            gather(partial(frame_examples, scorer, ranker), "voicing"), room, seed
-        )
-        return TrackerNetworks(
-            ranker, fit_frames(old.frames if old else None, inputs, errors, real, epochs, seed)
-        )
 
     def _samples(self, recording: Recording) -> list[tuple[Sample, EnvelopeFeatures]]:
         # The features are copied, or the sample would keep the whole recording's in memory.

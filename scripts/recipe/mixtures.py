@@ -1,57 +1,90 @@
 """One example for the tracker: a voice, a room, a background and a line."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 
-from scripts.recipe import noises, rooms, voices
-from scripts.recipe.voices import RATE, STEP, Voice
-from scripts.signals import at_snr
+from scripts.recipe import noises, rooms, source_filter, voices
+from scripts.recipe.labels import RATE, STEP, Voice
+from scripts.recipe.rooms import log_uniform
+from scripts.signals import Signal, at_snr
 
-LONGEST = 5 * RATE  # of the speech in one example
+LONGEST = 4 * RATE  # of the speech in one example
 
 
-def any_voice(speech: Voice, rng: Generator) -> Voice:
-    samples, f0 = speech
-    start = rng.integers(max(1, len(f0) - LONGEST))
-    if np.count_nonzero(f0[start : start + LONGEST]) > 10 * STEP:
-        samples, f0 = samples[start : start + LONGEST], f0[start : start + LONGEST]
+def _excerpt(speech: Sequence[Voice], longest: int, rng: Generator) -> Voice:
+    while True:
+        samples, f0 = speech[int(rng.integers(len(speech)))]
+        start = rng.integers(max(1, len(f0) - longest))
+        if np.count_nonzero(f0[start : start + longest] > 0) > 20 * STEP:
+            return samples[start : start + longest], f0[start : start + longest]
+
+
+def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
     kind = rng.random()
-    if kind < 0.12:
-        return voices.held(RATE, rng)
-    if kind < 0.22:
-        return voices.resynthesize(samples, f0, rng)
-    widest = (0.62, 2.0) if kind < 0.4 else (0.82, 1.4)
-    return voices.change_speed(samples, f0, rooms.log_uniform(rng, *widest))
+    if kind < 0.1:  # Some lie above the grid, so that they are not taken for a lower pitch.
+        return voices.held(RATE, rng, log_uniform(rng, 1.3, 6) if rng.random() < 0.3 else 1)
+    if kind < 0.36:
+        is_sung = kind < 0.22
+        voice = _excerpt(speech, int(LONGEST * (0.35 if is_sung else 0.8)), rng)
+        median = (
+            voices.any_pitch(rng) if rng.random() < 0.5 else log_uniform(rng, 80, 600 if is_sung else 400)
+        )
+        voice = voices.change_speed(voice, log_uniform(rng, 0.9, 1.3))
+        return source_filter.resynthesize(voice, median, rng, is_sung=is_sung)
+    longest = RATE // 2 if rng.random() < 0.05 else LONGEST
+    widest = (0.62, 2.0) if kind < 0.48 else (0.82, 1.3)
+    voice = voices.change_speed(_excerpt(speech, longest, rng), log_uniform(rng, *widest))
+    return voices.warp(voice, rng) if rng.random() < 0.3 else voice
 
 
-def with_pauses(voice: Voice, rng: Generator) -> Voice:
-    longest = RATE * (5 if rng.random() < 0.1 else 1)
-    pauses = rng.integers(0, longest, 2) * (rng.random(2) < (0.35 if voice[1].all() else 0.6))
-    return np.pad(voice[0], pauses), np.pad(voice[1], pauses)
+def _pauses(f0: Signal, rng: Generator) -> Signal:
+    longest = RATE * (7 if rng.random() < 0.08 else 1.2)
+    return np.asarray(rng.integers(0, int(longest), 2) * (rng.random(2) < (0.35 if f0.all() else 0.6)))
 
 
-def mixture(speech: Voice, backgrounds: noises.Backgrounds, rng: Generator) -> Voice:
-    samples, f0 = with_pauses(any_voice(speech, rng), rng)
-    if rng.random() < 0.03:
-        empty = [noises.coloured, noises.hum, noises.hum, noises.clatter, backgrounds.recorded]
-        samples, f0 = empty[rng.integers(len(empty))](len(samples), RATE, rng), np.zeros_like(f0)
-    if rng.random() < 0.15:
-        samples = rooms.reverberate(samples, RATE, rng, rng.uniform(2, 20))
-    if rng.random() < 0.2:
-        samples = samples * noises.swell(len(samples), RATE, rng, rng.uniform(1, 7))
+def _stretch_of(pool: Sequence[Signal], length: int, rng: Generator) -> Signal:
+    noise = pool[int(rng.integers(len(pool)))]
+    if length > len(noise):
+        noise = np.pad(noise, (0, length - len(noise)), "reflect")
+    return noise[rng.integers(len(noise) - length + 1) :][:length]
+
+
+def mixture(
+    speech: Sequence[Voice], backgrounds: noises.Backgrounds, pool: Sequence[Signal], rng: Generator
+) -> Voice:
+    """The `pool` has drawn backgrounds, which take longer to make than all the rest."""
+    samples, f0 = any_voice(speech, rng)
+    is_held = np.count_nonzero(f0) > 0.85 * len(f0)
+    pauses = _pauses(f0, rng)
+    samples, f0 = np.pad(samples.astype(float), pauses), np.pad(f0, pauses)
+    length, is_empty = len(samples), rng.random() < 0.04
+    if is_empty:
+        empty = [noises.coloured, noises.hum, noises.hum, noises.clatter, noises.roar, backgrounds.recorded]
+        samples, f0 = empty[rng.integers(len(empty))](length, RATE, rng), np.zeros_like(f0)
+    if rng.random() < 0.25:
+        samples = rooms.reflect(samples, RATE, rng)
+    if rng.random() < 0.22:
+        samples = rooms.reverberate(samples, RATE, rng, rng.uniform(0, 22))
+    if rng.random() < 0.25:
+        samples = samples * noises.swell(length, RATE, rng, rng.uniform(1, 8))
     samples = rooms.microphone(samples, RATE, rng)
+    if rng.random() < 0.06:
+        samples = samples + at_snr(noises.pops(length, RATE, rng), samples, rng.uniform(-8, 15))
     # Without a pause or a change, nothing tells a held note from a droning background.
-    if not f0.any() or rng.random() < (0.7 if f0.all() else 0.3):
-        noise = at_snr(noises.coloured(len(samples), RATE, rng), samples, rng.uniform(25, 80))
+    if is_empty or rng.random() < (0.75 if f0.all() else 0.22):
+        noise = at_snr(noises.coloured(length, RATE, rng), samples, rng.uniform(25, 100))
     else:
-        snr_db = rng.uniform(-5, 10) if rng.random() < 0.7 else rng.uniform(10, 30)
-        noise = at_snr(backgrounds.draw(len(samples), RATE, rng), samples, snr_db)
+        is_faint = rng.random() < (0.65 if is_held or pauses.sum() > 2.5 * RATE else 0.27)
+        snr_db = rng.uniform(12, 45) if is_faint else rng.uniform(-5, 12)
+        noise = at_snr(_stretch_of(pool, length, rng), samples, snr_db)
     samples = samples + noise
     if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns
-        stretch = samples[:: rng.choice([-1, 1])][: rng.integers(len(samples))]
-        stretch *= 1 + (rooms.log_uniform(rng, 0.03, 0.4) - 1) * np.minimum(
-            np.arange(len(stretch))[::-1] / 800, 1
-        )
+        stretch = samples[:: rng.choice([-1, 1])][: rng.integers(length)]
+        stretch *= 1 + (log_uniform(rng, 0.01, 0.4) - 1) * np.minimum(np.arange(len(stretch))[::-1] / 800, 1)
     if rng.random() < 0.12:
         samples = rooms.band_limit(samples, RATE, rng)
+    if rng.random() < 0.06:
+        samples = rooms.encode(samples, RATE, rng)
     return samples * (0.9 / np.abs(samples).max()), f0

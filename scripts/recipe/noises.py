@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 from numpy.random import Generator
-from scipy import signal
+from scipy import fft, ndimage, signal
 
 from scripts.recipe.rooms import equalize, log_uniform, reverberate
 from scripts.signals import Signal, at_snr, rms
@@ -98,6 +98,31 @@ def thumps(length: int, rate: int, rng: Generator) -> Signal:
     burst = signal.lfilter([1], [1, -np.exp(-1 / decay)], knocks) + log_uniform(rng, 0.01, 0.3)
     body, click = roar(length, rate, rng), coloured(length, rate, rng)
     return np.asarray(burst * (body + at_snr(click, body, rng.uniform(0, 30))))
+
+
+def drone(length: int, rate: int, rng: Generator) -> Signal:
+    """Engines and fans: narrow, unsteady peaks over a rumble, which look like a faint voice's fundamental."""
+    hertz, base = fft.rfftfreq(length, 1 / rate), log_uniform(rng, 60, 450)
+    count = rng.integers(1, 5)
+    centres = base * (np.arange(1, count + 1) if rng.random() < 0.5 else rng.lognormal(0, 0.7, count))
+    peaks = sum(
+        rng.lognormal(0, 0.7) / (1 + ((hertz - each) / log_uniform(rng, 2, 25)) ** 2) for each in centres
+    )
+    total = fft.irfft(fft.rfft(rng.standard_normal(length)) * peaks, length)
+    speed = swell(length, rate, rng, rng.uniform(0, 0.5))
+    total = np.interp(np.cumsum(speed), np.arange(length), total, period=length)
+    total *= swell(length, rate, rng, rng.uniform(0, 6))
+    rumble = equalize(rng.standard_normal(length), rate, rng, rng.uniform(0, 5), rng.uniform(-9, -2))
+    return np.asarray(total + at_snr(rumble, total, rng.uniform(-10, 8)))
+
+
+def pops(length: int, rate: int, rng: Generator) -> Signal:
+    """Breath on the microphone: gusts of low noise."""
+    gusts = ndimage.gaussian_filter1d(rng.standard_normal(length // 100 + 2), rng.uniform(3, 20))
+    gusts = np.maximum(gusts / rms(gusts) - rng.uniform(0.3, 1.2), 0)
+    sections = signal.butter(rng.integers(1, 4), log_uniform(rng, 50, 500), fs=rate, output="sos")
+    gain = np.interp(np.arange(length) / 100, np.arange(len(gusts)), gusts)
+    return np.asarray(gain * signal.sosfilt(sections, rng.standard_normal(length)))
 
 
 @dataclass(frozen=True)

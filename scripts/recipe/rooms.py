@@ -1,10 +1,15 @@
 """Random microphones, rooms and lines."""
 
+import io
+
 import numpy as np
+import soundfile
 from numpy.random import Generator
 from scipy import fft, signal
 
 from scripts.signals import Signal, at_snr, rms
+
+CODECS = ("WAV", "ULAW"), ("WAV", "GSM610"), ("WAV", "IMA_ADPCM"), ("OGG", "VORBIS"), ("OGG", "OPUS")
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -29,6 +34,25 @@ def reverberate(samples: Signal, rate: int, rng: Generator, direct_db: float) ->
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
     response[0] = 1
     return np.asarray(signal.fftconvolve(samples, response)[: len(samples)])
+
+
+def reflect(samples: Signal, rate: int, rng: Generator) -> Signal:
+    """Add the early reflections of a desk and walls."""
+    result = samples.copy()
+    for _ in range(rng.integers(1, 7)):
+        delay = int(log_uniform(rng, 0.001, 0.03) * rate)
+        result[delay:] += samples[:-delay] * rng.normal(0, 0.2)
+    return result
+
+
+def encode(samples: Signal, rate: int, rng: Generator) -> Signal:
+    """Through a lossy codec and back, at the same peak."""
+    (container, codec), file = CODECS[rng.integers(len(CODECS))], io.BytesIO()
+    gain = rng.uniform(0.1, 0.8) / np.abs(samples).max()
+    compression = rng.uniform(0.9, 1) if container == "OGG" else None
+    soundfile.write(file, samples * gain, rate, codec, format=container, compression_level=compression)
+    file.seek(0)
+    return np.asarray(soundfile.read(file, len(samples))[0] / gain)
 
 
 def band_limit(samples: Signal, rate: int, rng: Generator) -> Signal:

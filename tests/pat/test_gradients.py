@@ -6,7 +6,7 @@ from scipy import optimize, special
 
 from pat_tools.pat.enhance import features, mask
 from pat_tools.pat.enhance.training import SCORED, mask_gradient
-from pat_tools.pat.pitch.training import OUTLIER, SLIP, candidate_gradient, frame_gradient
+from pat_tools.pat.pitch.training import OUTLIER, PITCH_WEIGHT, SLIP, candidate_gradient, frame_gradient
 
 pytestmark = pytest.mark.parametrize("seed", range(3))
 
@@ -29,19 +29,22 @@ def test_of_the_candidates(seed):
     check(candidate_gradient(right, odds), loss, odds)
 
 
-def test_of_voicing_and_the_correction(seed):
+@pytest.mark.parametrize("count", [0, 3])
+def test_of_voicing_and_the_pitch(seed, count):
     rng = np.random.default_rng(seed)
-    outputs, weights = rng.normal(0, 0.3, (20, 4)), rng.random(20)
-    errors = rng.normal(size=(20, 2)) * rng.choice([0.1, 4], (20, 2))
-    errors[:3] = -np.inf  # The reference is unvoiced.
+    outputs, weights = rng.normal(0, 0.3, (20, 2 * (2 + count))), rng.random(40)
+    errors, cues = rng.normal(size=40) * rng.choice([0.1, 4], 40), rng.normal(0, 0.2, (count, 40))
+    errors[:6], errors[6:9] = -np.inf, np.nan  # The reference is unvoiced, and then unknown.
     voiced = np.abs(errors) < SLIP
 
     def loss(outputs):
-        entropy = -special.log_expit(np.where(voiced, 1, -1) * outputs[:, ::2])
-        huber = special.huber(OUTLIER, np.where(voiced, outputs[:, 1::2] - errors, 0)) / OUTLIER
-        return weights @ (entropy + huber).sum(axis=1)
+        odds, correction, *gains = outputs.reshape(40, -1).T
+        correction = correction + sum(gain * cue for gain, cue in zip(gains, cues, strict=True))
+        entropy = -special.log_expit(np.where(voiced, 1, -1) * odds) * ~np.isnan(errors)
+        huber = special.huber(OUTLIER, np.where(voiced, correction - errors, 0)) / OUTLIER
+        return weights @ (entropy + PITCH_WEIGHT * huber)
 
-    check(frame_gradient(errors, weights, outputs), loss, outputs)
+    check(frame_gradient(errors, cues, weights, outputs), loss, outputs)
 
 
 def test_of_the_enhancers_mask(seed):

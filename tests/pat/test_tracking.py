@@ -5,6 +5,7 @@ import parselmouth
 import pytest
 import soundfile
 import soxr
+from scipy import signal
 
 from pat_tools import Clusterer, pitch
 from pat_tools.dsp import kernel
@@ -35,7 +36,7 @@ def test_voices_from_50_to_1000_hz(f0, band):
     samples, truth = synthetic.vowel(max(f0, 60) if band == "telephone" else f0, glide=0.5)
     if band == "telephone":
         samples = synthetic.telephone(samples, RATE)
-    assert wrong(pitch(samples, RATE, fmax=1000).f0, truth) < 0.03
+    assert wrong(pitch(samples, RATE).f0, truth) < 0.03
 
 
 @pytest.mark.parametrize("f0", [101.3, 187.7, 333.3])
@@ -57,6 +58,58 @@ def test_a_pure_tone(f0):
     np.testing.assert_allclose(
         pitch(np.sin(2 * np.pi * f0 * np.arange(RATE) / RATE), RATE).f0[10:-10], f0, rtol=0.01
     )
+
+
+@pytest.mark.parametrize("name", "ai")
+@pytest.mark.parametrize(
+    ("f0", "limits"),
+    [(1100, {}), (1400, {}), (620, {"fmax": 600}), (700, {"fmax": 600}), (440, {"fmax": 300}), (90, {"fmin": 100})],
+)
+def test_a_voice_past_a_limit_is_unvoiced(f0, limits, name):
+    samples, truth = synthetic.vowel(f0, name=name)
+    track = pitch(samples, RATE, **limits)
+    assert not track.f0[synthetic.steady(truth)].any()
+    assert track.voicing[synthetic.steady(truth)].max() <= 0.5
+
+
+def test_given_voicing_gets_a_pitch_within_the_limits():
+    samples, truth = synthetic.vowel(440)
+    f0 = pitch(samples, RATE, fmax=300, voicing=truth).f0
+    assert np.array_equal(f0 > 0, truth > 0) and f0.max() <= 300
+
+
+def test_a_speakers_range_is_no_wall(run, tmp_path):
+    (tmp_path / "corpus/man").mkdir(parents=True)
+    for number, f0 in enumerate([100, 104, 108, 112, 116] * 4 + [304]):
+        soundfile.write(tmp_path / f"corpus/man/{number:02}.wav", synthetic.vowel(f0, glide=1)[0], RATE)
+    rows = run("pat-pitch", tmp_path / "corpus", "--speakers", "folders").rows
+    raised = np.array([float(row["f0"]) for row in rows if row["file"].endswith("20.wav")])
+    assert wrong(raised, synthetic.vowel(304, glide=1)[1]) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_half_a_second_of_speech_in_a_minute_of_room_noise(speech, seed):
+    word = speech[RATE // 2 : RATE]
+    room = signal.lfilter([1], [1, -0.97], np.random.default_rng(seed).standard_normal(60 * RATE))
+    room = at_snr(room + at_snr(hum(len(room), 60, 6), room, 6), word, 38)
+    room[30 * RATE : 30 * RATE + len(word)] += word
+    voiced = np.flatnonzero(pitch(room, RATE).f0)
+    assert len(voiced) > 20 and 2998 <= voiced.min() <= voiced.max() <= 3052
+
+
+@pytest.mark.parametrize(("f0", "depth", "speed"), [(120, 3, 4), (220, 1, 6), (500, 2, 7)])
+def test_quick_swings_are_followed(f0, depth, speed):
+    time = np.arange(2 * RATE) / RATE
+    truth = f0 * 2 ** (depth / 12 * np.sin(2 * np.pi * speed * time))
+    samples = sum(np.sin(2 * np.pi * n * np.cumsum(truth) / RATE) / n for n in range(1, 7))
+    cents = 1200 * np.log2(pitch(samples, RATE).f0[10:190] / truth[::160][10:190])
+    assert np.abs(cents).mean() < 5 * depth
+
+
+def test_a_hop_may_be_a_fraction(run, tmp_path):
+    soundfile.write(tmp_path / "a.wav", synthetic.vowel(200, 20, rate=22050)[0], 22050)
+    time = run("pat-pitch", tmp_path / "a.wav", "--hop", "256/22050").column("time")
+    np.testing.assert_allclose(time, np.arange(soundfile.info(tmp_path / "a.wav").frames // 256 + 1) * 256 / 22050, atol=1e-6)
 
 
 def test_clipping():

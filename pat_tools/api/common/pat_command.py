@@ -53,11 +53,10 @@ def at_rate(options: DecodingOptions, rate: float | None) -> DecodingOptions:
 
 class PatCommand[Result](ABC):
     """`model` is a model or its file: by default the built-in one, or none for the paper preset, which
-    implies `self_train`. `fmin` and `fmax` are in Hz, and by default as much of `default_range` as the model
+    implies `self_train`. `fmin` and `fmax` are in Hz, and by default as much of 50 to 1000 as the model
     covers. `noise` is a recording of the background alone, at the level that it has under the speech.
     """
 
-    default_range = ranges.DEFAULT_RANGE
     cost = 2.5  # with a model that has networks; see `parallel.cost`
     in_context = True  # segments are decoded among their surroundings, and cut out afterwards
 
@@ -88,7 +87,7 @@ class PatCommand[Result](ABC):
         refuse_unused(settings, NETWORK_SETTINGS, "outside pat-train")
         if not self.self_train:
             refuse_unused(settings, ("iterations", "viterbi"), "without --self-train")
-        self.limits = ranges.search_range(self.settings, fmin, fmax, self.default_range)
+        self.limits = ranges.search_range(self.settings, fmin, fmax)
         self._files = models.files([model, noise])
         self._tracks: Tracks | None = None
         self._background: Background | None = None
@@ -100,15 +99,17 @@ class PatCommand[Result](ABC):
     def _measure_noise(self, stream: Stream) -> None:
         self._background = measure_background(stream, self.settings)
 
-    def _recording(self, stream: Stream) -> Recording:
-        return Recording(stream, background=self._background, noise_floor=self._noise_floor)
+    def _recording(self, stream: Stream, speaker_range: Limits | None = None) -> Recording:
+        return Recording(
+            stream, speaker_range=speaker_range, background=self._background, noise_floor=self._noise_floor
+        )
 
     def _use_tracks(self, tracks: Tracks) -> None:
         """Give `_analyse` each recording's track from these."""
         self._tracks, self._files = tracks, [*self._files, *tracks.files]
 
     @abstractmethod
-    def _analyse(self, recording: Recording, given: Contour | None, limits: Limits) -> Result: ...
+    def _analyse(self, recording: Recording, given: Contour | None) -> Result: ...
 
     @abstractmethod
     def _draw(self, name: str, stream: Stream, result: Result) -> Picture: ...
@@ -142,8 +143,8 @@ class PatCommand[Result](ABC):
         time = stream.start + np.arange(len(f0)) * frames.HOP
         return contour.histogram(f0[source.parts.at(time) >= 0] if source.parts else f0)
 
-    def _range(self, pitches: Iterable[Floats]) -> Limits:
-        return ranges.speaker_range(sum(pitches, contour.histogram(np.empty(0))), self.limits)
+    def _range(self, pitches: Iterable[Floats]) -> Limits | None:
+        return ranges.speaker_range(sum(pitches, contour.histogram(np.empty(0))))
 
     def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Result]:
         with source.open() as stream:
@@ -154,4 +155,4 @@ class PatCommand[Result](ABC):
         given = self._tracks.of(source, alone=alone) if self._tracks else None
         if isinstance(given, PitchPoints) and given.duration is not None:
             given = replace(given, time=given.time - source.praat_delay(given.duration, "the PitchTier"))
-        return self._analyse(self._recording(stream), given, source.known or self.limits)
+        return self._analyse(self._recording(stream, source.known), given)

@@ -213,7 +213,7 @@ decoding = _together(
         "--fmax",
         type=float,
         metavar="HZ",
-        help="Highest pitch, within the model's range.  [default: 600; pat-synth: 1000]",
+        help="Highest pitch, within the model's range.  [default: 1000]",
     ),
     click.option(
         "--noise",

@@ -1,7 +1,8 @@
 """A small neural network over frames: affine layers with rectifiers between, each seeing a few frames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -43,12 +44,19 @@ class Network:
         return (1 << layer) // 2
 
     def __call__(self, rows: Floats) -> Floats:
-        return self._activations(rows)[-1]
+        return self._activations(rows, self._folded_layers)[-1]
 
-    def _activations(self, rows: Floats) -> list[Floats]:
+    @cached_property
+    def _folded_layers(self) -> list[tuple[Floats, Floats]]:
+        """The layers, with the inputs' standardization folded into the first."""
+        (first, bias), *others = zip(self.weights, self.biases, strict=True)
+        first = first / self.spread[:, None]
+        return [(first, bias - (self.centre @ first).sum(axis=0)), *others]
+
+    def _activations(self, hidden: Floats, layers: Iterable[tuple[Floats, Floats]]) -> list[Floats]:
         """Each layer's input, with its taps side by side, and then the output."""
-        hidden, inputs = (rows - self.centre) / self.spread, []
-        for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+        inputs = []
+        for layer, (weights, bias) in enumerate(layers):
             if layer:
                 np.maximum(hidden, 0, out=hidden)
             if len(weights) > 1:
@@ -62,7 +70,8 @@ class Network:
     def gradients(self, batch: Batch) -> list[Floats]:
         """The loss's gradients with respect to the weights, and then to the biases."""
         rows, loss_gradient = batch
-        *inputs, output = self._activations(rows)
+        layers = zip(self.weights, self.biases, strict=True)
+        *inputs, output = self._activations((rows - self.centre) / self.spread, layers)
         error = loss_gradient(output).astype(output.dtype)
         of_weights, of_biases = [], []
         for layer in reversed(range(len(inputs))):

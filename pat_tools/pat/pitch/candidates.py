@@ -1,12 +1,13 @@
-"""Pitch candidates: matched filters find a few pitches in each frame, and the tube scores only those."""
+"""Pitch candidates: filters matched to the tube's harmonic combs find a few pitches in each frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, vertex
 from pat_tools.pat.tube.basis import basis_of
-from pat_tools.pat.tube.gaussian import Tube
+from pat_tools.pat.tube.gaussian import Conditioned, Tube
 from pat_tools.pat.tube.settings import TubeSettings
 
 CANDIDATES = 4
@@ -31,8 +32,6 @@ class Candidates:
     height: Floats  # (K, T): of the peak in the salience, smoothed over time
     sharpness: Floats  # (K, T)
     surroundings: Floats  # (SURROUNDINGS, K, T)
-    log_odds: Floats  # (K, T): the tube's log-likelihood ratio of this pitch to unvoiced
-    coefficients: Floats  # (K, T, D): E[z | x]
 
 
 class CandidateScorer:
@@ -41,9 +40,6 @@ class CandidateScorer:
     def __init__(self, tube: Tube, settings: TubeSettings) -> None:
         self.tube, self.settings, self.basis = tube, settings, basis_of(settings)
         self.unvoiced = settings.pitch_count
-        pitches = np.arange(self.unvoiced + 1)
-        self.states = tube.condition(self.basis, (pitches == self.unvoiced).astype(np.intp), pitches).single()
-        self.weights = (1 / tube.noise).astype(np.float32)
 
         # Matched filters for the mean combs, in the noise that the aperiodic term and Psi make up.
         (mean, *_), (covariance, *_) = tube.prior
@@ -67,11 +63,17 @@ class CandidateScorer:
         """Tables are quicker to rebuild than to send to another process."""
         return CandidateScorer, (self.tube, self.settings)
 
+    @cached_property
+    def _states(self) -> Conditioned:
+        pitches = np.arange(self.unvoiced + 1)
+        return self.tube.condition(self.basis, (pitches == self.unvoiced).astype(np.intp), pitches).single()
+
     def score(self, spectra: Floats, pitches: Indices) -> tuple[Floats, Floats]:
         """E[z | x] and the log-likelihood ratio to unvoiced, at pitches of shape (K, T)."""
         states = np.full((len(pitches) + 1, len(spectra)), self.unvoiced)
         states[:-1] = pitches
-        means, scores = self.states.each(self.basis.project(spectra, self.weights, states), states)
+        weights = (1 / self.tube.noise).astype(np.float32)
+        means, scores = self._states.each(self.basis.project(spectra, weights, states), states)
         alone = self.tube.noise_alone(spectra)
         scores[-1] += alone[:, 1] - alone[:, 0]
         return means[:-1], scores[:-1] - scores[-1]
@@ -88,9 +90,8 @@ class CandidateScorer:
         at = pitches + np.arange(margin * width + self.border, (len(spectra) + margin) * width, width)
         below, peak, above = smooth.take(at + np.arange(-1, 2)[:, None, None])
         positions = pitches.astype(np.float32) + vertex(below, peak, above, 0.5)
-        coefficients, log_odds = self.score(spectra, pitches)
         around = salience.take(at + self.offsets)
-        return Candidates(pitches, positions, peak, 2 * peak - below - above, around, log_odds, coefficients)
+        return Candidates(pitches, positions, peak, 2 * peak - below - above, around)
 
 
 def _peaks(salience: Floats) -> Indices:

@@ -11,7 +11,7 @@ from pat_tools.dsp.arrays import Floats, Indices, Mask, bounded
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.frames import Piece
 from pat_tools.dsp.tracks.contour import PitchTrack
-from pat_tools.pat.pitch.ranges import Limits, grid_range
+from pat_tools.pat.pitch.ranges import Limits
 from pat_tools.pat.tube.model import TubeModel
 from pat_tools.pat.tube.recording import Recording
 
@@ -42,7 +42,7 @@ class PitchTracker(TubeModel, ABC):
         count = frames.frame_count(recording.stream.duration)
         pitch, probability = np.empty((2, count), np.float32)
         voiced, tubes = np.empty(count, np.bool_), np.empty(count, np.intp)
-        for piece, found in self._pieces(recording, grid_range(self.settings, limits), posteriors):
+        for piece, found in self._pieces(recording, limits, posteriors):
             pitch[piece.span] = bounded(found.pitch[piece.core], *limits)
             probability[piece.span] = found.voicing_probability[piece.core]
             voiced[piece.span], tubes[piece.span] = found.voiced[piece.core], found.tubes[piece.core]
@@ -64,5 +64,5 @@ class PitchTracker(TubeModel, ABC):
         return replace(recording, f0=self.decode(recording, self.settings.pitch_range).f0)
 
     @abstractmethod
-    def _pieces(self, recording: Recording, allowed: range, posteriors: bool) -> Iterator[DecodedPiece]:
-        """Each piece's frames, within the `allowed` pitches on the grid."""
+    def _pieces(self, recording: Recording, limits: Limits, posteriors: bool) -> Iterator[DecodedPiece]:
+        """Each piece's frames, of which only those within the `limits` are voiced."""

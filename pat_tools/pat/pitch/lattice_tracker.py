@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pat_tools.pat.pitch.decoding import DecodedPiece, PitchDecoding, PitchTracker
+from pat_tools.pat.pitch.ranges import Limits, grid_range
 from pat_tools.pat.tube import lattice
 from pat_tools.pat.tube.model import TubeModel
 from pat_tools.pat.tube.observation import observe
@@ -15,8 +16,8 @@ class LatticeTracker(PitchTracker):
     Frames whose power is under the `silence` setting cannot be voiced; see `lattice.free`.
     """
 
-    def _pieces(self, recording: Recording, allowed: range, posteriors: bool) -> Iterator[DecodedPiece]:
-        settings = self.settings
+    def _pieces(self, recording: Recording, limits: Limits, posteriors: bool) -> Iterator[DecodedPiece]:
+        settings, allowed = self.settings, grid_range(self.settings, limits)
         for observation in observe(settings, recording, lattice.piece_size(settings), lattice.CONTEXT):
             piece, model = observation.piece, TubeModel(settings, observation.adapted(self.tube))
             given = (

@@ -1,4 +1,4 @@
-"""Training the default tracker's networks on reference pitch."""
+"""Training the default tracker's networks on reference pitch, in which NaN marks a frame as unknown."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,26 +6,46 @@ from functools import partial
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.learning import reservoir
 from pat_tools.dsp.learning.network import FEWEST_STEPS, Batch, Examples, Network, thinned
 from pat_tools.pat.pitch import tracker
 from pat_tools.pat.pitch.candidates import CandidateScorer
-from pat_tools.pat.pitch.features import CANDIDATE_FEATURES, PATH_FEATURES, PATH_OUTPUTS, of_candidates
+from pat_tools.pat.pitch.features import current
+from pat_tools.pat.pitch.features.feature_set import STRIDE, FeatureSet
+from pat_tools.pat.pitch.tracker import TrackerNetworks
 from pat_tools.pat.tube.basis import grid_position
 from pat_tools.pat.tube.observation import PIECE, WhitenedObservation, observe_whitened
-from pat_tools.pat.tube.recording import Recording
+from pat_tools.pat.tube.recording import Gather, Recording
 from pat_tools.pat.tube.settings import TubeSettings
 
-CANDIDATE_WIDTHS, CANDIDATE_TAPS = (32, 16, 1), (1, 1, 1)
-FRAME_WIDTHS, FRAME_TAPS = (48, 32, 32, 32, PATH_OUTPUTS), (1, 3, 3, 3, 1)
+CANDIDATE_WIDTHS, CANDIDATE_TAPS = (48, 16, 1), (1, 1, 1)
+FRAME_WIDTHS, FRAME_TAPS = (80, 64, 48, 48), (1, 3, 3, 3, 1)  # The last width depends on the cues.
 ROWS_A_STEP = 768
-RUN, RUN_EDGE = 48, 4  # rows are drawn in runs, whose ends lack context and are not scored
-THINNING = 2  # neighbouring rows are much alike, and their candidates take much room
-FRESH_RATE, CONTINUING_RATE = 6e-3, 2e-4
+RUN, RUN_EDGE = 64, 4  # rows are drawn in runs, whose ends lack context and are not scored
+THINNING = 4  # neighbouring rows are much alike, and their candidates take much room
+FRESH_RATE, CONTINUING_RATE = 4e-3, 2e-4
 NEAR = 1.5  # semitones from the reference within which a candidate is the pitch
-# A frame counts as voiced only if the path is within this many semitones of the reference. The first and
-# last cycles of voicing often slip further, and would make most of the gross errors in clean speech.
-SLIP = 2.5
-OUTLIER = 0.2  # semitones beyond which the loss is linear: references have glitches
+# A frame counts as voiced only if the path is within this many semitones of the reference, so the networks
+# learn to leave out what would be a gross error, and any pitch beyond the grid.
+SLIP = 3.0
+OUTLIER = 0.05  # semitones beyond which the loss is linear: references have glitches
+PITCH_WEIGHT = 0.5  # of an error of a semitone, against one nat of the voicing
+
+
+def fit(
+    gather: Gather, scorer: CandidateScorer, old: TrackerNetworks | None, frames: int, epochs: int, seed: int
+) -> TrackerNetworks:
+    """Train on a sample of so many `frames`, afresh or from the `old` networks and on their features."""
+    feature_set, rows = old.feature_set if old else current.FEATURES, frames // STRIDE
+    examples = gather(partial(candidate_examples, scorer, feature_set), "candidates")
+    sample = reservoir.sample(examples, rows // THINNING, seed)
+    ranker = fit_candidates(feature_set, old.candidates if old else None, sample, epochs, seed)
+    sample.clear()
+    sample = reservoir.sample(
+        gather(partial(frame_examples, scorer, feature_set, ranker), "voicing"), rows, seed
+    )
+    network = fit_frames(feature_set, old.frames if old else None, sample, epochs, seed)
+    return TrackerNetworks(feature_set, ranker, network)
 
 
 def _labelled(
@@ -33,25 +53,22 @@ def _labelled(
 ) -> Iterator[tuple[WhitenedObservation, slice, Floats]]:
     """Each piece, its own rows, and the reference's grid position (or -inf) in both frames of each."""
     assert recording.f0 is not None
-    for observation in observe_whitened(settings, recording, PIECE, tracker.CONTEXT, tracker.STRIDE):
-        f0, first = recording.f0[observation.piece.span], observation.piece.core.start // tracker.STRIDE
-        f0 = np.pad(f0, (0, -len(f0) % tracker.STRIDE), "edge").reshape(-1, tracker.STRIDE)
-        yield (
-            observation,
-            slice(first, first + len(f0)),
-            np.where(f0 > 0, grid_position(settings, f0), -np.inf),
-        )
+    for observation in observe_whitened(settings, recording, PIECE, tracker.CONTEXT, STRIDE):
+        f0, first = recording.f0[observation.piece.span], observation.piece.core.start // STRIDE
+        f0 = np.pad(f0, (0, -len(f0) % STRIDE), "edge").reshape(-1, STRIDE)
+        truth = np.where(f0 == 0, -np.inf, grid_position(settings, f0))
+        yield observation, slice(first, first + len(f0)), truth
 
 
-def candidate_examples(scorer: CandidateScorer, recording: Recording) -> Examples:
+def candidate_examples(scorer: CandidateScorer, feature_set: FeatureSet, recording: Recording) -> Examples:
     """For each piece, some rows' candidates, and which of them are right; the last choice is none."""
     examples: Examples = []
     for observation, rows, truth in _labelled(scorer.settings, recording):
         found = scorer.candidates(observation.spectra, range(scorer.settings.pitch_count))
         right = np.abs(found.positions.T[rows] - truth[:, :1]) * scorer.settings.midi_step < NEAR
-        inputs = of_candidates(observation, found).T[rows]
-        right = np.column_stack([right, ~right.any(axis=1)])
-        examples.append((inputs[::THINNING].astype(np.float16, order="C"), right[::THINNING]))
+        inputs = feature_set.of_candidates(scorer, observation, found).T[rows]
+        right, kept = np.column_stack([right, ~right.any(axis=1)]), np.flatnonzero(~np.isnan(truth[:, 0]))
+        examples.append((inputs[kept[::THINNING]].astype(np.float16, order="C"), right[kept[::THINNING]]))
     return examples
 
 
@@ -63,59 +80,67 @@ def candidate_gradient(right: Floats, odds: Floats) -> Floats:
     return np.asarray(excess[:, :-1].reshape(-1, 1) / len(right))
 
 
-def fit_candidates(start: Network | None, features: Floats, right: Floats, epochs: int, seed: int) -> Network:
-    rng, names = np.random.default_rng(seed), start.inputs if start else CANDIDATE_FEATURES.names
-    inputs = CANDIDATE_FEATURES.select(features, names)
+def fit_candidates(
+    feature_set: FeatureSet, start: Network | None, sample: list[Floats], epochs: int, seed: int
+) -> Network:
+    rng, names = np.random.default_rng(seed), start.inputs if start else feature_set.candidates.names
+    inputs, right = feature_set.candidates.select(sample[0], names), sample[1]
 
     def flat(rows: Floats) -> Floats:
         return rows.reshape(-1, inputs.shape[2]).astype(np.float32)
 
     def batch() -> Batch:
-        rows = rng.integers(len(inputs), size=ROWS_A_STEP // THINNING)
+        rows = rng.integers(len(inputs), size=ROWS_A_STEP // 2)
         return flat(inputs[rows]), partial(candidate_gradient, right[rows])
 
     network = start or Network.untrained(flat(thinned(inputs)), CANDIDATE_WIDTHS, CANDIDATE_TAPS, rng, names)
-    return network.trained(
-        batch, _steps(THINNING * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE
-    )
+    return network.trained(batch, _steps(2 * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
 
 
-def frame_examples(scorer: CandidateScorer, ranker: Network, recording: Recording) -> Examples:
-    """For each piece, the features along its path, the path's errors in semitones, and a mask."""
+def frame_examples(
+    scorer: CandidateScorer, feature_set: FeatureSet, ranker: Network, recording: Recording
+) -> Examples:
+    """For each piece, the features and cues along its path, and the path's errors in semitones."""
     examples: Examples = []
     for observation, rows, truth in _labelled(scorer.settings, recording):
-        path = tracker.choose_path(scorer, ranker, observation, range(scorer.settings.pitch_count))
-        errors = (truth - path.positions.reshape(-1, tracker.STRIDE)[rows]) * scorer.settings.midi_step
-        padded = (extend(each, RUN_EDGE).astype(np.float16) for each in (path.features[rows], errors))
-        examples.append((*padded, np.pad(np.ones(len(errors), np.bool_), RUN_EDGE)))
+        path = tracker.choose_path(scorer, feature_set, ranker, observation)
+        errors = (truth - path.positions.reshape(-1, STRIDE)[rows]) * scorer.settings.midi_step
+        cues = path.cues.T.reshape(len(path.features), STRIDE, len(path.cues))
+        padded = [extend(each[rows], RUN_EDGE) for each in (path.features, cues)]
+        padded.append(np.pad(errors, ((RUN_EDGE, RUN_EDGE), (0, 0)), constant_values=np.nan))
+        examples.append(tuple(each.astype(np.float16) for each in padded))
     return examples
 
 
-def frame_gradient(errors: Floats, weights: Floats, output: Floats) -> Floats:
-    """The gradient of the voicing cross-entropy plus Huber's loss on voiced frames' pitch correction."""
-    odds, correction, voiced = output[:, ::2], output[:, 1::2], np.abs(errors) < SLIP
-    huber_gradient = ((correction - errors) / OUTLIER).clip(-1, 1) * voiced
-    both = np.stack([tracker.probability(odds) - voiced, huber_gradient], axis=2)
-    return np.asarray(both.reshape(output.shape) * weights[:, None])
+def frame_gradient(errors: Floats, cues: Floats, weights: Floats, output: Floats) -> Floats:
+    """The gradient of the voicing cross-entropy plus Huber's loss on the pitch of voiced frames.
+
+    There is an error and a weight for each frame, and the `cues` have the shape (cues, frames).
+    """
+    odds, correction = tracker.odds_and_correction(output, cues)
+    voiced, gradient = np.abs(errors) < SLIP, np.empty((2 + len(cues), len(errors)), output.dtype)
+    gradient[0] = (tracker.probability(odds) - voiced) * weights * ~np.isnan(errors)
+    gradient[1] = np.where(voiced, ((correction - errors) / OUTLIER).clip(-1, 1), 0) * weights * PITCH_WEIGHT
+    gradient[2:] = gradient[1] * cues
+    return gradient.T.reshape(output.shape)
 
 
 def fit_frames(
-    start: Network | None, features: Floats, errors: Floats, real: Floats, epochs: int, seed: int
+    feature_set: FeatureSet, start: Network | None, sample: list[Floats], epochs: int, seed: int
 ) -> Network:
-    rng, runs = np.random.default_rng(seed), ROWS_A_STEP // RUN
-    inputs = PATH_FEATURES.select(features, names := start.inputs if start else PATH_FEATURES.names)
+    rng, runs, (features, cues, errors) = np.random.default_rng(seed), ROWS_A_STEP // RUN, sample
+    inputs = feature_set.path.select(features, names := start.inputs if start else feature_set.path.names)
     inside = np.tile(np.pad(np.ones(RUN - 2 * RUN_EDGE, np.float32), RUN_EDGE), runs)
+    weights = inside.repeat(STRIDE) / inside.sum()
 
     def batch() -> Batch:
         rows = (rng.integers(len(inputs), size=(runs, 1)) + np.arange(RUN)).ravel() % len(inputs)
-        weights = real[rows] * inside / inside.sum()
-        return inputs[rows].astype(np.float32), partial(
-            frame_gradient, errors[rows].astype(np.float32), weights
-        )
+        own_inputs, own_cues, own_errors = (each[rows].astype(np.float32) for each in (inputs, cues, errors))
+        own_cues = own_cues.reshape(len(weights), cues.shape[2]).T
+        return own_inputs, partial(frame_gradient, own_errors.ravel(), own_cues, weights)
 
-    network = start or Network.untrained(
-        thinned(inputs).astype(np.float32), FRAME_WIDTHS, FRAME_TAPS, rng, names
-    )
+    widths = *FRAME_WIDTHS, feature_set.outputs
+    network = start or Network.untrained(thinned(inputs).astype(np.float32), widths, FRAME_TAPS, rng, names)
     return network.trained(batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
 
 

@@ -18,6 +18,7 @@ from pat_tools.pat.tube.settings import DefaultSettings, PaperSettings, TubeSett
 
 PIECE = 6000  # frames, where nothing asks for fewer
 LOUD_FRAMES = 0.03  # the share of frames that count as a recording's loudest
+PEAK_FRAMES = 20  # A recording's peak level lasts this long, which a click does not.
 BANDS = 12
 BAND_KNEE_HZ = 300.0  # lower than the mel scale's, for detail around the first harmonics
 # Whitening lifts nothing that lies further than this below the frame's RMS.
@@ -44,10 +45,11 @@ class Observation(ABC):
         piece: frames.Piece,
         settings: TubeSettings,
         background: Background | None,
-        loud: float,
+        levels: tuple[float, float],
         stride: int,
     ) -> None:
-        self.piece, self.settings, self.background, self.loud = piece, settings, background, loud
+        self.piece, self.settings, self.background = piece, settings, background
+        self.loud, self.peak = levels  # the power of the whole recording's loud frames, and of its loudest
         self.magnitudes = frames.magnitudes(piece.frames(settings.window)[::stride], settings.bins)
         self.cell_rows = CELL // stride
         self.cell = np.arange(len(self.magnitudes)) // self.cell_rows
@@ -136,31 +138,36 @@ def observe(
 def observe_whitened(
     settings: TubeSettings, recording: Recording, size: int = PIECE, context: int = 0, stride: int = 1
 ) -> Iterator[WhitenedObservation]:
-    background, loud = _whole_recording(settings, recording)
+    background, levels = _whole_recording(settings, recording)
     for piece in frames.pieces(recording.stream, settings.rate, size, context):
-        yield WhitenedObservation(piece, settings, background, loud, stride)
+        yield WhitenedObservation(piece, settings, background, levels, stride)
 
 
 @observe.register(PaperSettings)
 def _observe_magnitudes(
     settings: PaperSettings, recording: Recording, size: int = PIECE, context: int = 0
 ) -> Iterator[Observation]:
-    background, loud = _whole_recording(settings, recording)
+    background, levels = _whole_recording(settings, recording)
     for piece in frames.pieces(recording.stream, settings.rate, size, context):
-        observation = MagnitudeObservation(piece, settings, background, loud, 1)
+        observation = MagnitudeObservation(piece, settings, background, levels, 1)
         if background is None and settings.leading_noise:
             mean = noise.leading(observation.magnitudes, observation.power)
             observation.background = background = Background(settings.fixed, mean, mean)
         yield observation
 
 
-def _whole_recording(settings: TubeSettings, recording: Recording) -> tuple[Background | None, float]:
-    """Its known noise, unless that was measured for other bins, and the power of its loud frames."""
+def _whole_recording(
+    settings: TubeSettings, recording: Recording
+) -> tuple[Background | None, tuple[float, float]]:
+    """Its known noise, unless that was measured for other bins, and its loud and its peak level."""
     count, known = len(recording.power), recording.background
-    loud = max(speech_level.overall(recording.power, count - 1 - int(count * (1 - LOUD_FRAMES))), 1e-3)
+    louder = count - 1 - int(count * (1 - LOUD_FRAMES))
+    loud, peak = (
+        max(speech_level.overall(recording.power, each), 1e-3) for each in (louder, min(louder, PEAK_FRAMES))
+    )
     if known and known.fixed == settings.fixed:
-        return known.scaled(1 / max(recording.stream.level, 1e-12)), loud
-    return None, loud
+        return known.scaled(1 / max(recording.stream.level, 1e-12)), (loud, peak)
+    return None, (loud, peak)
 
 
 def measure_background(stream: Stream, settings: TubeSettings) -> Background:

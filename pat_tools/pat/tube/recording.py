@@ -1,8 +1,9 @@
 """A recording with whatever is known about it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Recording:
     stream: Stream
     f0: Floats | None = None  # for each frame
     voiced: Mask | None = None  # for each frame
+    speaker_range: tuple[float, float] | None = None  # the usual pitch in Hz
     background: Background | None = None  # relative to full scale
     noise_floor: Floats | None = None  # the same noise, as the enhancer measures it
     labels: Segments | None = None  # its phones, as they are spelled
@@ -47,3 +49,9 @@ class Recording:
     @cached_property
     def power(self) -> Floats:
         return frames.power(self.stream)
+
+
+class Gather(Protocol):
+    """Maps a function over the training recordings, in order. The `stage` names that pass."""
+
+    def __call__[Result](self, function: Callable[[Recording], Result], stage: str) -> Iterator[Result]: ...

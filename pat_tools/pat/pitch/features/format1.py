@@ -1,7 +1,6 @@
-"""The features of the default tracker's two networks: the tube's scores, and the levels around them.
+"""The features that the tracker's networks in format 1 model files read.
 
-A row stands for two frames: the one that the tube scored, and the next. Levels are logarithms of ratios
-to the nearby speech or to the noise, so none depends on the gain.
+Levels are logarithms of ratios to the nearby speech or to the noise, so none depends on the gain.
 """
 
 from dataclasses import replace
@@ -9,24 +8,22 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, bounded, extend, vertex
+from pat_tools.dsp.arrays import Floats, bounded, vertex
 from pat_tools.dsp.learning.feature_table import FeatureTable
-from pat_tools.dsp.levels import noise
-from pat_tools.dsp.levels.cells import CELL
 from pat_tools.dsp.signal import frames, mel
-from pat_tools.pat.pitch.candidates import SURROUNDINGS, Candidates
+from pat_tools.pat.pitch.candidates import SURROUNDINGS, Candidates, CandidateScorer
+from pat_tools.pat.pitch.features.feature_set import RANKING, FeatureSet, fill_steps, mean_pitch
 from pat_tools.pat.tube.observation import BAND_KNEE_HZ, BANDS, WhitenedObservation, band_weights
 from pat_tools.pat.tube.settings import TubeSettings
 
 DEPTHS = 4  # of the harmonic coefficients in E[z | x]
 HARMONICS = np.array([1, 2, 3, 4, 0.5, 1.5], np.float32)[:, None, None]
 WHOLE_HARMONICS = 4
-MEAN_PITCH_REACH = 30  # cells on either side from which the speaker's mean pitch is taken
 
-BRIEF_SECONDS, BRIEF_BANDS, BRIEF_TOP_HZ = 0.016, 6, 3500.0
+SHORT_SECONDS, SHORT_BANDS, SHORT_TOP_HZ = 0.016, 6, 3500.0
 CYCLE_SECONDS, CYCLE_LAGS = 0.015, 7
 # Multiples of the pitch at which the short-window spectrum is read, to show a glide. The last must be 1.
-SLIDES = np.array([0.5, 0.75, 1.25, 1.5, 1], np.float32)[:, None]
+MULTIPLES = np.array([0.5, 0.75, 1.25, 1.5, 1], np.float32)[:, None]
 NCCF_POWER = 4  # cycles that correlate by 0.84 move the pitch halfway to their own
 
 # For each pitch candidate.
@@ -48,28 +45,22 @@ CANDIDATE_FEATURES = FeatureTable(
 )
 # For each row of the chosen path. The features from `brief_levels` on cover both of its frames.
 PATH_FEATURES = FeatureTable(
-    candidate_odds=1,
-    candidate_log_probability=1,
-    total_odds=1,
+    **RANKING,
     **CANDIDATE_FEATURES.widths,
     band_levels=BANDS,
     band_noise_ratios=BANDS,
-    brief_levels=2 * BRIEF_BANDS,
+    brief_levels=2 * SHORT_BANDS,
     half_frame_levels=4,
     pitch_steps=2,  # in semitones, from the row before and to the row after
     pitch_step_sizes=2,
     nccf=2,
     nccf_pitch_offset=2,
-    levels_around_fundamental=2 * (len(SLIDES) - 1),
+    levels_around_fundamental=2 * (len(MULTIPLES) - 1),
 )
-PATH_OUTPUTS = 2 * 2  # for each frame, the log odds of voicing and a correction in semitones
-
-# How many frames away a row's features can come from.
-REACH = (MEAN_PITCH_REACH + 2 * noise.FLOOR_REACH + 2) * CELL
 
 
-def of_candidates(observation: WhitenedObservation, found: Candidates) -> Floats:
-    """`CANDIDATE_FEATURES`, in the shape (features, K, rows)."""
+def of_candidates(scorer: CandidateScorer, observation: WhitenedObservation, found: Candidates) -> Floats:
+    coefficients, log_odds = scorer.score(observation.spectra, found.pitches)
     settings, width = observation.settings, observation.magnitudes.shape[1]
     speech = observation.speech_power.take(observation.cell)
     loudness = observation.power / speech + 1e-8
@@ -92,37 +83,22 @@ def of_candidates(observation: WhitenedObservation, found: Candidates) -> Floats
     ratios = features[CANDIDATE_FEATURES.span("harmonic_levels", "noise_level")]
     np.log(ratios, out=ratios)
 
-    named["tube_odds"][:] = np.arcsinh(found.log_odds / 4)
-    named["tube_odds_from_best"][:] = np.arcsinh((found.log_odds - found.log_odds.max(axis=0)) / 4)
+    named["tube_odds"][:] = np.arcsinh(log_odds / 4)
+    named["tube_odds_from_best"][:] = np.arcsinh((log_odds - log_odds.max(axis=0)) / 4)
     named["salience_from_best"][:] = found.height - found.height[0]
     named["salience_sharpness"][:] = found.sharpness
     named["semitones"][:] = semitones
     named["semitones_from_first_octave"][:] = np.abs(semitones - 12)
-    weights = bounded(found.log_odds[0] / 20, 0, 1) * np.minimum(loudness, 1)
-    mean, named["mean_pitch_weight"][:] = _mean_pitch(observation, semitones[0], weights)
+    weights = bounded(log_odds[0] / 20, 0, 1) * np.minimum(loudness, 1)
+    mean, named["mean_pitch_weight"][:] = mean_pitch(observation, semitones[0], weights)
     named["semitones_from_mean_pitch"][:] = bounded(semitones - mean, -18, 18) * named["mean_pitch_weight"]
-    named["harmonic_coefficients"][:] = found.coefficients[:, :, :DEPTHS].transpose(2, 0, 1)
+    named["harmonic_coefficients"][:] = coefficients[:, :, :DEPTHS].transpose(2, 0, 1)
     named["salience_around"][:] = found.surroundings
     return features
 
 
-def _mean_pitch(
-    observation: WhitenedObservation, semitones: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    """For each row, the weighted mean pitch around it, and how much speech that rests on, from 0 to 1."""
-    window = np.ones(2 * MEAN_PITCH_REACH + 1)
-    total, mass = (
-        np.correlate(np.bincount(observation.cell, each), window, "full")[MEAN_PITCH_REACH:-MEAN_PITCH_REACH]
-        for each in (semitones * weights, weights)
-    )
-    return (total / (mass + 1e-6)).take(observation.cell), (mass / (mass + 1)).take(observation.cell)
-
-
-def of_rows(observation: WhitenedObservation, positions: Floats, features: Floats) -> tuple[Floats, Floats]:
-    """Fill in `PATH_FEATURES` from `band_levels` on, given the path's position in each frame.
-
-    Returns the positions, moved toward the peak of the normalized cross-correlation (NCCF), and its height.
-    """
+def of_path(observation: WhitenedObservation, positions: Floats, features: Floats) -> tuple[Floats, Floats]:
+    """There are no cues. The positions move toward the peak of the normalized cross-correlation (NCCF)."""
     named = PATH_FEATURES.views(features)
     settings, count = observation.settings, len(observation.cell)
     piece = replace(observation.piece, count=2 * count)
@@ -146,25 +122,23 @@ def of_rows(observation: WhitenedObservation, positions: Floats, features: Float
     np.log(levels, out=levels)
     named["band_noise_ratios"] -= named["band_levels"]
 
-    steps, own = np.diff(extend(positions[::2] * settings.midi_step, 1)), named["pitch_steps"]
-    own[:] = steps[:-1], steps[1:]
-    named["pitch_step_sizes"][:] = np.minimum(np.abs(own), 6)
-    own[:] = bounded(own, -3, 3)
+    fill_steps(positions[::2] * settings.midi_step, named)
     f0 = settings.hertz(positions)
     nccf, offset = _nccf_peaks(piece, settings, f0)
     named["nccf"][:], named["nccf_pitch_offset"][:] = paired(nccf), paired(offset)
-    around, slides = (
+    around, levels = (
         named["levels_around_fundamental"],
         _levels_around_fundamental(spectrum, f0 * (length / settings.rate)),
     )
-    around[::2], around[1::2] = slides[:, ::2], slides[:, 1::2]
-    return positions + bounded(nccf, 0, 1) ** NCCF_POWER * offset / settings.midi_step, nccf
+    around[::2], around[1::2] = levels[:, ::2], levels[:, 1::2]
+    moved = positions + bounded(nccf, 0, 1) ** NCCF_POWER * offset / settings.midi_step
+    return moved, np.empty((0, len(moved)), np.float32)
 
 
 def _levels_around_fundamental(spectrum: Floats, fundamental: Floats) -> Floats:
-    """Log magnitudes at `SLIDES` times the fundamental (given in bins), relative to the fundamental's."""
+    """Log magnitudes at `MULTIPLES` times the fundamental (given in bins), relative to the fundamental's."""
     width = spectrum.shape[1]
-    share, below = np.modf(np.minimum(SLIDES * fundamental, width - 2))
+    share, below = np.modf(np.minimum(MULTIPLES * fundamental, width - 2))
     at = below.astype(np.intp) + np.arange(0, spectrum.size, width)
     levels: Floats = np.log(spectrum.take(at) * (1 - share) + spectrum.take(at + 1) * share + 1e-6)
     levels -= levels[-1]
@@ -173,9 +147,9 @@ def _levels_around_fundamental(spectrum: Floats, fundamental: Floats) -> Floats:
 
 @cache
 def _short_window_bands(settings: TubeSettings) -> tuple[int, Floats]:
-    length = 2 * round(BRIEF_SECONDS * settings.rate / 2)
-    hertz = np.arange(0, min(BRIEF_TOP_HZ, settings.rate / 2), settings.rate / length)
-    return length, mel.filter_bank(hertz, BRIEF_BANDS, BAND_KNEE_HZ)
+    length = 2 * round(SHORT_SECONDS * settings.rate / 2)
+    hertz = np.arange(0, min(SHORT_TOP_HZ, settings.rate / 2), settings.rate / length)
+    return length, mel.filter_bank(hertz, SHORT_BANDS, BAND_KNEE_HZ)
 
 
 @cache
@@ -206,3 +180,6 @@ def _nccf_peaks(piece: frames.Piece, settings: TubeSettings, f0: Floats) -> Floa
     found = np.maximum(lag + best + 1 + vertex(below, peak, above, 1), 1)
     peak = bounded(peak / np.sqrt(np.einsum("tn,tn->t", first, first) + 1e-12), -1, 1)
     return np.array([peak, bounded(12 * np.log2(period / found), -3, 3)], np.float32)
+
+
+FEATURES = FeatureSet(CANDIDATE_FEATURES, PATH_FEATURES, (), of_candidates, of_path)

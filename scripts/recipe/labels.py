@@ -11,8 +11,9 @@ STEP = round(HOP * RATE)
 type Voice = tuple[Signal, Signal]  # samples, and the pitch at each
 # A stretch is voiced from this share of a cycle after its first closure, when a window holds enough of it, to
 # this share after its last, while the tract still rings.
-START, TAIL = 0.15, 0.4
+START, TAIL = 0.05, 0.4
 LONGEST_PERIOD = 1 / 45
+LIKELY = 0.35  # A tracker is unsure of faint last cycles, which would be lost if it labelled them at 0.5.
 AGREEMENT = 0.08  # the largest log ratio between two trackers' pitch
 
 
@@ -37,9 +38,9 @@ def from_closures(closures: Signal, length: int) -> Signal:
 
 
 def from_track(f0: Signal, voicing: Signal, length: int) -> Signal:
-    """From a tracker's frames, with each boundary where the odds of voicing cross."""
+    """From a tracker's frames, with each boundary where the probability of voicing crosses `LIKELY`."""
     frames, odds = np.arange(length) / STEP, special.logit(np.clip(voicing, 0.002, 0.998))
-    return np.asarray(bridge(f0, frames) * (np.interp(frames, np.arange(len(f0)), odds) > 0))
+    return np.asarray(bridge(f0, frames) * (np.interp(frames, np.arange(len(f0)), odds) > special.logit(LIKELY)))
 
 
 def second_opinions(samples: Signal) -> Signal:

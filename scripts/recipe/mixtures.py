@@ -23,10 +23,12 @@ def _excerpt(speech: Sequence[Voice], longest: int, rng: Generator) -> Voice:
 
 def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
     kind = rng.random()
-    if kind < 0.1:  # Some lie above the grid, so that they are not taken for a lower pitch.
-        return voices.held(RATE, rng, log_uniform(rng, 1.3, 6) if rng.random() < 0.3 else 1)
-    if kind < 0.36:
-        is_sung = kind < 0.22
+    if kind < 0.14:  # Some lie above the grid, so that they are not taken for a lower pitch.
+        samples, f0 = voices.held(RATE, rng, log_uniform(rng, 1.3, 6) if rng.random() < 0.25 else 1)
+        length = int(rng.uniform(0.15, 0.6) * RATE) if rng.random() < 0.4 else len(f0)
+        return samples[:length], f0[:length]
+    if kind < 0.38:
+        is_sung = kind < 0.24
         voice = _excerpt(speech, int(LONGEST * (0.35 if is_sung else 0.8)), rng)
         median = (
             voices.any_pitch(rng) if rng.random() < 0.5 else log_uniform(rng, 80, 600 if is_sung else 400)
@@ -34,13 +36,13 @@ def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
         voice = voices.change_speed(voice, log_uniform(rng, 0.9, 1.3))
         return source_filter.resynthesize(voice, median, rng, is_sung=is_sung)
     longest = RATE // 2 if rng.random() < 0.05 else LONGEST
-    widest = (0.62, 2.0) if kind < 0.48 else (0.82, 1.3)
+    widest = (0.62, 2.0) if kind < 0.5 else (0.82, 1.3)
     voice = voices.change_speed(_excerpt(speech, longest, rng), log_uniform(rng, *widest))
     return voices.warp(voice, rng) if rng.random() < 0.3 else voice
 
 
 def _pauses(f0: Signal, rng: Generator) -> Signal:
-    longest = RATE * (7 if rng.random() < 0.08 else 1.2)
+    longest = RATE * (7 if rng.random() < 0.1 else 1.1)
     return np.asarray(rng.integers(0, int(longest), 2) * (rng.random(2) < (0.35 if f0.all() else 0.6)))
 
 
@@ -76,8 +78,8 @@ def mixture(
     if is_empty or rng.random() < (0.75 if f0.all() else 0.22):
         noise = at_snr(noises.coloured(length, RATE, rng), samples, rng.uniform(25, 100))
     else:
-        is_faint = rng.random() < (0.65 if is_held or pauses.sum() > 2.5 * RATE else 0.27)
-        snr_db = rng.uniform(12, 45) if is_faint else rng.uniform(-5, 12)
+        is_faint = rng.random() < (0.65 if is_held or pauses.sum() > 2.5 * RATE else 0.25)
+        snr_db = log_uniform(rng, 10, 45) if is_faint else rng.uniform(-5, 12)
         noise = at_snr(_stretch_of(pool, length, rng), samples, snr_db)
     samples = samples + noise
     if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns

@@ -17,7 +17,7 @@ from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.tube.recording import Recording
 from scripts.recipe import forks, labels, mixtures
 from scripts.recipe.labels import RATE, STEP, Voice
-from scripts.recipe.noises import Backgrounds, drone
+from scripts.recipe.noises import Backgrounds, buzz, drone
 from scripts.signals import Signal, load
 
 POOL, POOL_SECONDS = 2500, 8
@@ -52,7 +52,7 @@ def model_labelled(model: DefaultModel, talkers: Sequence[Signal]) -> list[Voice
 
 def background_pool(backgrounds: Backgrounds, seed: int) -> list[Signal]:
     def draw(rng: Generator) -> Signal:
-        kind = drone if rng.random() < 0.2 else backgrounds.draw
+        kind = [drone, buzz, backgrounds.draw][rng.choice(3, p=[0.18, 0.06, 0.76])]
         return kind(POOL_SECONDS * RATE, RATE, rng).astype(np.float32)
 
     return list(forks.drawn(draw, POOL, seed))

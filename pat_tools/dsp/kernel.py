@@ -10,13 +10,15 @@ from typing import Any, cast
 INTERPRETED_ELEMENTS = 30_000
 _elements = 0.0
 _uncached: set[object] = set()
+_reordered: set[object] = set()
 
 
 @cache
 def _compiled(function: Callable[..., Any], *, cached: bool) -> Any:
     import numba
 
-    return numba.njit(cache=cached)(function)
+    fastmath = {"reassoc", "contract", "nsz"} if function in _reordered else False
+    return numba.njit(cache=cached, fastmath=fastmath)(function)
 
 
 def _run_compiled[R](function: Callable[..., R], *args: Any, **kwargs: Any) -> R:
@@ -30,14 +32,20 @@ def _run_compiled[R](function: Callable[..., R], *args: Any, **kwargs: Any) -> R
     return cast(R, _compiled(function, cached=False)(*args, **kwargs))
 
 
-def kernel[**P, R](cost: float = 1) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def kernel[**P, R](
+    cost: float = 1, *, reorder_sums: bool = False
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Run a function as plain Python until this process has passed kernels enough data.
 
     The first argument is an array whose size, times `cost`, measures the work. Kernels compute in float64
     and call no other kernel, so both ways give the same result and numba's cache sees every edit.
+    With `reorder_sums`, compiled sums use vector instructions, and the two ways agree only to rounding.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        if reorder_sums:
+            _reordered.add(function)
+
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             global _elements

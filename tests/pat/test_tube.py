@@ -6,7 +6,7 @@ from pat_tools import load_model
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.tube.basis import basis_of
-from pat_tools.pat.tube.lattice import free, moves
+from pat_tools.pat.tube.lattice import full_lattice, moves
 from pat_tools.pat.tube.observation import observe
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import DEFAULT, PAPER
@@ -105,7 +105,7 @@ def test_pruned_scoring_agrees_with_the_full_lattice(speech):
     )
     np.testing.assert_allclose(found.log_odds.T, np.take_along_axis(full, found.pitches.T, 1), atol=0.05)
 
-    clusters, slots, _ = free(model, observation, everything).best_path()
+    clusters, slots, _ = full_lattice(model, observation, everything).best_path()
     voiced = clusters == 0
     assert voiced.sum() > 150
     assert (np.abs(found.pitches - slots).min(axis=0)[voiced] <= 1).mean() > 0.95

@@ -12,7 +12,7 @@ from pat_tools.pat.tube.recording import Recording
 class LatticeTracker(PitchTracker):
     """The paper's tracker. Its voicing decision is whether the Viterbi path is in a voiced tube.
 
-    Frames whose power is under the `silence` setting cannot be voiced; see `lattice.free`.
+    Frames whose power is under the `silence` setting cannot be voiced; see `lattice.full_lattice`.
     """
 
     def _pieces(self, recording: Recording, allowed: range, posteriors: bool) -> Iterator[DecodedPiece]:
@@ -24,11 +24,11 @@ class LatticeTracker(PitchTracker):
                 if recording.voiced is None
                 else recording.voiced[piece.first : piece.first + piece.count]
             )
-            states = lattice.free(model, observation, allowed, given)
+            states = lattice.full_lattice(model, observation, allowed, given)
             tubes, slots, _ = states.best_path()
             voiced = tubes < settings.tubes[0]
             is_wanted = posteriors and given is None
-            probability = (1 - states.posteriors()[1].sum(axis=1)).clip(0, 1) if is_wanted else voiced
+            probability = states.voicing_probability() if is_wanted else voiced
             yield DecodedPiece(
                 piece, PitchDecoding(settings.hertz(slots + allowed.start), probability, voiced, tubes)
             )

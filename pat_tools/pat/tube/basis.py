@@ -58,10 +58,17 @@ def smoother(settings: TubeSettings) -> Floats:
 
 
 class Basis:
-    """Any set of matrices, of shape (L + 1, N, D)."""
+    """Matrices of shape (L + 1, N, D), each given as `shapes @ mixing[rows]` by its pair of `factors`.
 
-    def __init__(self, matrices: Floats) -> None:
-        self.matrices = matrices
+    `mixing[rows]` turns z into the amplitudes of the shapes. A high pitch has few harmonics, so few of them.
+    """
+
+    def __init__(self, factors: list[tuple[Floats, Indices]], mixing: Floats) -> None:
+        self.factors, self.mixing = factors, mixing
+
+    @cached_property
+    def matrices(self) -> Floats:
+        return np.stack([shapes @ self.mixing[rows] for shapes, rows in self.factors])
 
     def project(self, spectra: Floats, weights: Floats, pitches: Indices) -> Floats:
         """Gamma_l' diag(weights) x for spectra (T, N) at pitches (K, T): shape (K, T, D)."""
@@ -72,15 +79,6 @@ class Basis:
         """Gamma_l z for coefficients (T, D) at pitches (T,)."""
         return (self.matrices[pitches] @ coefficients[:, :, None])[:, :, 0]
 
-    @cached_property
-    def factors(self) -> list[tuple[Floats, Floats]]:
-        """Each matrix as a product of (N, r) and (r, D). A high pitch has few harmonics, so a low r."""
-        pairs = []
-        for left, values, right in zip(*np.linalg.svd(self.matrices, full_matrices=False), strict=True):
-            kept = values > 1e-9 * values[0]
-            pairs.append((left[:, kept], values[kept, None] * right[kept]))
-        return pairs
-
 
 class CombBasis(Basis):
     """Matrices of the form [diag(comb_l) C, B], which apply to many pitches in one product."""
@@ -89,9 +87,9 @@ class CombBasis(Basis):
         self.combs, self.harmonic, self.aperiodic = (
             a.astype(np.float32) for a in (combs, harmonic, aperiodic)
         )
-        super().__init__(
-            _with_aperiodic(self.combs[:, :, None] * self.harmonic.astype(float), self.aperiodic)
-        )
+        self.matrices = _with_aperiodic(self.combs[:, :, None] * self.harmonic.astype(float), self.aperiodic)
+        rows = np.arange(self.matrices.shape[2])
+        super().__init__([(matrix, rows) for matrix in self.matrices], np.eye(len(rows)))
 
     def project(self, spectra: Floats, weights: Floats, pitches: Indices) -> Floats:
         count, weighted = self.harmonic.shape[1], spectra * weights
@@ -131,13 +129,17 @@ def _of_magnitudes(settings: PaperSettings) -> Basis:
     bins, pitches = _in_bins(settings)
     positions = (np.arange(len(bins)) + 0.5) / len(bins)
     envelope = cosines(positions, settings.coefficients)
-    matrices = []
+    aperiodic, size = cosines(positions, settings.aperiodic), settings.coefficients + settings.aperiodic
+    # The amplitudes are z itself, and then the envelope in each bin.
+    mixing = np.vstack([np.eye(size), np.pad(envelope, ((0, 0), (0, settings.aperiodic)))])
+    factors = []
     for pitch in pitches:
         harmonics = np.arange(1, bins[-1] // pitch + 1) * pitch
         nearest = np.abs(bins[:, None] - harmonics).argmin(axis=0)
-        matrices.append(lobe(bins[:, None] - harmonics) @ envelope[nearest])
-    matrices.append(lobe(bins[:, None] - bins) @ envelope)
-    return Basis(_with_aperiodic(np.stack(matrices), cosines(positions, settings.aperiodic)))
+        shapes = np.hstack([lobe(bins[:, None] - harmonics), aperiodic])
+        factors.append((shapes, np.r_[size + nearest, settings.coefficients : size]))
+    factors.append((np.hstack([lobe(bins[:, None] - bins) @ envelope, aperiodic]), np.arange(size)))
+    return Basis(factors, mixing)
 
 
 @basis_of.register(DefaultSettings)

@@ -7,8 +7,8 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.learning import gaussians
 from pat_tools.dsp.paths.lattice import Lattice
-from pat_tools.pat.tube.gaussian import BATCH, Tube
-from pat_tools.pat.tube.lattice import along, confined, free, piece_size
+from pat_tools.pat.tube.gaussian import Tube
+from pat_tools.pat.tube.lattice import fixed_pitch_lattice, force_clusters, full_lattice, piece_size
 from pat_tools.pat.tube.model import TubeModel
 from pat_tools.pat.tube.observation import PIECE, Observation, observe
 from pat_tools.pat.tube.recording import Recording
@@ -36,8 +36,8 @@ class Assignment:
 class Statistics:
     objective: float
     states: Floats  # (tubes, L + 1): frames in each
-    coefficients: Floats  # (tubes, D + 1, D + 1): moments of E[z | x]
-    residuals: Floats  # (tubes, N): sums of (x - Gamma E[z | x])^2
+    coefficients: Floats  # (tubes, D + 1, D + 1): expected moments of z
+    residuals: Floats  # (tubes, N): expected sums of (x - Gamma z)^2
 
     def __add__(self, other: Statistics) -> Statistics:
         return Statistics(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -70,11 +70,14 @@ def _lattice(model: TubeModel, recording: Recording, observation: Observation) -
     if clusters is not None:
         voiced = (clusters >= 0) & (clusters < settings.voiced_clusters)
         clusters = clusters if f0 is None else np.where(voiced == (f0 > 0), clusters, -1)
-    pitches = range(settings.pitch_count)
-    lattice = free(model, observation, pitches, voiced) if f0 is None else along(model, observation, f0)
+    if f0 is None:
+        pruned = settings.viterbi and clusters is None  # Only the unconstrained best path is proved exact.
+        lattice = full_lattice(model, observation, range(settings.pitch_count), voiced, pruned=pruned)
+    else:
+        lattice = fixed_pitch_lattice(model, observation, f0)
     if clusters is None:
         return lattice, np.ones(observation.piece.count, np.bool_)
-    return confined(lattice, clusters), clusters >= 0
+    return force_clusters(lattice, clusters), clusters >= 0
 
 
 def assign(lattice: Lattice, settings: TubeSettings) -> tuple[Assignment, float]:
@@ -93,18 +96,39 @@ def assign(lattice: Lattice, settings: TubeSettings) -> tuple[Assignment, float]
 
 
 def accumulate(model: TubeModel, spectra: Floats, at: Assignment, objective: float) -> Statistics:
-    tubes, count = at.clusters, sum(model.settings.tubes)
-    states = np.zeros((count, len(model.basis.matrices)))
-    np.add.at(states, (tubes, at.pitches), at.weights)
-    size = model.tube.envelope.shape[1] + 1
-    coefficients, residuals = np.zeros((count, size, size)), np.zeros((count, spectra.shape[1]))
-    for start in range(0, len(at.rows), 2 * BATCH):
-        part = slice(start, start + 2 * BATCH)
-        frames = spectra[at.rows[part]]
-        means, _ = model.tube.infer(model.basis, frames, tubes[part], at.pitches[part])
-        coefficients += gaussians.moments(means, tubes[part], at.weights[part], count)
-        members = (tubes[part] == np.arange(count)[:, None]) * at.weights[part]
-        residuals += members @ np.square(frames - model.basis.render(means, at.pitches[part]))
+    """The expected statistics of frames in known states.
+
+    Each pitch is worked out in its few amplitudes. If v and H are the gradient and the negated Hessian of
+    the log density in z's prior mean, z's posterior has the mean `m mu + S v` and the covariance `S - S H S`.
+    """
+    tube, basis, count = model.tube, model.basis, sum(model.settings.tubes)
+    mean, covariance = tube.prior
+    states = np.zeros((count, len(basis.factors)))
+    np.add.at(states, (at.clusters, at.pitches), at.weights)
+    gradients, hessians = np.zeros((len(at.rows), mean.shape[1])), np.zeros_like(covariance)
+    residuals = np.zeros((count, spectra.shape[1]))
+    for pitch in np.flatnonzero(states.any(axis=0)):
+        shapes, rows = basis.factors[pitch]
+        mixing, weighted = basis.mixing[rows], shapes / tube.noise[:, None]
+        tubes = np.flatnonzero(states[:, pitch])
+        counts = states[tubes, pitch, None, None]
+        prior = mixing @ covariance[tubes] @ mixing.T
+        gram = shapes.T @ weighted / tube.noise_scale[tubes, None, None]
+        shrinkage = np.linalg.inv(np.eye(len(rows)) + prior @ gram)
+        hessians[tubes] += mixing.T @ (counts * gram @ shrinkage) @ mixing
+        residuals[tubes] += np.vecdot(shapes @ (counts * shrinkage @ prior), shapes)
+        here = np.flatnonzero(at.pitches == pitch)
+        for c, own_prior, own_shrinkage in zip(tubes, prior, shrinkage, strict=True):
+            own = here[at.clusters[here] == c]
+            errors = spectra[at.rows[own]] - shapes @ (mixing @ mean[c])
+            gradient = errors @ weighted @ own_shrinkage / tube.noise_scale[c]
+            gradients[own] = gradient @ mixing
+            residuals[c] += at.weights[own] @ np.square(errors - gradient @ own_prior @ shapes.T)
+    means = mean[at.clusters]
+    for c in np.unique(at.clusters):
+        means[at.clusters == c] += gradients[at.clusters == c] @ covariance[c]
+    coefficients = gaussians.moments(means, at.clusters, at.weights, count)
+    coefficients[:, :-1, :-1] += coefficients[:, -1:, -1:] * covariance - covariance @ hessians @ covariance
     return Statistics(objective, states, coefficients, residuals)
 
 
@@ -114,18 +138,11 @@ def maximize(model: TubeModel, statistics: Statistics) -> Tube:
     used = np.flatnonzero(counts > FEWEST_FRAMES)
     gain_mean, gain_variance, scale = old.gain_mean.copy(), old.gain_variance.copy(), old.noise_scale.copy()
     envelope, covariance = old.envelope.copy(), old.envelope_covariance.copy()
-    residuals = statistics.residuals.copy()
+    residuals = statistics.residuals
     gain, gain_square = np.zeros((2, len(counts)))  # E[a] and E[a^2]
     slopes, intercepts, conditional_variances = old.gain_given_envelope()
     for c in used:
-        # The posterior covariance of z depends only on the state, so it is added here, not per frame.
-        pitches = np.flatnonzero(statistics.states[c])
-        spread = old.condition(model.basis, np.full(len(pitches), c), pitches).covariance
-        spread = spread * statistics.states[c, pitches, None, None]
-        matrices = model.basis.matrices[pitches]
-        residuals[c] += np.einsum("lnd,lnd->n", matrices @ spread, matrices)
         moments = statistics.coefficients[c] / counts[c]
-        moments[:-1, :-1] += spread.sum(axis=0) / counts[c]
         to_gain = np.append(slopes[c], intercepts[c])
         cross = moments @ to_gain
         gain_envelope, gain[c], gain_square[c] = (
@@ -137,7 +154,7 @@ def maximize(model: TubeModel, statistics: Statistics) -> Tube:
         envelope[c] = mu = unit_envelope(gain_square[c], gain_envelope, covariance[c], envelope[c])
         overlap = np.outer(gain_envelope, mu)
         scatter = moments[:-1, :-1] - overlap - overlap.T + gain_square[c] * np.outer(mu, mu)
-        covariance[c] = gaussians.floored(scatter, TUBE_FLOOR)  # Phi, eq. 22
+        covariance[c] = _floored(scatter)  # Phi, eq. 22
 
     misfit, bins = residuals[used] @ (1 / old.noise) / counts[used], len(old.noise)
     if model.settings.tied_noise:
@@ -158,16 +175,30 @@ def maximize(model: TubeModel, statistics: Statistics) -> Tube:
     return Tube(gain_mean, gain_variance, envelope, covariance, scale, np.maximum(noise, NOISE_FLOOR))
 
 
+def _floored(covariance: Floats) -> Floats:
+    """The floor seldom binds, and a Cholesky factor shows that at a tenth of the cost of the eigenvalues."""
+    try:
+        np.linalg.cholesky(covariance - TUBE_FLOOR * np.eye(len(covariance)))
+    except np.linalg.LinAlgError:
+        return gaussians.floored(covariance, TUBE_FLOOR)
+    symmetric: Floats = np.tril(covariance) + np.tril(covariance, -1).T
+    return symmetric
+
+
 def unit_envelope(gain_square: float, gain_envelope: Floats, covariance: Floats, old: Floats) -> Floats:
     """Eq. 21: mu = (E[a^2] I + lambda Phi)^-1 E[a z], with the lambda that gives it unit norm."""
     values, vectors = np.linalg.eigh(covariance)
-    target, shares = vectors.T @ gain_envelope / gain_square, values / values[-1]
-    # The norm falls steadily as lambda rises from its pole. Bisect on the log of the distance from it.
-    low, high = -40.0, 80.0
+    target, shares = vectors.T @ gain_envelope / gain_square, np.maximum(values / values[-1], 1e-30)
+    # The norm falls steadily as lambda's distance from its pole rises, and its reciprocal is concave. So
+    # Newton's method converges from below, starting where no one component exceeds 1.
+    distance = max(((np.abs(target) - 1 + shares) / shares).max(), 1e-17)
     for _ in range(60):
-        middle = (low + high) / 2
-        mu = target / (1 - shares + np.exp(middle) * shares)
-        low, high = (middle, high) if mu @ mu > 1 else (low, middle)
+        divisors = 1 - shares + distance * shares
+        mu = target / divisors
+        square = mu @ mu
+        if square < 1 + 1e-12:
+            break
+        distance += square * (square**0.5 - 1) / (mu @ (mu * shares / divisors))
     if abs(mu @ mu - 1) > 1e-6:  # no lambda fits where the frames are all zero
         return old
     unit: Floats = vectors @ mu / np.linalg.norm(mu)

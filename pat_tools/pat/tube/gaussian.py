@@ -105,8 +105,8 @@ class Tube:
 
     def scores(self, basis: Basis, spectra: Floats, clusters: slice, pitch: int) -> Floats:
         """The scores of frames at one pitch, worked out in the few dimensions that it excites."""
-        shapes, mixing = basis.factors[pitch]
-        weighted = shapes / self.noise[:, None]
+        shapes, rows = basis.factors[pitch]
+        weighted, mixing = shapes / self.noise[:, None], basis.mixing[rows]
         mean, covariance = (part[clusters] for part in self.prior)
         prior = mean @ mixing.T, mixing @ covariance @ mixing.T
         return Conditioned.of(shapes.T @ weighted, *prior, self.noise_scale[clusters]).all(spectra @ weighted)

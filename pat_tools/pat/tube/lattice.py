@@ -8,16 +8,19 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.arrays import Floats, Indices, Mask, running
 from pat_tools.dsp.levels.cells import CELL
 from pat_tools.dsp.paths.lattice import IMPOSSIBLE, Lattice
 from pat_tools.pat.tube.basis import nearest_pitch
+from pat_tools.pat.tube.beam import voiced_scores
 from pat_tools.pat.tube.model import TubeModel
 from pat_tools.pat.tube.observation import PIECE, Observation
 from pat_tools.pat.tube.settings import TubeSettings
 
 CONTEXT = 100  # frames, within which paths that start differently have merged
 STATES_IN_A_PIECE = 4_000_000
+BEAM = 60.0  # nats below a frame's best state
+WIDENING, WIDENING_REACH = 4, 2  # the factor on a beam that proved too narrow, and the frames on each side
 
 
 def piece_size(settings: TubeSettings) -> int:
@@ -41,49 +44,70 @@ def moves(settings: TubeSettings) -> tuple[Floats, Floats]:
     return switch, np.maximum(step, IMPOSSIBLE)
 
 
-def free(model: TubeModel, observation: Observation, allowed: range, voiced: Mask | None = None) -> Lattice:
-    """Every allowed pitch in every frame. Given `voiced` labels, they take the silence rule's place."""
-    settings, spectra = model.settings, observation.spectra
+def full_lattice(
+    model: TubeModel,
+    observation: Observation,
+    allowed: range,
+    voiced: Mask | None = None,
+    *,
+    pruned: bool = True,
+) -> Lattice:
+    """Every allowed pitch in every frame. Given `voiced` labels, they take the silence rule's place.
+
+    If it is `pruned`, states outside the beam hold upper bounds on their scores. The beam is widened until
+    the best path avoids them all, which proves that it is also the best path without pruning.
+    """
+    settings, spectra, split = model.settings, observation.spectra, model.settings.tubes[0]
     may_voice = observation.power >= settings.silence if voiced is None else voiced
     if not settings.tubes[1]:
         may_voice = np.ones_like(may_voice)
-    tubes, sounding = slice(settings.tubes[0]), spectra[may_voice]
-    scores = np.full((len(spectra), len(allowed), tubes.stop), IMPOSSIBLE)
-    for slot, pitch in enumerate(allowed if len(sounding) else ()):
-        scores[may_voice, slot] = model.tube.scores(model.basis, sounding, tubes, pitch)
+    unvoiced = _unvoiced_scores(model, spectra, voiced)
+    scores = np.full((len(spectra), len(allowed), split), IMPOSSIBLE)
     pitches = np.broadcast_to(np.array(allowed), scores.shape[:2])
-    return Lattice(*_emissions(model, observation, scores, voiced), pitches, *moves(settings))
+    beam, best = np.full(len(spectra), BEAM if pruned else np.inf), unvoiced.max(axis=1, initial=IMPOSSIBLE)
+    rival, pending = best.copy(), may_voice
+    while True:
+        if pending.any():
+            found = voiced_scores(model, spectra[pending], allowed, rival[pending], beam[pending])
+            scores[pending], best[pending] = found, np.maximum(found.max(axis=(1, 2)), rival[pending])
+        lattice = Lattice(scores, unvoiced, pitches, *moves(settings))
+        if not pruned:
+            return lattice
+        tubes, slots, _ = lattice.best_path()
+        on_path = scores[np.arange(len(slots)), slots, np.minimum(tubes, split - 1)]
+        outside = may_voice & (tubes < split) & (on_path < best - beam)
+        if not outside.any():
+            return lattice
+        pending, rival = may_voice & running(np.maximum, outside, WIDENING_REACH), best.copy()
+        beam[pending] *= WIDENING
 
 
-def along(model: TubeModel, observation: Observation, f0: Floats) -> Lattice:
+def fixed_pitch_lattice(model: TubeModel, observation: Observation, f0: Floats) -> Lattice:
     """Only the given pitch and voicing in each frame, which leaves the clusters to be found."""
-    settings, spectra = model.settings, observation.spectra
+    settings, spectra, split = model.settings, observation.spectra, model.settings.tubes[0]
     pitches, voiced = nearest_pitch(settings, f0), f0 > 0
-    scores = np.full((len(spectra), 1, settings.tubes[0]), IMPOSSIBLE if settings.tubes[1] else 0.0)
-    for tube in range(settings.tubes[0]):
+    scores = np.full((len(spectra), 1, split), IMPOSSIBLE if settings.tubes[1] else 0.0)
+    for tube in range(split):
         tubes = np.full(voiced.sum(), tube)
         scores[voiced, 0, tube] = model.tube.infer(model.basis, spectra[voiced], tubes, pitches[voiced])[1]
+    scores += model.tube.noise_alone(spectra)[:, None, :split]
     switch, step = moves(settings)
-    return Lattice(
-        *_emissions(model, observation, scores, voiced), pitches[:, None], switch, np.zeros_like(step)
-    )
+    unvoiced = _unvoiced_scores(model, spectra, voiced)
+    return Lattice(scores, unvoiced, pitches[:, None], switch, np.zeros_like(step))
 
 
-def _emissions(
-    model: TubeModel, observation: Observation, scores: Floats, voiced: Mask | None
-) -> tuple[Floats, Floats]:
-    """The log densities of the voiced and the unvoiced states, from the voiced tubes' scores."""
-    settings, spectra = model.settings, observation.spectra
-    split = settings.tubes[0]
-    common = model.tube.noise_alone(spectra)
+def _unvoiced_scores(model: TubeModel, spectra: Floats, voiced: Mask | None) -> Floats:
+    """The log densities of the unvoiced states, which are barred from frames that are labelled `voiced`."""
+    settings, tubes = model.settings, slice(model.settings.tubes[0], None)
+    scores = model.tube.noise_alone(spectra)[:, tubes]
     if settings.tubes[1]:
-        common[:, split:] += model.tube.scores(model.basis, spectra, slice(split, None), settings.pitch_count)
+        scores += model.tube.scores(model.basis, spectra, tubes, settings.pitch_count)
     if voiced is not None:
-        common[voiced, split:] = IMPOSSIBLE
-    return scores + common[:, None, :split], common[:, split:]
+        scores[voiced] = IMPOSSIBLE
+    return scores
 
 
-def confined(lattice: Lattice, clusters: Indices) -> Lattice:
+def force_clusters(lattice: Lattice, clusters: Indices) -> Lattice:
     """Section 3.4: only the given cluster in each frame, or any where it is -1."""
     split = lattice.voiced.shape[2]
     barred = (clusters[:, None] != np.arange(len(lattice.switch))) & (clusters[:, None] >= 0)

@@ -1,12 +1,13 @@
 """The published model: a tube for each cluster, over magnitude spectra."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pat_tools.checked import ModelParts
-from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.paths.lattice import Lattice
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.spool import spooled
 from pat_tools.dsp.signal.stream import Stream
@@ -14,13 +15,34 @@ from pat_tools.pat.clusters.track import ClusterTrack
 from pat_tools.pat.model import MeanSpectra, Mode, PatModel, checksum, rendered, shared_fields
 from pat_tools.pat.pitch.decoding import PitchDecoding, PitchTracker
 from pat_tools.pat.pitch.lattice_tracker import LatticeTracker
-from pat_tools.pat.tube import reconstruction
+from pat_tools.pat.tube import initialization, lattice, reconstruction
 from pat_tools.pat.tube.basis import frequencies
+from pat_tools.pat.tube.model import TubeModel
+from pat_tools.pat.tube.observation import Observation
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import PaperSettings
 from pat_tools.pat.vocoder.magnitudes import Magnitudes
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 from pat_tools.pat.vocoder.synthesis import PitchTarget, Replacement, synthesize
+
+
+class InitialTracker(LatticeTracker):
+    """The untrained tube with a prior on voicing. Its track is where the paper's EM starts."""
+
+    @staticmethod
+    def of(settings: PaperSettings) -> InitialTracker:
+        untrained = initialization.untrained(settings, initialization.PAPER_TRANSITIONS)
+        return InitialTracker(untrained.settings, untrained.tube)
+
+    def _lattice(
+        self, model: TubeModel, observation: Observation, allowed: range, voiced: Mask | None
+    ) -> Lattice:
+        states = lattice.full_lattice(model, observation, allowed, voiced, pruned=False)
+        odds = initialization.voicing_prior(observation)
+        # Silence lies beyond both ends, so a click in the first frames must pay for its onset too.
+        odds[0] += states.switch[-1, 0]
+        odds[-1] += states.switch[0, -1]
+        return replace(states, unvoiced=states.unvoiced - odds[:, None])
 
 
 @dataclass(frozen=True)

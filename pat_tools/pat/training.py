@@ -22,7 +22,7 @@ from pat_tools.pat.default import DefaultModel
 from pat_tools.pat.enhance.training import FRAME_COST, enhancer_examples, fit_enhancer
 from pat_tools.pat.loading import from_parts
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.paper import PaperModel
+from pat_tools.pat.paper import InitialTracker, PaperModel
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.pitch.decoding import PitchTracker
 from pat_tools.pat.pitch.lattice_tracker import LatticeTracker
@@ -58,6 +58,8 @@ def first_tracker(settings: TubeSettings, parent: PatModel | None) -> PitchTrack
     """The tracker that gives each recording the pitch that training starts from."""
     if parent:
         return parent.tracker
+    if isinstance(settings, PaperSettings):
+        return InitialTracker.of(settings)
     untrained = initialization.untrained(settings)
     return LatticeTracker(untrained.settings, untrained.tube)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from pat_tools.dsp.arrays import Mask
+from pat_tools.dsp.paths.lattice import Lattice
 from pat_tools.pat.pitch.decoding import DecodedPiece, PitchDecoding, PitchTracker
 from pat_tools.pat.tube import lattice
 from pat_tools.pat.tube.model import TubeModel
-from pat_tools.pat.tube.observation import observe
+from pat_tools.pat.tube.observation import Observation, observe
 from pat_tools.pat.tube.recording import Recording
 
 
@@ -14,6 +16,11 @@ class LatticeTracker(PitchTracker):
 
     Frames whose power is under the `silence` setting cannot be voiced; see `lattice.full_lattice`.
     """
+
+    def _lattice(
+        self, model: TubeModel, observation: Observation, allowed: range, voiced: Mask | None
+    ) -> Lattice:
+        return lattice.full_lattice(model, observation, allowed, voiced)
 
     def _pieces(self, recording: Recording, allowed: range, posteriors: bool) -> Iterator[DecodedPiece]:
         settings = self.settings
@@ -24,7 +31,7 @@ class LatticeTracker(PitchTracker):
                 if recording.voiced is None
                 else recording.voiced[piece.first : piece.first + piece.count]
             )
-            states = lattice.full_lattice(model, observation, allowed, given)
+            states = self._lattice(model, observation, allowed, given)
             tubes, slots, _ = states.best_path()
             voiced = tubes < settings.tubes[0]
             is_wanted = posteriors and given is None

@@ -15,7 +15,7 @@ from pat_tools.dsp.kernel import kernel
 from pat_tools.pat.tube.model import TubeModel
 
 COARSE_STEP = 6  # Every sixth pitch is scored first, so that the beam is narrow for the rest.
-RIDGE = 1e-13  # The shapes of a very low pitch are linearly dependent.
+RIDGE = 1e-11  # The shapes of a very low pitch are linearly dependent.
 
 
 def voiced_scores(model: TubeModel, spectra: Floats, pitches: range, rival: Floats, beam: Floats) -> Floats:
@@ -29,99 +29,96 @@ def voiced_scores(model: TubeModel, spectra: Floats, pitches: range, rival: Floa
     covariance = basis.mixing @ tube.prior[1][voiced] @ basis.mixing.T
     scale, weights = np.array(tube.noise_scale[voiced]), 1 / np.sqrt(tube.noise)
     spectra = spectra.astype(np.float64)
-    alone, whitened = np.ascontiguousarray(tube.noise_alone(spectra)[:, voiced]), (spectra * weights).T
+    alone, whitened = (
+        np.ascontiguousarray(tube.noise_alone(spectra)[:, voiced].T),
+        (spectra * weights).T.copy(),
+    )
     scores, best = np.empty((len(pitches), *alone.shape)), rival.astype(np.float64)
     for slot in sorted(range(len(pitches)), key=lambda slot: (slot % COARSE_STEP > 0, -slot)):
         shapes, rows = basis.factors[pitches[slot]]
         shapes = shapes.T * weights
-        amplitudes = shapes @ whitened, shapes @ shapes.T, rows
-        _score_pitch(*amplitudes, mean, covariance, scale, alone, beam, best, scores[slot])
-    return scores.transpose(1, 0, 2)
+        root = _inverse_root(shapes @ shapes.T)
+        coordinates = root.T @ shapes @ whitened
+        fitted = np.einsum("it,it->t", coordinates, coordinates)
+        np.add(alone, fitted * (0.5 / scale[:, None]), out=scores[slot])
+        estimates = root @ coordinates, root @ root.T, root.diagonal() ** 2
+        _subtract_innovations(
+            *estimates, rows.astype(np.uintp), mean, covariance, scale, beam, best, scores[slot]
+        )
+    return scores.transpose(2, 0, 1)
 
 
 @kernel(cost=50, reorder_sums=True)
-def _score_pitch(
-    projections: Floats,
-    gram: Floats,
+def _inverse_root(gram: Floats) -> Floats:
+    """The lower triangular Cholesky factor of the inverse of `gram`."""
+    rank = len(gram)
+    upper, root = np.zeros((rank, rank)), np.zeros((rank, rank))  # gram = upper upper', root = upper'^-1
+    for i in range(rank - 1, -1, -1):
+        own, ridge = upper[i, i + 1 :], RIDGE * gram[i, i] + 1e-100
+        for j in range(i, -1, -1):
+            total, other = gram[i, j], upper[j, i + 1 :]
+            for k in range(len(own)):
+                total -= own[k] * other[k]
+            upper[j, i] = math.sqrt(max(total, 0.0) + ridge) if j == i else total / upper[i, i]
+    for i in range(rank):
+        root[i, i] = 1 / upper[i, i]
+        for j in range(i):
+            weight = upper[j, i] * root[i, i]
+            for k in range(j + 1):
+                root[i, k] -= weight * root[j, k]
+    return root
+
+
+@kernel(cost=50, reorder_sums=True)
+def _subtract_innovations(
+    amplitudes: Floats,
+    errors: Floats,
+    least_variances: Floats,
     rows: Indices,
     mean: Floats,
     covariance: Floats,
     scale: Floats,
-    alone: Floats,
     beam: Floats,
     best: Floats,
     scores: Floats,
 ) -> None:
-    """Fill `scores` (T, V) and raise `best` (T,). The `projections` (r, T) are overwritten.
+    """Lower the bounds in `scores` (V, T) to the log densities, and raise `best` (T,) to match.
 
-    With `gram = R'R` for a lower triangular R, the frame's coordinates `u = R'^-1 projections` have the
-    covariance `R K R' + s I`, where K is the amplitudes' prior. Its leading rows need only K's leading rows.
+    The least-squares `amplitudes` (r, T) have the covariance of their prior plus s times `errors`. The
+    bounds assume innovations of zero, with s times the `least_variances`, which the noise alone would give.
     """
-    rank, frames = projections.shape
-    ridge = RIDGE * np.trace(gram)
-    root, fitted = np.zeros((rank, rank)), np.zeros(frames)
-    for i in range(rank - 1, -1, -1):
-        for j in range(i + 1):
-            root[i, j] = gram[i, j]
-        for k in range(i + 1, rank):
-            weight = root[k, i]
-            for j in range(i + 1):
-                root[i, j] -= weight * root[k, j]
-            for t in range(frames):
-                projections[i, t] -= weight * projections[k, t]
-        root[i, i] = max(root[i, i], 0.0) + ridge
-        weight = 1 / math.sqrt(root[i, i])
-        for j in range(i + 1):
-            root[i, j] *= weight
-        for t in range(frames):
-            projections[i, t] *= weight
-            fitted[t] += projections[i, t] ** 2
-
-    prior, factor = np.empty((rank, rank)), np.empty((rank, rank))
-    link, inverse_diagonal = np.empty(rank), np.empty(rank)
+    rank, frames = amplitudes.shape
+    factor, inverse_diagonal = np.empty((rank, rank)), np.empty(rank)
     innovations, active = np.empty((frames, rank)), np.empty(frames, np.uintp)
     for c in range(len(scale)):
         count = 0
         for t in range(frames):
-            scores[t, c] = alone[t, c] + 0.5 * fitted[t] / scale[c]
             active[count] = t
-            count += scores[t, c] >= best[t] - beam[t]
+            count += scores[c, t] >= best[t] - beam[t]
         for i in range(rank):
             if not count:
                 break
-            # Row i of the covariance, and then of its Cholesky factor.
-            expected = 0.0
-            for j in range(i + 1):
-                prior[i, j] = prior[j, i] = covariance[c, rows[i], rows[j]]
-                expected += root[i, j] * mean[c, rows[j]]
-            for j in range(i + 1):
-                total = 0.0
-                for k in range(i + 1):
-                    total += prior[j, k] * root[i, k]
-                link[j] = total
-            for j in range(i):
-                total = root[j, j] * link[j]
+            for j in range(i + 1):  # Row i of the Cholesky factor.
+                total = covariance[c, rows[i], rows[j]] + scale[c] * errors[i, j]
                 for k in range(j):
-                    total += root[j, k] * link[k] - factor[j, k] * factor[i, k]
-                factor[i, j] = total * inverse_diagonal[j]
-            total = root[i, i] * link[i]
-            for k in range(i):
-                total += root[i, k] * link[k] - factor[i, k] ** 2
-            variance = scale[c] + max(total, 0.0)
-            inverse_diagonal[i] = 1 / math.sqrt(variance)
-            volume = math.log(variance / scale[c])
+                    total -= factor[j, k] * factor[i, k]
+                if j < i:
+                    factor[i, j] = total * inverse_diagonal[j]
+            least = scale[c] * least_variances[i]
+            variance = max(total, least)
+            inverse_diagonal[i], volume = 1 / math.sqrt(variance), math.log(variance / least)
 
-            kept = 0
+            kept, expected = 0, mean[c, rows[i]]
             for place in range(count):
                 frame = active[place]
-                total = projections[i, frame] - expected
+                total = amplitudes[i, frame] - expected
                 for k in range(i):
                     total -= factor[i, k] * innovations[frame, k]
                 innovations[frame, i] = total = total * inverse_diagonal[i]
-                scores[frame, c] -= 0.5 * (total * total + volume)
+                scores[c, frame] -= 0.5 * (total * total + volume)
                 active[kept] = frame
-                kept += scores[frame, c] >= best[frame] - beam[frame]
+                kept += scores[c, frame] >= best[frame] - beam[frame]
             count = kept
         for place in range(count):
             frame = active[place]
-            best[frame] = max(best[frame], scores[frame, c])
+            best[frame] = max(best[frame], scores[c, frame])

@@ -181,7 +181,7 @@ def _floored(covariance: Floats) -> Floats:
         np.linalg.cholesky(covariance - TUBE_FLOOR * np.eye(len(covariance)))
     except np.linalg.LinAlgError:
         return gaussians.floored(covariance, TUBE_FLOOR)
-    symmetric: Floats = np.tril(covariance) + np.tril(covariance, -1).T
+    symmetric: Floats = (covariance + covariance.T) / 2
     return symmetric
 
 

@@ -1,18 +1,19 @@
 """Where training starts: a first track from an untrained tube, and tubes fitted along it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.arrays import Floats, Indices, running
 from pat_tools.dsp.learning import gaussians
+from pat_tools.dsp.signal import frames
 from pat_tools.errors import InputError
 from pat_tools.pat.tube import em
 from pat_tools.pat.tube.basis import frequencies, nearest_pitch
 from pat_tools.pat.tube.gaussian import Tube
 from pat_tools.pat.tube.model import TubeModel
-from pat_tools.pat.tube.observation import PIECE, observe
+from pat_tools.pat.tube.observation import PIECE, Observation, observe
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import DEFAULT, DefaultSettings, PaperSettings, TubeSettings
 
@@ -23,6 +24,13 @@ SETTLING_STEPS = 10
 LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
 # Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
 UNTRAINED = {"window": 280, "high_hz": 2200}
+# The paper preset's start has a prior on voicing, and suits its transitions to that.
+PAPER_TRANSITIONS = {"voicing_penalty": 15.0, "switch_penalty": 0.0, "step_cost": 2.25}
+BRIEF_WINDOW, BRIEF_FFT, LOW_BAND_HZ = 120, 480, (50, 900)  # The first two are in samples.
+# The prior's constant in nats, and its weights on three log ratios of power.
+VOICING_BIAS, LOW_SHARE_WEIGHT, DIP_WEIGHT, RISE_WEIGHT = 5.0, 4.2, 4.3, 3.2
+DIP_REACH = 2  # frames
+PRIOR_SNR = 1.0, 4.0  # The prior fades in between these log ratios to the noise floor, 4 and 17 dB.
 
 
 @dataclass(frozen=True)
@@ -36,10 +44,10 @@ class Sample:
     span: slice  # the whole piece's frames in its recording
 
 
-def untrained(settings: TubeSettings) -> TubeModel:
+def untrained(settings: TubeSettings, transitions: Mapping[str, float] | None = None) -> TubeModel:
     """A whitened tube over the same pitches, with fixed parameters."""
     grid = {name: getattr(settings, name) for name in ("lowest_midi", "highest_midi", "midi_step", "silence")}
-    plain = DEFAULT.changed(grid | UNTRAINED)
+    plain = DEFAULT.changed(grid | UNTRAINED | dict(transitions or {}))
     size = plain.coefficients + plain.aperiodic
     means = np.zeros((2, size))
     means[0, :2], means[:, plain.coefficients] = (DEPTH, FADING), LEVEL
@@ -49,6 +57,24 @@ def untrained(settings: TubeSettings) -> TubeModel:
     return TubeModel(
         plain, Tube(gains, np.full(2, SPREAD), means / gains[:, None], covariances, np.ones(2), noise)
     )
+
+
+def voicing_prior(observation: Observation) -> Floats:
+    """Each frame's log odds of voicing, from the levels in a 15 ms window, which whitening hides.
+
+    Voiced speech has its power at low frequencies. A frame in a dip or before a rise is likely to owe its
+    comb to a louder neighbour that the long window overlaps. Near the noise floor, levels say nothing.
+    """
+    powers = np.square(np.abs(frames.spectra(observation.piece.frames(BRIEF_WINDOW), BRIEF_FFT)))
+    first, last = (hertz * BRIEF_FFT // observation.settings.rate for hertz in LOW_BAND_HZ)
+    low, whole = (np.log(powers[:, first:stop].sum(axis=1, dtype=float) + 5e-8) for stop in (last, None))
+    dip, padded = running(np.maximum, low, DIP_REACH) - low, np.pad(low, 1, "edge")
+    odds = VOICING_BIAS + LOW_SHARE_WEIGHT * (low - whole) - DIP_WEIGHT * dip
+    odds -= RISE_WEIGHT * (padded[2:] - padded[:-2])
+    floor = frames.spectral_power(observation.noise_floor)[observation.cell]
+    snr = np.log(observation.power / (floor + 1e-9) + 1e-9)
+    prior: Floats = odds * np.interp(snr, PRIOR_SNR, (0, 1))
+    return prior
 
 
 def samples(settings: TubeSettings, recording: Recording) -> list[Sample]:

@@ -31,13 +31,13 @@ class InitialTracker(LatticeTracker):
 
     @staticmethod
     def of(settings: PaperSettings) -> InitialTracker:
-        untrained = initialization.untrained(settings, initialization.PAPER_TRANSITIONS)
+        untrained = initialization.untrained(settings, initialization.PAPER_START)
         return InitialTracker(untrained.settings, untrained.tube)
 
     def _lattice(
         self, model: TubeModel, observation: Observation, allowed: range, voiced: Mask | None
     ) -> Lattice:
-        states = lattice.full_lattice(model, observation, allowed, voiced, pruned=False)
+        states = lattice.full_lattice(model, observation, allowed, voiced, width=np.inf)
         odds = initialization.voicing_prior(observation)
         # Silence lies beyond both ends, so a click in the first frames must pay for its onset too.
         odds[0] += states.switch[-1, 0]

@@ -1,14 +1,23 @@
 """EM for the tube (section 2.4, eq. 21 to 25): statistics for one recording, their sum, and the update."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.kernel import kernel
 from pat_tools.dsp.learning import gaussians
 from pat_tools.dsp.paths.lattice import Lattice
 from pat_tools.pat.tube.gaussian import Tube
-from pat_tools.pat.tube.lattice import fixed_pitch_lattice, force_clusters, full_lattice, piece_size
+from pat_tools.pat.tube.lattice import (
+    PATH_BEAM,
+    fixed_pitch_lattice,
+    force_clusters,
+    full_lattice,
+    piece_size,
+)
 from pat_tools.pat.tube.model import TubeModel
 from pat_tools.pat.tube.observation import PIECE, Observation, observe
 from pat_tools.pat.tube.recording import Recording
@@ -20,6 +29,7 @@ TUBE_FLOOR = 1e-12
 NOISE_FLOOR = 1e-6
 FEWEST_FRAMES = 1e-3  # a tube that holds less keeps its parameters
 SMALLEST_POSTERIOR = 1e-7
+NEWTON_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -71,8 +81,9 @@ def _lattice(model: TubeModel, recording: Recording, observation: Observation) -
         voiced = (clusters >= 0) & (clusters < settings.voiced_clusters)
         clusters = clusters if f0 is None else np.where(voiced == (f0 > 0), clusters, -1)
     if f0 is None:
-        pruned = settings.viterbi and clusters is None  # Only the unconstrained best path is proved exact.
-        lattice = full_lattice(model, observation, range(settings.pitch_count), voiced, pruned=pruned)
+        # Only the unconstrained best path is proved exact under a beam.
+        beam = PATH_BEAM if settings.viterbi and clusters is None else np.inf
+        lattice = full_lattice(model, observation, range(settings.pitch_count), voiced, width=beam)
     else:
         lattice = fixed_pitch_lattice(model, observation, f0)
     if clusters is None:
@@ -180,29 +191,65 @@ def _floored(covariance: Floats) -> Floats:
     try:
         np.linalg.cholesky(covariance - TUBE_FLOOR * np.eye(len(covariance)))
     except np.linalg.LinAlgError:
-        return gaussians.floored(covariance, TUBE_FLOOR)
+        with suppress(np.linalg.LinAlgError):
+            return gaussians.floored(covariance, TUBE_FLOOR)
+        # LAPACK very rarely fails to converge on many equal eigenvalues, and another order rounds otherwise.
+        return gaussians.floored(covariance[::-1, ::-1], TUBE_FLOOR)[::-1, ::-1]
     symmetric: Floats = (covariance + covariance.T) / 2
     return symmetric
 
 
 def unit_envelope(gain_square: float, gain_envelope: Floats, covariance: Floats, old: Floats) -> Floats:
     """Eq. 21: mu = (E[a^2] I + lambda Phi)^-1 E[a z], with the lambda that gives it unit norm."""
-    values, vectors = np.linalg.eigh(covariance)
-    target, shares = vectors.T @ gain_envelope / gain_square, np.maximum(values / values[-1], 1e-30)
-    # The norm falls steadily as lambda's distance from its pole rises, and its reciprocal is concave. So
-    # Newton's method converges from below, starting where no one component exceeds 1.
-    distance = max(((np.abs(target) - 1 + shares) / shares).max(), 1e-17)
-    for _ in range(60):
-        divisors = 1 - shares + distance * shares
-        mu = target / divisors
-        square = mu @ mu
-        if square < 1 + 1e-12:
+    mu = _unit_solution(np.ascontiguousarray(covariance), gain_envelope / gain_square)
+    norm = math.sqrt(mu @ mu)
+    return mu / norm if abs(norm - 1) < 1e-6 else old  # No lambda fits where the frames are all zero.
+
+
+@kernel(reorder_sums=True)
+def _unit_solution(covariance: Floats, target: Floats) -> Floats:
+    """`(I + lambda covariance)^-1 target`, by the iteration that trust-region methods use for lambda.
+
+    The norm falls steadily as lambda rises from its pole, and its reciprocal is concave. Newton's method on
+    that converges unless it steps past the pole, where the matrix has no Cholesky factor.
+    """
+    size = len(target)
+    factor, inverse_diagonal, mu = np.empty((size, size)), np.empty(size), np.zeros(size)
+
+    def substituted(vector: Floats) -> Floats:
+        for i in range(size):
+            for k in range(i):
+                vector[i] -= factor[i, k] * vector[k]
+            vector[i] *= inverse_diagonal[i]
+        return vector
+
+    multiplier, low, high = 0.0, -1 / np.diag(covariance).max(), np.inf
+    for _ in range(NEWTON_STEPS if target.any() else 0):
+        for i in range(size):
+            for j in range(i + 1):
+                total = multiplier * covariance[i, j]
+                for k in range(j):
+                    total -= factor[i, k] * factor[j, k]
+                if j < i:
+                    factor[i, j] = total * inverse_diagonal[j]
+            if total <= -1:
+                break
+            inverse_diagonal[i] = 1 / math.sqrt(1 + total)
+        if total <= -1:
+            low, multiplier = multiplier, (multiplier + high) / 2
+            continue
+        mu = substituted(target.copy())
+        for i in range(size - 1, -1, -1):
+            mu[i] *= inverse_diagonal[i]
+            mu[:i] -= mu[i] * factor[i, :i]
+        norm = math.sqrt(mu @ mu)
+        if abs(norm - 1) < 1e-9:
             break
-        distance += square * (square**0.5 - 1) / (mu @ (mu * shares / divisors))
-    if abs(mu @ mu - 1) > 1e-6:  # no lambda fits where the frames are all zero
-        return old
-    unit: Floats = vectors @ mu / np.linalg.norm(mu)
-    return unit
+        low, high = (multiplier, high) if norm > 1 else (low, multiplier)
+        multiplier += norm**2 * (norm - 1) / (substituted(mu.copy()) @ substituted(covariance @ mu))
+        if not low < multiplier < high:
+            multiplier = (low + high) / 2
+    return mu
 
 
 def tied_gain(gain: float, variance: float, misfit: float, bins: int) -> float:

@@ -19,16 +19,19 @@ from pat_tools.pat.tube.settings import DEFAULT, DefaultSettings, PaperSettings,
 
 FRAMES_FROM_A_PIECE = 400
 SAMPLE_FRAMES = 16_000
-SETTLING_STEPS = 10
+# EM steps along the first track, and the first covariance of z over the frames' power. EM shrinks a broad
+# covariance slowly, so a narrow one saves steps where there are many tubes.
+SHARED_STEPS, SHARED_SPREAD = 10, 1.0
+CLUSTER_STEPS, CLUSTER_SPREAD = 4, 0.01
 # The untrained tube: whitened spectra lie near LEVEL, and voiced ones carry a comb that fades upward.
 LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
 # Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
 UNTRAINED = {"window": 280, "high_hz": 2200}
-# The paper preset's start has a prior on voicing, and suits its transitions to that.
-PAPER_TRANSITIONS = {"voicing_penalty": 15.0, "switch_penalty": 0.0, "step_cost": 2.25}
+# The paper preset's start has a prior on voicing, and suits its window and transitions to that.
+PAPER_START = {"window": 240, "voicing_penalty": 16.0, "switch_penalty": 0.0, "step_cost": 3.5}
 BRIEF_WINDOW, BRIEF_FFT, LOW_BAND_HZ = 120, 480, (50, 900)  # The first two are in samples.
 # The prior's constant in nats, and its weights on three log ratios of power.
-VOICING_BIAS, LOW_SHARE_WEIGHT, DIP_WEIGHT, RISE_WEIGHT = 5.0, 4.2, 4.3, 3.2
+VOICING_BIAS, LOW_SHARE_WEIGHT, DIP_WEIGHT, RISE_WEIGHT = 4.6, 4.6, 2.4, 2.0
 DIP_REACH = 2  # frames
 PRIOR_SNR = 1.0, 4.0  # The prior fades in between these log ratios to the noise floor, 4 and 17 dB.
 
@@ -44,10 +47,10 @@ class Sample:
     span: slice  # the whole piece's frames in its recording
 
 
-def untrained(settings: TubeSettings, transitions: Mapping[str, float] | None = None) -> TubeModel:
+def untrained(settings: TubeSettings, changes: Mapping[str, float] | None = None) -> TubeModel:
     """A whitened tube over the same pitches, with fixed parameters."""
     grid = {name: getattr(settings, name) for name in ("lowest_midi", "highest_midi", "midi_step", "silence")}
-    plain = DEFAULT.changed(grid | UNTRAINED | dict(transitions or {}))
+    plain = DEFAULT.changed(grid | UNTRAINED | dict(changes or {}))
     size = plain.coefficients + plain.aperiodic
     means = np.zeros((2, size))
     means[0, :2], means[:, plain.coefficients] = (DEPTH, FADING), LEVEL
@@ -101,7 +104,9 @@ def _joined(sample: Sequence[Sample], name: str) -> Floats:
 
 def shared_tubes(settings: DefaultSettings, sample: Sequence[Sample]) -> Tube:
     """One tube for the voiced frames and one for the rest. Whitened frames are all at one level."""
-    return _fitted(settings, sample, (_joined(sample, "f0") <= 0).astype(np.intp), own_levels=False)
+    tubes = (_joined(sample, "f0") <= 0).astype(np.intp)
+    start = _flat_start(settings, sample, np.full_like(tubes, -1), SHARED_SPREAD)
+    return _fitted(start, sample, tubes, SHARED_STEPS)
 
 
 def cluster_tubes(settings: PaperSettings, sample: Sequence[Sample], seed: int) -> Tube:
@@ -118,30 +123,32 @@ def cluster_tubes(settings: PaperSettings, sample: Sequence[Sample], seed: int) 
         for members, first, count in (voiced, 0, split), (~voiced, split, unvoiced):
             if members.any() and count:
                 clusters[members] = first + gaussians.k_means(envelopes[members], count, rng)
-    return _fitted(settings, sample, clusters, own_levels=True)
+    return _fitted(_flat_start(settings, sample, clusters, CLUSTER_SPREAD), sample, clusters, CLUSTER_STEPS)
 
 
-def _fitted(settings: TubeSettings, sample: Sequence[Sample], tubes: Indices, *, own_levels: bool) -> Tube:
+def _fitted(model: TubeModel, sample: Sequence[Sample], tubes: Indices, steps: int) -> Tube:
     """Each tube fitted to the frames that are assigned to it."""
     spectra, f0, rows = _joined(sample, "spectra"), _joined(sample, "f0"), np.flatnonzero(tubes >= 0)
     if not len(rows):
         raise InputError("found no voiced frames, and there are no unvoiced clusters to train")
-    pitches = np.where(f0 > 0, nearest_pitch(settings, f0), settings.pitch_count)
+    pitches = np.where(f0 > 0, nearest_pitch(model.settings, f0), model.settings.pitch_count)
     assignment = em.Assignment(rows, tubes[rows], pitches[rows], np.ones(len(rows)))
-    model = TubeModel(
-        settings, _flat_start(settings, spectra, tubes if own_levels else np.full_like(tubes, -1))
-    )
-    for _ in range(SETTLING_STEPS):
+    for _ in range(steps):
         model = replace(model, tube=em.maximize(model, em.accumulate(model, spectra, assignment, 0.0)))
     return model.tube
 
 
-def _flat_start(settings: TubeSettings, spectra: Floats, clusters: Indices) -> Tube:
-    """Flat, broad tubes at each cluster's level. One that gets no frames stays so, and unused."""
+def _flat_start(
+    settings: TubeSettings, sample: Sequence[Sample], clusters: Indices, spread: float
+) -> TubeModel:
+    """Flat tubes at each cluster's level. One that gets no frames stays so, and unused."""
     count, size = sum(settings.tubes), settings.coefficients + settings.aperiodic
+    spectra = _joined(sample, "spectra")
     powers = np.square(spectra).mean(axis=1, dtype=np.float64) + em.TUBE_FLOOR
     power = np.full(count, powers.mean())
     for cluster in np.unique(clusters[clusters >= 0]):
         power[cluster] = powers[clusters == cluster].mean()
-    flat, covariance = np.tile(np.eye(size)[0], (count, 1)), power[:, None, None] * np.eye(size)
-    return Tube(np.sqrt(power), power, flat, covariance, power, np.full(spectra.shape[1], 0.1))
+    flat, covariance = np.tile(np.eye(size)[0], (count, 1)), spread * power[:, None, None] * np.eye(size)
+    return TubeModel(
+        settings, Tube(np.sqrt(power), power, flat, covariance, power, np.full(spectra.shape[1], 0.1))
+    )

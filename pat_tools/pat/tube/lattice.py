@@ -19,7 +19,8 @@ from pat_tools.pat.tube.settings import TubeSettings
 
 CONTEXT = 100  # frames, within which paths that start differently have merged
 STATES_IN_A_PIECE = 4_000_000
-BEAM = 60.0  # nats below a frame's best state
+# Nats below a frame's best state. Posteriors need a beam that spans two changes of voicing.
+PATH_BEAM, POSTERIOR_BEAM = 20.0, 60.0
 WIDENING, WIDENING_REACH = 4, 2  # the factor on a beam that proved too narrow, and the frames on each side
 
 
@@ -50,12 +51,12 @@ def full_lattice(
     allowed: range,
     voiced: Mask | None = None,
     *,
-    pruned: bool = True,
+    width: float = POSTERIOR_BEAM,
 ) -> Lattice:
     """Every allowed pitch in every frame. Given `voiced` labels, they take the silence rule's place.
 
-    If it is `pruned`, states outside the beam hold upper bounds on their scores. The beam is widened until
-    the best path avoids them all, which proves that it is also the best path without pruning.
+    States outside a beam of that `width` hold upper bounds on their scores. The beam is widened until the
+    best path avoids them all, which proves that it is also the best path without pruning.
     """
     settings, spectra, split = model.settings, observation.spectra, model.settings.tubes[0]
     may_voice = observation.power >= settings.silence if voiced is None else voiced
@@ -64,14 +65,14 @@ def full_lattice(
     unvoiced = _unvoiced_scores(model, spectra, voiced)
     scores = np.full((len(spectra), len(allowed), split), IMPOSSIBLE)
     pitches = np.broadcast_to(np.array(allowed), scores.shape[:2])
-    beam, best = np.full(len(spectra), BEAM if pruned else np.inf), unvoiced.max(axis=1, initial=IMPOSSIBLE)
+    beam, best = np.full(len(spectra), width), unvoiced.max(axis=1, initial=IMPOSSIBLE)
     rival, pending = best.copy(), may_voice
     while True:
         if pending.any():
             found = voiced_scores(model, spectra[pending], allowed, rival[pending], beam[pending])
             scores[pending], best[pending] = found, np.maximum(found.max(axis=(1, 2)), rival[pending])
         lattice = Lattice(scores, unvoiced, pitches, *moves(settings))
-        if not pruned:
+        if np.isinf(width):
             return lattice
         tubes, slots, _ = lattice.best_path()
         on_path = scores[np.arange(len(slots)), slots, np.minimum(tubes, split - 1)]

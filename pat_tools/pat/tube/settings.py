@@ -139,7 +139,7 @@ PAPER = PaperSettings(
     tied_noise=True,
     voicing_penalty=20.0,
     switch_penalty=0.0,
-    step_cost=0.0,
+    step_cost=5.0,
     leading_noise=True,
     iterations=3,
 )

@@ -88,37 +88,53 @@ def _subtract_innovations(
     bounds assume innovations of zero, with s times the `least_variances`, which the noise alone would give.
     """
     rank, frames = amplitudes.shape
-    factor, inverse_diagonal = np.empty((rank, rank)), np.empty(rank)
-    innovations, active = np.empty((frames, rank)), np.empty(frames, np.uintp)
-    for c in range(len(scale)):
+    size = (rank + 3) // 4 * 4  # The rows that pad the last block keep an inverse diagonal of zero.
+    # The Cholesky factor's rows, and then each frame's innovations. Both come from forward substitution.
+    solved, inverse = np.zeros((size + frames, size)), np.zeros(size)
+    active, column = np.empty(frames, np.intp), np.zeros(size)
+
+    def substitute(row: int, i: int, a: float, b: float, c: float, d: float) -> float:
+        """Solve for the four entries from i on at once, which keeps the vector units busy."""
+        for k in range(i):
+            known = solved[row, k]
+            a -= solved[i, k] * known
+            b -= solved[i + 1, k] * known
+            c -= solved[i + 2, k] * known
+            d -= solved[i + 3, k] * known
+        a *= inverse[i]
+        b = (b - solved[i + 1, i] * a) * inverse[i + 1]
+        c = (c - solved[i + 2, i] * a - solved[i + 2, i + 1] * b) * inverse[i + 2]
+        d = (d - solved[i + 3, i] * a - solved[i + 3, i + 1] * b - solved[i + 3, i + 2] * c) * inverse[i + 3]
+        solved[row, i], solved[row, i + 1], solved[row, i + 2], solved[row, i + 3] = a, b, c, d
+        return a * a + b * b + c * c + d * d
+
+    for tube in range(len(scale)):
         count = 0
         for t in range(frames):
             active[count] = t
-            count += scores[c, t] >= best[t] - beam[t]
-        for i in range(rank):
+            count += scores[tube, t] >= best[t] - beam[t]
+        for first in range(0, rank, 4):
             if not count:
                 break
-            for j in range(i + 1):  # Row i of the Cholesky factor.
-                total = covariance[c, rows[i], rows[j]] + scale[c] * errors[i, j]
-                for k in range(j):
-                    total -= factor[j, k] * factor[i, k]
-                if j < i:
-                    factor[i, j] = total * inverse_diagonal[j]
-            least = scale[c] * least_variances[i]
-            variance = max(total, least)
-            inverse_diagonal[i], volume = 1 / math.sqrt(variance), math.log(variance / least)
+            inverse[first : first + 4], growth = 0.0, 1.0
+            for i in range(first, min(first + 4, rank)):
+                for j in range(i + 1):
+                    column[j] = covariance[tube, rows[i], rows[j]] + scale[tube] * errors[i, j]
+                variance, least = column[i], scale[tube] * least_variances[i]
+                for j in range(0, i, 4):
+                    variance -= substitute(i, j, column[j], column[j + 1], column[j + 2], column[j + 3])
+                variance = max(variance, least)
+                inverse[i], growth = 1 / math.sqrt(variance), growth * variance / least
 
-            kept, expected = 0, mean[c, rows[i]]
+            p, q, r, s = first, min(first + 1, rank - 1), min(first + 2, rank - 1), min(first + 3, rank - 1)
+            e, f, g, h = mean[tube, rows[p]], mean[tube, rows[q]], mean[tube, rows[r]], mean[tube, rows[s]]
+            kept, volume = 0, math.log(growth)
             for place in range(count):
-                frame = active[place]
-                total = amplitudes[i, frame] - expected
-                for k in range(i):
-                    total -= factor[i, k] * innovations[frame, k]
-                innovations[frame, i] = total = total * inverse_diagonal[i]
-                scores[c, frame] -= 0.5 * (total * total + volume)
-                active[kept] = frame
-                kept += scores[c, frame] >= best[frame] - beam[frame]
+                t = active[place]
+                w, x, y, z = amplitudes[p, t], amplitudes[q, t], amplitudes[r, t], amplitudes[s, t]
+                scores[tube, t] -= 0.5 * (volume + substitute(size + t, first, w - e, x - f, y - g, z - h))
+                active[kept] = t
+                kept += scores[tube, t] >= best[t] - beam[t]
             count = kept
-        for place in range(count):
-            frame = active[place]
-            best[frame] = max(best[frame], scores[c, frame])
+        for t in active[:count]:
+            best[t] = max(best[t], scores[tube, t])

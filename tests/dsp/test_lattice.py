@@ -57,6 +57,14 @@ def test_decoding_equals_brute_force(seed, unvoiced):
             expected[t, k, c] += np.exp(score - evidence)
     np.testing.assert_allclose(voiced, expected[:, :, :2], atol=1e-9)
     np.testing.assert_allclose(rest, expected[:, 0, 2:], atol=1e-9)
+    np.testing.assert_allclose(lattice.voicing_probability(), expected[:, :, :2].sum(axis=(1, 2)), atol=1e-9)
+
+
+def test_a_forced_path_far_below_the_best_state_does_not_underflow():
+    voiced = np.array([[[0.0], [-2000.0]], [[-5000.0], [0.0]]])
+    step = np.where(np.eye(2), 0, IMPOSSIBLE)
+    lattice = Lattice(voiced, np.empty((2, 0)), np.tile([0, 1], (2, 1)), np.zeros((1, 1)), step)
+    assert lattice.posteriors()[2] == pytest.approx(-2000)
 
 
 def test_one_frame():

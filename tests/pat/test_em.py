@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import parselmouth
 import pytest
-from scipy import optimize
+from scipy import optimize, signal
 
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.dsp.tracks.contour import Contour
@@ -93,6 +93,22 @@ def test_unit_envelope_equals_a_constrained_optimizer(seed):
 
     best = min(optimize.minimize(cost, rng.normal(size=4)).fun for _ in range(6))
     assert cost(em.unit_envelope(2.0, cross, roots @ roots.T, np.ones(4))) == pytest.approx(best, abs=1e-6)
+
+
+def test_unit_envelope_stays_where_all_frames_are_zero():
+    old = np.array([0.6, 0.8])
+    np.testing.assert_array_equal(em.unit_envelope(2.0, np.zeros(2), np.eye(2), old), old)
+
+
+@pytest.mark.parametrize("background", [0, 0.01], ids=["in silence", "in rumble"])
+def test_the_papers_first_track_voices_a_burst_and_little_else(background):
+    rng, time = np.random.default_rng(0), np.arange(16000) / 8000
+    burst = sum(np.sin(2 * np.pi * 150 * n * time) / n for n in range(1, 20)) * ((time >= 0.8) & (time < 1.2))
+    rumble = signal.lfilter([1], [1, -0.95], rng.normal(size=len(time)))
+    recording = Recording(from_array(0.2 * burst + background * rumble, 8000))
+    f0 = training.first_tracker(PAPER, None).with_pitch(recording).f0
+    np.testing.assert_allclose(f0[82:119], 150, rtol=0.02)
+    assert not f0[:80].any() and not f0[122:].any()
 
 
 def test_tied_gain_equals_a_search():

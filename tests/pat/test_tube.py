@@ -4,9 +4,13 @@ from scipy import fft, signal, stats
 
 from pat_tools import load_model
 from pat_tools.dsp.signal.stream import from_array
+from pat_tools.pat import training
 from pat_tools.pat.pitch.candidates import CandidateScorer
+from pat_tools.pat.tube import em
 from pat_tools.pat.tube.basis import basis_of
+from pat_tools.pat.tube.beam import voiced_scores
 from pat_tools.pat.tube.lattice import full_lattice, moves
+from pat_tools.pat.tube.model import TubeModel
 from pat_tools.pat.tube.observation import observe
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.tube.settings import DEFAULT, PAPER
@@ -55,6 +59,69 @@ def test_likelihood_and_posteriors_equal_a_dense_gaussian(settings, pitch, rando
     np.testing.assert_allclose(
         tube.condition(basis, clusters, pitches).covariance[0], spread[1:, 1:], atol=1e-8
     )
+
+
+@pytest.mark.parametrize(
+    "settings", [*SETTINGS.values(), PAPER.reaching(33, 1000)], ids=[*SETTINGS, "more harmonics than bins"]
+)
+@pytest.mark.parametrize("width", [np.inf, 10])
+def test_beam_scores_equal_a_dense_gaussian_or_bound_it(settings, width, random_tube):
+    rng, settings = np.random.default_rng(0), settings.changed({"voiced_clusters": 3})
+    model = TubeModel(settings, random_tube(settings, rng))
+    pitches, hidden = range(0, settings.pitch_count, 35), 1 + model.tube.envelope.shape[1]
+    spectra = rng.random((6, len(model.tube.noise)))
+    expected = np.empty((len(spectra), len(pitches), settings.tubes[0]))
+    for slot, cluster in np.ndindex(expected.shape[1:]):
+        mean, covariance = dense(model.tube, model.basis.matrices[pitches[slot]], cluster)
+        gaussian = stats.multivariate_normal(mean[hidden:], covariance[hidden:, hidden:])
+        expected[:, slot, cluster] = gaussian.logpdf(spectra)
+
+    found = voiced_scores(model, spectra, pitches, np.full(6, -1e9), np.full(6, float(width)))
+    inside = found >= expected.max(axis=(1, 2), keepdims=True) - width
+    np.testing.assert_allclose(found[inside], expected[inside], rtol=1e-6)
+    assert (found > expected - 1e-3).all()
+    assert (found > expected + 1).any() == np.isfinite(width)
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_pruning_keeps_the_best_path(speech, labelled):
+    settings = PAPER.changed(
+        {"voiced_clusters": 4, "unvoiced_clusters": 3, "midi_step": 0.5, "iterations": 1}
+    )
+    recording = Recording(from_array(speech[:32000], 16000))
+    model = training.PaperTrainer(settings=settings).self_trained(recording, None)
+    (observation,) = observe(settings, recording)
+    voiced = observation.power > 0.001 if labelled else None
+    whole, narrow, usual = (
+        full_lattice(model, observation, range(settings.pitch_count), voiced, **options)
+        for options in ({"width": np.inf}, {"width": 0.5}, {})
+    )
+    assert (narrow.voiced > whole.voiced + 1).any()
+    for found, expected in zip(narrow.best_path(), whole.best_path(), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
+    np.testing.assert_allclose(usual.voicing_probability(), whole.voicing_probability(), atol=1e-4)
+
+
+@pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
+def test_expected_statistics_equal_a_dense_gaussian(settings, random_tube):
+    rng = np.random.default_rng(0)
+    model = TubeModel(settings, random_tube(settings, rng))
+    spectra, hidden = rng.random((4, len(model.tube.noise))), 1 + model.tube.envelope.shape[1]
+    rows, clusters, pitches = np.array([[0, 0, 1, 2, 3, 3], [0, 1, 1, 1, 0, 1], [0, 60, 60, -1, 60, -2]])
+    at = em.Assignment(rows, clusters, pitches % len(model.basis.matrices), rng.random(6))
+    moments, residuals = np.zeros((2, hidden, hidden)), np.zeros((2, spectra.shape[1]))
+    for x, cluster, pitch, weight in zip(spectra[rows], clusters, pitches, at.weights, strict=True):
+        gamma = model.basis.matrices[pitch]
+        mean, covariance = dense(model.tube, gamma, cluster)
+        gain = np.linalg.solve(covariance[hidden:, hidden:], covariance[hidden:, 1:hidden])
+        z = mean[1:hidden] + (x - mean[hidden:]) @ gain
+        spread = covariance[1:hidden, 1:hidden] - covariance[1:hidden, hidden:] @ gain
+        moments[cluster] += weight * (np.outer(np.r_[z, 1], np.r_[z, 1]) + np.pad(spread, (0, 1)))
+        residuals[cluster] += weight * ((x - gamma @ z) ** 2 + np.diag(gamma @ spread @ gamma.T))
+
+    found = em.accumulate(model, spectra, at, 0.0)
+    np.testing.assert_allclose(found.coefficients[:2], moments, atol=1e-8)
+    np.testing.assert_allclose(found.residuals[:2], residuals, atol=1e-8)
 
 
 def test_paper_preset_is_table_1():

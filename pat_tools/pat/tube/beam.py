@@ -14,7 +14,7 @@ from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.kernel import kernel
 from pat_tools.pat.tube.model import TubeModel
 
-COARSE_STEP = 6  # Every sixth pitch is scored first, so that the beam is narrow for the rest.
+COARSE_STEP = 6  # Every sixth pitch is scored first, which raises the best scores early.
 RIDGE = 1e-11  # The shapes of a very low pitch are linearly dependent.
 
 
@@ -29,10 +29,7 @@ def voiced_scores(model: TubeModel, spectra: Floats, pitches: range, rival: Floa
     covariance = basis.mixing @ tube.prior[1][voiced] @ basis.mixing.T
     scale, weights = np.array(tube.noise_scale[voiced]), 1 / np.sqrt(tube.noise)
     spectra = spectra.astype(np.float64)
-    alone, whitened = (
-        np.ascontiguousarray(tube.noise_alone(spectra)[:, voiced].T),
-        (spectra * weights).T.copy(),
-    )
+    alone, whitened = tube.noise_alone(spectra)[:, voiced].T.copy(), (spectra * weights).T.copy()
     scores, best = np.empty((len(pitches), *alone.shape)), rival.astype(np.float64)
     for slot in sorted(range(len(pitches)), key=lambda slot: (slot % COARSE_STEP > 0, -slot)):
         shapes, rows = basis.factors[pitches[slot]]

@@ -20,7 +20,7 @@ from pat_tools.pat.tube.settings import TubeSettings
 CONTEXT = 100  # frames, within which paths that start differently have merged
 STATES_IN_A_PIECE = 4_000_000
 # Nats below a frame's best state. Posteriors need a beam that spans two changes of voicing.
-PATH_BEAM, POSTERIOR_BEAM = 20.0, 60.0
+PATH_BEAM, POSTERIOR_BEAM = 25.0, 60.0
 WIDENING, WIDENING_REACH = 4, 2  # the factor on a beam that proved too narrow, and the frames on each side
 
 

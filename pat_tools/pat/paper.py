@@ -38,11 +38,11 @@ class InitialTracker(LatticeTracker):
         self, model: TubeModel, observation: Observation, allowed: range, voiced: Mask | None
     ) -> Lattice:
         states = lattice.full_lattice(model, observation, allowed, voiced, width=np.inf)
-        odds = initialization.voicing_prior(observation)
+        odds = initialization.voicing_prior(observation, self.settings.hertz(np.array(allowed)))
         # Silence lies beyond both ends, so a click in the first frames must pay for its onset too.
         odds[0] += states.switch[-1, 0]
         odds[-1] += states.switch[0, -1]
-        return replace(states, unvoiced=states.unvoiced - odds[:, None])
+        return replace(states, voiced=states.voiced + odds[:, :, None])
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,11 @@ LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
 # Without training to weigh them, only the clear low harmonics count, and a short window keeps edges sharp.
 UNTRAINED = {"window": 280, "high_hz": 2200}
 # The paper preset's start has a prior on voicing, and suits its window and transitions to that.
-PAPER_START = {"window": 240, "voicing_penalty": 16.0, "switch_penalty": 0.0, "step_cost": 3.5}
+PAPER_START = {"window": 240, "voicing_penalty": 14.5, "switch_penalty": 0.0, "step_cost": 3.5}
 BRIEF_WINDOW, BRIEF_FFT, LOW_BAND_HZ = 120, 480, (50, 900)  # The first two are in samples.
-# The prior's constant in nats, and its weights on three log ratios of power.
-VOICING_BIAS, LOW_SHARE_WEIGHT, DIP_WEIGHT, RISE_WEIGHT = 4.6, 4.6, 2.4, 2.0
+# The prior's constant in nats, its weights on three log ratios of power, and that on the correlation.
+VOICING_BIAS, LOW_SHARE_WEIGHT, DIP_WEIGHT, RISE_WEIGHT, NCCF_WEIGHT = 1.4, 6.3, 2.7, 2.6, 7.0
+NCCF_WINDOW = 80  # samples
 DIP_REACH = 2  # frames
 PRIOR_SNR = 1.0, 4.0  # The prior fades in between these log ratios to the noise floor, 4 and 17 dB.
 
@@ -62,11 +63,11 @@ def untrained(settings: TubeSettings, changes: Mapping[str, float] | None = None
     )
 
 
-def voicing_prior(observation: Observation) -> Floats:
-    """Each frame's log odds of voicing, from the levels in a 15 ms window, which whitening hides.
+def voicing_prior(observation: Observation, f0: Floats) -> Floats:
+    """Each frame's log odds of voicing at each pitch, from what a long, whitened window hides.
 
-    Voiced speech has its power at low frequencies. A frame in a dip or before a rise is likely to owe its
-    comb to a louder neighbour that the long window overlaps. Near the noise floor, levels say nothing.
+    Voiced speech has its power at low frequencies, and repeats at the frame's centre. A frame in a dip or
+    before a rise may owe its comb to a louder neighbour. Near the noise floor, none of this is reliable.
     """
     powers = np.square(np.abs(frames.spectra(observation.piece.frames(BRIEF_WINDOW), BRIEF_FFT)))
     first, last = (hertz * BRIEF_FFT // observation.settings.rate for hertz in LOW_BAND_HZ)
@@ -76,8 +77,26 @@ def voicing_prior(observation: Observation) -> Floats:
     odds -= RISE_WEIGHT * (padded[2:] - padded[:-2])
     floor = frames.spectral_power(observation.noise_floor)[observation.cell]
     snr = np.log(observation.power / (floor + 1e-9) + 1e-9)
-    prior: Floats = odds * np.interp(snr, PRIOR_SNR, (0, 1))
-    return prior
+    prior = odds[:, None] + NCCF_WEIGHT * _low_band_nccf(observation.piece, observation.settings.rate, f0)
+    faded: Floats = prior * np.interp(snr, PRIOR_SNR, (0, 1))[:, None]
+    return faded
+
+
+def _low_band_nccf(piece: frames.Piece, rate: int, f0: Floats) -> Floats:
+    """The normalized correlation of two windows a period apart around each frame's centre: (T, pitches)."""
+    size = 1 << len(piece.samples).bit_length()
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    response = hertz**4 / (hertz**4 + LOW_BAND_HZ[0] ** 4) / (1 + (hertz / LOW_BAND_HZ[1]) ** 4)
+    low = np.fft.irfft(np.fft.rfft(piece.samples, size) * response)[: len(piece.samples)]
+    lags, places = np.unique(np.rint(rate / f0).astype(np.intp), return_inverse=True)
+    nccf = np.empty((piece.count, len(lags)))
+    for column, lag in enumerate(lags):
+        both = piece.holding(low).frames(NCCF_WINDOW + lag)
+        early, late = both[:, :NCCF_WINDOW], both[:, lag:]
+        nccf[:, column] = (
+            2 * np.vecdot(early, late) / (np.vecdot(early, early) + np.vecdot(late, late) + 1e-6)
+        )
+    return nccf[:, places]
 
 
 def samples(settings: TubeSettings, recording: Recording) -> list[Sample]:

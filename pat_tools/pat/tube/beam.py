@@ -103,7 +103,7 @@ def _subtract_innovations(
         c = (c - solved[i + 2, i] * a - solved[i + 2, i + 1] * b) * inverse[i + 2]
         d = (d - solved[i + 3, i] * a - solved[i + 3, i + 1] * b - solved[i + 3, i + 2] * c) * inverse[i + 3]
         solved[row, i], solved[row, i + 1], solved[row, i + 2], solved[row, i + 3] = a, b, c, d
-        return a * a + b * b + c * c + d * d
+        return float(a * a + b * b + c * c + d * d)
 
     for tube in range(len(scale)):
         count = 0

@@ -29,7 +29,7 @@ NOISES = ("boat", "fireplace", "storm", "summer-night", "wind")
 SPEECH = "arctic", "voices/train", "women"
 TRACKER_NOISES = *NOISES, "birds", "rain", "waves"
 TUBE_EXAMPLES, ENHANCER_EXAMPLES = 600, 10_000
-FIRST_EXAMPLES, FIRST_EPOCHS, TRACKER_EXAMPLES, TRACKER_EPOCHS = 3000, 10, 16_000, 12
+FIRST_EXAMPLES, FIRST_EPOCHS, TRACKER_EXAMPLES, TRACKER_EPOCHS = 3000, 8, 18_000, 11
 # For the stages whose clusters are thrown away, and whose calibrations see all their examples.
 ROUGH = {"voiced_clusters": 1, "unvoiced_clusters": 1, "calibration_frames": 20_000_000}
 CREDIT = (

@@ -14,7 +14,7 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PRODUCER = "pat-tools"
 LARGEST_BYTES = 2**28
 MOST_ARRAYS = 1000

@@ -40,7 +40,9 @@ def from_closures(closures: Signal, length: int) -> Signal:
 def from_track(f0: Signal, voicing: Signal, length: int) -> Signal:
     """From a tracker's frames, with each boundary where the probability of voicing crosses `LIKELY`."""
     frames, odds = np.arange(length) / STEP, special.logit(np.clip(voicing, 0.002, 0.998))
-    return np.asarray(bridge(f0, frames) * (np.interp(frames, np.arange(len(f0)), odds) > special.logit(LIKELY)))
+    return np.asarray(
+        bridge(f0, frames) * (np.interp(frames, np.arange(len(f0)), odds) > special.logit(LIKELY))
+    )
 
 
 def second_opinions(samples: Signal) -> Signal:

@@ -63,7 +63,14 @@ def test_a_pure_tone(f0):
 @pytest.mark.parametrize("name", "ai")
 @pytest.mark.parametrize(
     ("f0", "limits"),
-    [(1100, {}), (1400, {}), (620, {"fmax": 600}), (700, {"fmax": 600}), (440, {"fmax": 300}), (90, {"fmin": 100})],
+    [
+        (1100, {}),
+        (1400, {}),
+        (620, {"fmax": 600}),
+        (700, {"fmax": 600}),
+        (440, {"fmax": 300}),
+        (90, {"fmin": 100}),
+    ],
 )
 def test_a_voice_past_a_limit_is_unvoiced(f0, limits, name):
     samples, truth = synthetic.vowel(f0, name=name)
@@ -109,7 +116,9 @@ def test_quick_swings_are_followed(f0, depth, speed):
 def test_a_hop_may_be_a_fraction(run, tmp_path):
     soundfile.write(tmp_path / "a.wav", synthetic.vowel(200, 20, rate=22050)[0], 22050)
     time = run("pat-pitch", tmp_path / "a.wav", "--hop", "256/22050").column("time")
-    np.testing.assert_allclose(time, np.arange(soundfile.info(tmp_path / "a.wav").frames // 256 + 1) * 256 / 22050, atol=1e-6)
+    np.testing.assert_allclose(
+        time, np.arange(soundfile.info(tmp_path / "a.wav").frames // 256 + 1) * 256 / 22050, atol=1e-6
+    )
 
 
 def test_clipping():

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.learning.optimizers import Adam, Muon
 
 # Rows of input, and the gradient of the loss as a function of the output.
 type Batch = tuple[Floats, Callable[[Floats], Floats]]
@@ -91,18 +92,21 @@ class Network:
                 error[-1] += later[-reach:].sum(axis=0)
         return of_weights[::-1] + of_biases[::-1]
 
-    def trained(self, batch: Callable[[], Batch], steps: int, rate: float) -> Network:
-        """A copy after `steps` of AdamW, at a rate that falls linearly to zero."""
+    def trained(
+        self, batch: Callable[[], Batch], steps: int, rate: float, hidden: type[Adam | Muon] = Adam
+    ) -> Network:
+        """A copy after `steps` with weight decay, at a rate that falls linearly to zero.
+
+        The `hidden` layers' weights have that optimizer, and all else has Adam.
+        """
         weights, biases = [each.copy() for each in self.weights], [each.copy() for each in self.biases]
         network = replace(self, weights=weights, biases=biases)
-        state = [(each, np.zeros_like(each), np.zeros_like(each)) for each in weights + biases]
+        optimizers = [*map(hidden, weights[:-1]), *map(Adam, weights[-1:] + biases)]
         for step in range(1, steps + 1):
             stride = rate * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
-            for (values, mean, square), gradient in zip(state, network.gradients(batch()), strict=True):
-                mean += 0.1 * (gradient - mean)
-                # The constant keeps idle units' averages from decaying into slow denormal numbers.
-                square += 0.01 * (gradient * gradient + 1e-20 - square)
-                values -= stride * (mean / (np.sqrt(square) + 1e-6) + WEIGHT_DECAY * values)
+            gradients = network.gradients(batch())
+            for values, optimizer, gradient in zip(weights + biases, optimizers, gradients, strict=True):
+                values -= stride * (optimizer.step(gradient) + WEIGHT_DECAY * values)
         return network
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, extend
 from pat_tools.dsp.learning import reservoir
 from pat_tools.dsp.learning.network import FEWEST_STEPS, Batch, Examples, Network, thinned
+from pat_tools.dsp.learning.optimizers import Muon
 from pat_tools.pat.pitch import tracker
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.pitch.features import current
@@ -94,7 +95,9 @@ def fit_candidates(
         return flat(inputs[rows]), partial(candidate_gradient, right[rows])
 
     network = start or Network.untrained(flat(thinned(inputs)), CANDIDATE_WIDTHS, CANDIDATE_TAPS, rng, names)
-    return network.trained(batch, _steps(2 * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
+    return network.trained(
+        batch, _steps(2 * len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE, Muon
+    )
 
 
 def frame_examples(
@@ -141,7 +144,7 @@ def fit_frames(
 
     widths = *FRAME_WIDTHS, feature_set.outputs
     network = start or Network.untrained(thinned(inputs).astype(np.float32), widths, FRAME_TAPS, rng, names)
-    return network.trained(batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE)
+    return network.trained(batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE, Muon)
 
 
 def _steps(rows: int, epochs: int) -> int:

@@ -18,10 +18,12 @@ import soundfile
 from numpy.random import Generator
 
 import pat_tools
+from pat_tools.dsp.arrays import Floats
 from pat_tools.pat.default import DefaultModel
 from scripts.recipe import forks, pairs, tracker, voices
 from scripts.recipe.labels import RATE, Voice
 from scripts.recipe.noises import Backgrounds
+from scripts.recipe.tracker import Material
 from scripts.signals import Signal, load, save_f0
 
 # The other three recordings in noise/ are for evaluation.
@@ -78,9 +80,9 @@ class Recipe:
 
     def tracker(self) -> DefaultModel:
         paths = self.recordings("voices/train", "women", "crowd", "children")
-        talkers = [load(path, RATE).astype(np.float32) for path in paths]
+        talkers: list[Floats] = [load(path, RATE).astype(np.float32) for path in paths]
         backgrounds = self.backgrounds(TRACKER_NOISES, talkers, RATE)
-        material = tracker.Material(backgrounds, tracker.background_pool(backgrounds, self.seed))
+        material = Material(backgrounds, tracker.background_pool(backgrounds, self.seed))
         measured = tracker.measured(self.recordings("arctic"))
         tube = self.tube(material, measured)
         examples = material.examples(measured, FIRST_EXAMPLES, self.seed + 1)
@@ -91,7 +93,7 @@ class Recipe:
         pat_tools.save_model(model, self.work / "tracker.h5")
         return model
 
-    def tube(self, material: tracker.Material, speech: list[Voice]) -> DefaultModel:
+    def tube(self, material: Material, speech: list[Voice]) -> DefaultModel:
         def write(rng: Generator, path: Path) -> None:
             samples, f0 = material.example(speech, rng)
             soundfile.write(path, samples, RATE)

@@ -128,47 +128,49 @@ def sampled_checksum(path: str) -> str:
     return ""
 
 
-def is_at(descriptor: int, path: Path) -> bool:
+def is_at(descriptor: int, path: str | Path) -> bool:
     with suppress(FileNotFoundError):
-        return os.path.samestat(os.fstat(descriptor), path.stat())
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
     return False
 
 
 @contextmanager
-def atomic(path: Path, land: Callable[[Path, Path], object] = os.replace) -> Iterator[BinaryIO]:
+def atomic(path: str | Path, land: Callable[[str, str], object] = os.replace) -> Iterator[BinaryIO]:
     """Write a draft beside `path`, and `land` it there only on success."""
+    path = os.fspath(path)  # pathlib would double the time that a small file takes
     try:
-        mode = path.stat().st_mode
+        mode = os.stat(path).st_mode
     except FileNotFoundError:
         mode = None
     # A pipe, a device or another name for an open descriptor is written to, not replaced.
-    if mode is not None and (not stat.S_ISREG(mode) or str(path).startswith(DESCRIPTORS)):
-        with path.open("ab") as file:
+    if mode is not None and (not stat.S_ISREG(mode) or path.startswith(DESCRIPTORS)):
+        with open(path, "ab") as file:
             yield file
         return
-    if path.is_symlink():
-        path = path.resolve()
+    if os.path.islink(path):
+        path = os.path.realpath(path)
     draft, lock = _new_draft(path)
     try:
         with open(os.dup(lock), "wb") as file:
             yield file
         if mode is not None:
-            draft.chmod(stat.S_IMODE(mode))
+            os.chmod(draft, stat.S_IMODE(mode))
         land(draft, path)
     except BaseException:
         if is_at(lock, draft):
-            draft.unlink()
+            os.remove(draft)
         raise
     finally:
         os.close(lock)
 
 
-def _standard_draft(path: Path) -> Path:
+def _standard_draft(path: str | Path) -> str:
     """A draft name that a later run on this machine can find. It names the host, as locks may be local."""
-    return path.with_name(f".pat-{zlib.crc32(os.fsencode(os.uname().nodename + path.name)):08x}.part")
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".pat-{zlib.crc32(os.fsencode(os.uname().nodename + name)):08x}.part")
 
 
-def _new_draft(path: Path) -> tuple[Path, int]:
+def _new_draft(path: str) -> tuple[str, int]:
     """Its descriptor holds a lock, which shows that the draft is alive."""
     standard, flags = _standard_draft(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL
     for _ in range(2):
@@ -182,17 +184,17 @@ def _new_draft(path: Path) -> tuple[Path, int]:
         if is_at(descriptor, standard):
             return standard, descriptor
         os.close(descriptor)
-    other = path.with_name(f".pat-{os.urandom(8).hex()}.part")
+    other = os.path.join(os.path.dirname(path), f".pat-{os.urandom(8).hex()}.part")
     return other, os.open(other, flags, 0o666)
 
 
 def discard_draft(path: str | Path) -> None:
     """Remove the draft of `path` that a killed process left."""
-    draft = _standard_draft(Path(path))
+    draft = _standard_draft(path)
     with suppress(OSError), open(os.open(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "wb") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if is_at(file.fileno(), draft):
-            draft.unlink()
+            os.remove(draft)
 
 
 def files_under(folder: str, endings: tuple[str, ...]) -> list[str]:

@@ -44,7 +44,8 @@ def with_parts(
     parts: ModelParts, clusters: ClusterHmm, tracker: TrackerNetworks | None, enhancer: Network | None
 ) -> ModelParts:
     arrays = parts.arrays | {_cluster_array(name): array for name, array in vars(clusters).items()}
-    networks, cues = {}, {}
+    networks: dict[str, Network] = {}
+    cues = {}
     if tracker:
         networks |= {"candidates": tracker.candidates, "frames": tracker.frames}
         cues["frames.cues"] = list(tracker.feature_set.cues)

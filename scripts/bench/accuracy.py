@@ -1,7 +1,6 @@
 """Pitch accuracy on speech and song, in noise and rooms, and on synthetic voices."""
 
 from collections.abc import Iterable
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -39,18 +38,22 @@ def _later(signals: Signals, first: int = 26) -> Signals:
 
 
 def _peer_tracks(peer: str, case: Condition) -> Signals:
-    """torchfcpe gets the threshold and the time shift that give it the lowest FFE in each condition."""
+    """At the time shift, and for torchfcpe the threshold, that gives the lowest FFE."""
 
-    def read(contours: Iterable[Contour], shift: float = 0) -> Signals:
+    def read(contours: Iterable[Contour], shift: float) -> Signals:
         pairs = zip(case.truths.items(), contours, strict=True)
         return {stem: contour.at(np.arange(len(f0)) * HOP - shift) for (stem, f0), contour in pairs}
 
-    if peer != "torchfcpe":
-        limit = [case.ceiling] if case.ceiling else []
-        return read(PEERS[peer](x, *limit) for x in case.speech.values())
-    thresholds = zip(*map(fcpe, case.speech.values()), strict=True)
-    choices = (read(contours, shift) for contours in thresholds for shift in SHIFTS)
-    return min(choices, key=lambda tracks: itemgetter("FFE", "Cents")(figures(tracks, case.truths)))
+    def errors(tracks: Signals) -> tuple[float, float]:
+        """Voicing is read from the nearest frame, so shifts can tie in FFE. Then cents decide."""
+        found = figures(tracks, case.truths)
+        return found["FFE"], found["Cents"]
+
+    limit = [case.ceiling] if case.ceiling else []
+    found = [fcpe(x) if peer == "torchfcpe" else [PEERS[peer](x, *limit)] for x in case.speech.values()]
+    return min(
+        (read(contours, shift) for contours in zip(*found, strict=True) for shift in SHIFTS), key=errors
+    )
 
 
 def accuracy(corpora: Path) -> None:

@@ -23,7 +23,10 @@ def cepstra(samples: Signal, rate: int, cms: bool = False) -> Signal:
     power = librosa.feature.melspectrogram(
         y=samples, sr=rate, n_mels=40 if rate > 8000 else 26, htk=True, **layout
     )
-    rows, level = librosa.feature.mfcc(S=librosa.power_to_db(power), n_mfcc=21).T, power.sum(axis=0)
+    rows, level = (
+        librosa.feature.mfcc(S=np.asarray(librosa.power_to_db(power)), n_mfcc=21).T,
+        power.sum(axis=0),
+    )
     kept = rows[level > np.percentile(level, 95) / 1000, 1:]
     return np.asarray(kept - kept.mean(axis=0) if cms else kept)
 

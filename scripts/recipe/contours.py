@@ -18,7 +18,7 @@ def wander(count: int, rate: float, hertz: float, rng: Generator) -> Signal:
 def swings(count: int, rate: float, rng: Generator) -> Signal:
     """Lively speech. The slower swings are the wider."""
     hertz = log_uniform(rng, 1, 8)
-    return wander(count, rate, hertz, rng) * rng.uniform(0.8, 5) / hertz**0.6
+    return wander(count, rate, hertz, rng) * rng.uniform(0.8, 5) / float(hertz**0.6)
 
 
 def vibrato(count: int, rate: float, rng: Generator) -> Signal:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from pat_tools.dsp.arrays import Indices
 from scripts.recipe import noises, rooms, source_filter, voices
 from scripts.recipe.labels import RATE, STEP, Voice
 from scripts.recipe.rooms import log_uniform
@@ -41,7 +42,7 @@ def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
     return voices.warp(voice, rng) if rng.random() < 0.3 else voice
 
 
-def _pauses(f0: Signal, rng: Generator) -> Signal:
+def _pauses(f0: Signal, rng: Generator) -> Indices:
     longest = RATE * (7 if rng.random() < 0.1 else 1.1)
     return np.asarray(rng.integers(0, int(longest), 2) * (rng.random(2) < (0.35 if f0.all() else 0.6)))
 

@@ -1,10 +1,10 @@
 """New voices with exactly known pitch: glottal pulses and breath through the tract of real speech."""
 
-import numba
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage, signal
 
+from pat_tools.dsp.kernel import kernel
 from pat_tools.dsp.signal import frames, lpc
 from scripts.recipe import contours, labels
 from scripts.recipe.labels import RATE, Voice
@@ -16,7 +16,7 @@ FRAME_RATE = RATE / STEP
 PULSE = np.arange(-7, 9)  # the samples of a band-limited impulse
 
 
-@numba.njit(cache=True)
+@kernel()
 def _all_pole(source: Signal, reflections: Signal) -> Signal:
     """A normalized lattice, which keeps its level and stays stable while its coefficients move."""
     result, state = np.empty(len(source)), np.zeros(ORDER + 1)
@@ -90,7 +90,9 @@ def resynthesize(voice: Voice, median: float, rng: Generator, *, is_sung: bool) 
 
     def now_and_then(share: float) -> Signal:
         """From 0 to 1, in stretches of a `share` of the voices."""
-        return (2 * contours.wander(count, FRAME_RATE, 2, rng) - 1).clip(0, 1) * (rng.random() < share)
+        return np.asarray(
+            (2 * contours.wander(count, FRAME_RATE, 2, rng) - 1).clip(0, 1) * (rng.random() < share)
+        )
 
     semitones, creak = _contour(12 * np.log2(own[which]), voiced, rng, is_sung=is_sung), now_and_then(0.15)
     semitones -= creak * rng.uniform(0.3, 1) * np.clip(12 * np.log2(median / 55), 0, 14) * (not is_sung)

@@ -15,8 +15,7 @@ from pat_tools.dsp.signal.stream import from_array
 from pat_tools.formats import store
 from pat_tools.pat.enhance import features
 from pat_tools.pat.pitch import tracker
-from pat_tools.pat.pitch.candidates import CandidateScorer
-from pat_tools.pat.pitch.features import CANDIDATE_FEATURES, PATH_FEATURES
+from pat_tools.pat.pitch.features.format1 import CANDIDATE_FEATURES
 from pat_tools.pat.tube.observation import observe_whitened
 from pat_tools.pat.tube.recording import Recording
 
@@ -32,11 +31,14 @@ def moments(speech):
     )
     settings, recording = model.settings, Recording(from_array(noisy, 16000))
     (observation,) = observe_whitened(settings, recording, stride=tracker.STRIDE)
-    scorer = CandidateScorer(model.tube, settings)
-    path = tracker.choose_path(scorer, model.networks.candidates, observation, range(settings.pitch_count))
+    groups = {}
+    for name, own in ("frames", model), ("format2.frames", pat_tools.load_model(HERE / "format2/pat.h5")):
+        feature_set = own.networks.feature_set
+        path = tracker.choose_path(own.tracker.scorer, feature_set, own.networks.candidates, observation)
+        groups[name] = feature_set.path.views(path.features.T)
+        groups[f"{name}.cues"] = dict(zip(feature_set.cues, path.cues, strict=True))
     ((_, _, measured),) = features.observe(recording.stream, model.tracker.decode(recording, (60, 500)), None)
-    groups = {
-        "frames": PATH_FEATURES.views(path.features.T),
+    groups |= {
         "enhancer": features.ENHANCER_FEATURES.views(measured.inputs.T),
         "enhancer.cues": dict(zip(features.CUE_NAMES, measured.cues, strict=True)),
     }
@@ -78,6 +80,7 @@ def test_a_network_gets_the_features_that_its_file_names(speech, tmp_path):
     [
         ({"frames": ["jitter"]}, "'jitter', which is unknown, so upgrade"),
         ({"enhancer.cues": ["comb"]}, "upgrade"),
+        ({"frames.cues": ["comb"]}, "upgrade"),
         ({"candidates": ["semitones"]}, "damaged"),
     ],
 )

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 from pat_tools.corpus.outputs import ledger
@@ -72,7 +71,10 @@ class Output:
         """Find the file's entries by checksum, for when it was copied, touched or written by another run."""
         if not os.path.isfile(self.path):
             return []
-        with ledger.locked(Path(self.folder, ledger.NAME)) as (record, _), open(self.path, "rb") as file:
+        with (
+            ledger.locked(os.path.join(self.folder, ledger.NAME)) as (record, _),
+            open(self.path, "rb") as file,
+        ):
             entries = ledger.of(self.folder, self.run).refreshed().entries(self.name)
             if own := [each for each in entries if each.stamp == stamp(file.fileno())]:
                 return own
@@ -83,24 +85,24 @@ class Output:
         return own
 
     def write(self, chunks: Iterable[bytes]) -> None:
-        path, origin = Path(self.path), Origin.of(self.source, self.root) if self.source else Origin()
+        path, origin = self.path, Origin.of(self.source, self.root) if self.source else Origin()
 
         def written(file: BinaryIO) -> Iterator[bytes]:
             for chunk in chunks:
                 file.write(chunk)
                 yield chunk
 
-        def land(draft: Path, final: Path) -> None:
+        def land(draft: str, final: str) -> None:
             self.is_current()  # someone may have edited it while we worked
-            with ledger.locked(Path(self.folder, ledger.NAME)) as (record, _):
+            with ledger.locked(os.path.join(self.folder, ledger.NAME)) as (record, _):
                 record.write(ledger.line(self.name, entry))
                 record.flush()  # before the file appears, so that a kill in between leaves nothing unclaimed
-                draft.replace(final)
+                os.replace(draft, final)
                 record.write(ledger.line(self.name, entry._replace(stamp=stamp(final) or ledger.PENDING)))
 
         with naming(path, OSError):
-            if not path.parent.is_dir():
-                path.parent.mkdir(parents=True, exist_ok=True)
+            if not os.path.isdir(parent := os.path.dirname(path) or "."):
+                os.makedirs(parent, exist_ok=True)
             with atomic(path, land) as file:
                 entry = Entry(_checksum(written(file)), self.cache_key, origin=origin)
 

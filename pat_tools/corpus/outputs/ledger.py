@@ -87,10 +87,10 @@ def of(folder: str, _run: bytes) -> Ledger:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[tuple[BinaryIO, bool]]:
+def locked(path: str | Path) -> Iterator[tuple[BinaryIO, bool]]:
     """The ledger, open for appending, and whether its disk has locks."""
     while True:
-        with path.open("ab") as file:
+        with open(path, "ab") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX)
             except OSError:

@@ -101,7 +101,7 @@ class Network:
         """
         weights, biases = [each.copy() for each in self.weights], [each.copy() for each in self.biases]
         network = replace(self, weights=weights, biases=biases)
-        optimizers = [*map(hidden, weights[:-1]), *map(Adam, weights[-1:] + biases)]
+        optimizers: list[Adam | Muon] = [*map(hidden, weights[:-1]), *map(Adam, weights[-1:] + biases)]
         for step in range(1, steps + 1):
             stride = rate * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
             gradients = network.gradients(batch())

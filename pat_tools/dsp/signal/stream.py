@@ -98,7 +98,9 @@ def survey(read: Blocks, rate: int) -> Stream:
     gains = (weights / max(level, 1e-30)).astype(np.float32)
 
     def mix(block: Floats) -> Floats:
-        mono: Floats = (block[:, 0] - offsets[0]) * gains[0]
+        mono: Floats = block[:, 0].astype(np.float32)
+        mono -= offsets[0]
+        mono *= gains[0]
         for channel in range(1, len(gains)):
             mono += (block[:, channel] - offsets[channel]) * gains[channel]
         return mono

@@ -12,6 +12,8 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_text
+from pat_tools.formats.tables import digits
+from pat_tools.formats.tables.digits import BLANK, GAP, NAME
 
 # Spreadsheets run a cell that starts so as a formula, unless an apostrophe comes first.
 # A lone "-", the name of standard input, is harmless.
@@ -23,9 +25,6 @@ UNIT = re.compile(r"[ _.]*[(\[]?(?<![a-z])(m?s|m?secs?|(milli)?seconds|hz)[.)\]]
 MILLISECONDS = re.compile(r"(?<![a-z])(ms|msecs?|milliseconds)[.)\]]?\s*$", re.IGNORECASE)
 TITLE_LINES = 30
 ROWS_AT_ONCE = 8192
-COMMA, MINUS, POINT, ZERO = np.frombuffer(b",-.0", np.uint8)
-BLANK, NAME = b"\xfe", b"\xff"  # stand-ins, which no UTF-8 holds
-POWERS = 10 ** np.arange(18, -1, -1)
 
 
 def text_cell(text: str) -> str:
@@ -51,45 +50,16 @@ def numeric_rows(
     NaN is written as `missing`.
     """
     tails = [line(["", *map(text_cell, cells)]) for cells in texts]
-    width, prefix = max(map(len, tails)), _encoded(text_cell(name))
-    ends = np.frombuffer(b"".join(tail.ljust(width, BLANK) for tail in tails), np.uint8).reshape(-1, width).T
-    decimals = [places for _, places in columns]
-    choices = np.zeros(len(columns[0][0]), np.intp) if choices is None else choices
-    for start in range(0, len(choices), ROWS_AT_ONCE):
+    ends = digits.words(tails, -(-max(map(len, tails)) // 4))
+    decimals, count = tuple(places for _, places in columns), len(columns[0][0])
+    for start in range(0, count, ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        values = np.array([column[rows] for column, _ in columns], np.float64)
-        text = np.concatenate([_characters(values, decimals, missing), ends.take(choices[rows], axis=1)])
-        yield text.T.tobytes().translate(None, BLANK).replace(NAME, prefix)
-
-
-def _characters(values: Floats, decimals: Sequence[int], missing: str) -> Floats:
-    """Values of shape (columns, rows) as bytes of shape (places, rows): NAME, and cells padded with BLANK.
-
-    `%` formatting would take a tenth of a corpus run.
-    """
-    scaled = np.rint(values * np.array([[10.0**places] for places in decimals]))
-    absent = ~(np.abs(scaled) < POWERS[0])
-    scaled[absent] = 0
-    whole = np.abs(scaled).astype(np.int64)
-    width = max(len(str(whole.max())), max(decimals) + 1)
-    leading = whole[:, None] // POWERS[-width:, None]
-    digits = leading.astype(np.uint8)  # what wraps around here cancels below
-    digits[:, 1:] -= 10 * digits[:, :-1]
-    digits += ZERO
-
-    word = np.frombuffer(_encoded(missing), np.uint8)[:, None]
-    text = np.empty((1 + len(values) * (width + 3 + len(word)), values.shape[1]), np.uint8)
-    cells, text[0] = text[1:].reshape(len(values), -1, text.shape[1]), ord(NAME)
-    numbers = cells[:, 1 : width + 3]
-    cells[:, 0], numbers[:, 0] = COMMA, np.where(scaled < 0, MINUS, ord(BLANK))
-    for number, own, before, places in zip(numbers, digits, leading, decimals, strict=True):
-        point = width - places
-        own[: point - 1][before[: point - 1] == 0] = ord(BLANK)
-        number[1 : point + 1], number[point + 2 :] = own[:point], own[point:]
-        number[point + 1] = POINT if places else ord(BLANK)
-    np.copyto(numbers, ord(BLANK), where=absent[:, None])
-    cells[:, width + 3 :] = np.where(absent[:, None], word, ord(BLANK))
-    return text
+        cells = digits.cells(np.array([column[rows] for column, _ in columns], np.float64), decimals)
+        text = np.empty((cells.shape[1], 1 + len(cells) + ends.shape[1]), np.uint32)
+        text[:, 0], text[:, 1 : 1 + len(cells)] = digits.words([NAME]), cells.T
+        text[:, 1 + len(cells) :] = ends[0] if choices is None else ends[choices[rows]]
+        joined = text.tobytes().translate(None, BLANK)
+        yield joined.replace(GAP, _encoded(missing)).replace(NAME, _encoded(text_cell(name)))
 
 
 def _encoded(text: str) -> bytes:

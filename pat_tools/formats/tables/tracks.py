@@ -23,15 +23,17 @@ F0_RANGE = 20, 4000  # Hz
 def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | None = None) -> Iterator[bytes]:
     decimals = next((n for n in range(2, 6) if round(track.hop, n) == track.hop), 6)
     for start in range(0, len(track.f0), table.ROWS_AT_ONCE):
-        some = np.arange(start, min(start + table.ROWS_AT_ONCE, len(track.f0)))
-        some = some[parts.at((some + track.first) * track.hop) >= 0] if parts else some
-        f0 = np.where(track.f0[some] > 0, track.f0[some], np.nan)
+        some = slice(start, min(start + table.ROWS_AT_ONCE, len(track.f0)))
+        time, f0 = np.arange(track.first + start, track.first + some.stop) * track.hop, track.f0[some]
         columns = [
-            ((some + track.first) * track.hop, decimals),
-            (f0, 2),
+            (time, decimals),
+            (np.where(f0 > 0, f0, np.nan), 2),
             (track.voicing[some], 3),
             (track.energy_db[some], 1),
         ]
+        if parts:
+            is_inside = parts.at(time) >= 0
+            columns = [(values[is_inside], places) for values, places in columns]
         yield from table.numeric_rows(name, columns, unvoiced)
 
 

@@ -108,7 +108,7 @@ class Normalizer:
     def _convert(self, alone: bool, source: Source, stream: Stream) -> Outcome[Stream]:
         utterance, notices = self._analyse(alone, source, stream)
         wav.data_size(utterance.speech.stream)
-        speaker = source.known or self.voice.statistics([self.voice.sample(utterance)])
+        speaker = source.speaker_summary or self.voice.statistics([self.voice.sample(utterance)])
         ratio = 1.0 if self.keep_pitch or not speaker.pitch else self.voice.pitch / speaker.pitch
         return Outcome(self.voice.convert(utterance, speaker, ratio), None, notices)
 

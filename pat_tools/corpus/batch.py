@@ -52,9 +52,9 @@ def run[Result](
         count = len(tasks) if folder or output_format.header is not None else 0
         pool = stack.enter_context(to.workers(min(count, 1) if stays_here else count))
         if job.survey:
-            known = speakers.survey(*job.survey, sources, {each.source.speaker for each in tasks}, pool)
+            found = speakers.survey(*job.survey, sources, {each.source.speaker for each in tasks}, pool)
             tasks = [
-                replace(each, source=replace(each.source, known=known.get(each.source.speaker)))
+                replace(each, source=replace(each.source, speaker_summary=found.get(each.source.speaker)))
                 for each in tasks
             ]
         # The rest of the job may be large, and would be sent to every worker.

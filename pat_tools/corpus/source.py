@@ -43,7 +43,7 @@ class Source:
     fault: str | None = None  # an error found in advance, which is raised when the source is opened
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
-    known: Any = None  # what a first pass found, such as its speaker's pitch
+    speaker_summary: Any = None  # what a first pass found, such as its speaker's pitch
 
     def __str__(self) -> str:
         return self.name

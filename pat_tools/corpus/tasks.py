@@ -46,7 +46,7 @@ class BatchJob[Result]:
     output_format: OutputFormat[Result]
     also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
     reads: Callable[[Source], Sequence[str]] | None = None  # a source's labels or tracks
-    # A first pass by speaker: one function measures each source, and the other pools that into `known`.
+    # A first pass by speaker: one function measures each source, and one makes the `speaker_summary`.
     survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
     in_context: bool = False  # see `inputs.segments.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None

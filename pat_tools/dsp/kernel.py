@@ -39,7 +39,7 @@ def kernel[**P, R](
 
     The first argument is an array whose size, times `cost`, measures the work. Kernels compute in float64
     and call no other kernel, so both ways give the same result and numba's cache sees every edit.
-    With `reorder_sums`, compiled sums use vector instructions, and the two ways agree only to rounding.
+    With `reorder_sums`, sums use vector instructions and round differently, so it is always compiled.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -51,7 +51,7 @@ def kernel[**P, R](
             global _elements
             work: Any = args[0]
             _elements += cost * work.size
-            if _elements < INTERPRETED_ELEMENTS:
+            if _elements < INTERPRETED_ELEMENTS and not reorder_sums:
                 return function(*args, **kwargs)
             return _run_compiled(function, *args, **kwargs)
 

@@ -129,8 +129,10 @@ class PatCommand[Result](ABC):
             return self._from_stream(True, source, stream)
 
     def _job(self, inputs: Inputs, output_format: OutputFormat[Result]) -> BatchJob[Result]:
-        analyse, survey = partial(self._from_source, inputs.is_one_file), (self._pitches, self._range)
-        cost = self.cost if self.model and self.model.has_networks and not self.self_train else HIGH
+        analyse = partial(self._from_source, inputs.is_one_file)
+        has_networks = self.model and self.model.has_networks
+        survey = (self._pitches, self._range) if has_networks else None
+        cost = self.cost if has_networks and not self.self_train else HIGH
         return BatchJob(analyse, output_format, self._files, self._reads, survey, self.in_context, cost=cost)
 
     def _reads(self, source: Source) -> list[str]:
@@ -155,4 +157,4 @@ class PatCommand[Result](ABC):
         given = self._tracks.of(source, alone=alone) if self._tracks else None
         if isinstance(given, PitchPoints) and given.duration is not None:
             given = replace(given, time=given.time - source.praat_delay(given.duration, "the PitchTier"))
-        return self._analyse(self._recording(stream, source.known), given)
+        return self._analyse(self._recording(stream, source.speaker_summary), given)

@@ -29,7 +29,7 @@ LEVEL, DEPTH, FADING, SPREAD, NOISE = 0.75, 0.74, 0.2, 0.003, 0.04
 UNTRAINED = {"window": 280, "high_hz": 2200}
 # The paper preset's start has a prior on voicing, and suits its window and transitions to that.
 PAPER_START = {"window": 240, "voicing_penalty": 14.5, "switch_penalty": 0.0, "step_cost": 3.5}
-BRIEF_WINDOW, BRIEF_FFT, LOW_BAND_HZ = 120, 480, (50, 900)  # The first two are in samples.
+SHORT_WINDOW, SHORT_FFT, LOW_BAND_HZ = 120, 480, (50, 900)  # The first two are in samples.
 # The prior's constant in nats, its weights on three log ratios of power, and that on the correlation.
 VOICING_BIAS, LOW_SHARE_WEIGHT, DIP_WEIGHT, RISE_WEIGHT, NCCF_WEIGHT = 1.4, 6.3, 2.7, 2.6, 7.0
 NCCF_WINDOW = 80  # samples
@@ -69,8 +69,8 @@ def voicing_prior(observation: Observation, f0: Floats) -> Floats:
     Voiced speech has its power at low frequencies, and repeats at the frame's centre. A frame in a dip or
     before a rise may owe its comb to a louder neighbour. Near the noise floor, none of this is reliable.
     """
-    powers = np.square(np.abs(frames.spectra(observation.piece.frames(BRIEF_WINDOW), BRIEF_FFT)))
-    first, last = (hertz * BRIEF_FFT // observation.settings.rate for hertz in LOW_BAND_HZ)
+    powers = np.square(np.abs(frames.spectra(observation.piece.frames(SHORT_WINDOW), SHORT_FFT)))
+    first, last = (hertz * SHORT_FFT // observation.settings.rate for hertz in LOW_BAND_HZ)
     low, whole = (np.log(powers[:, first:stop].sum(axis=1, dtype=float) + 5e-8) for stop in (last, None))
     dip, padded = running(np.maximum, low, DIP_REACH) - low, np.pad(low, 1, "edge")
     odds = VOICING_BIAS + LOW_SHARE_WEIGHT * (low - whole) - DIP_WEIGHT * dip

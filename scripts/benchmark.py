@@ -18,6 +18,8 @@ SUITES = {
     "synth": {
         part: f"synthesis.{part}" for part in ("resynthesis", "shift", "enhancement", "speed", "paper")
     },
+    "enhance": {part: f"enhancement.{part}" for part in ("wideband", "unseen", "passing", "speed")},
+    "live": {part: f"live.{part}" for part in ("accuracy", "delay", "speed", "memory")},
     "cluster": {part: f"clustering.{part}" for part in ("discovery", "vowels", "naming", "speed", "paper")},
     "wide": {"everything": "wide.everything"},
     "scale": {part: f"scale.{part}" for part in ("recordings", "alignment", "training", "cores", "reruns")},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -12,7 +13,7 @@ type Signal = NDArray[np.float64]
 HOP = 0.01  # of every reference track, in seconds
 
 
-def load(path: Path, rate: int) -> Signal:
+def load(path: Path | BinaryIO, rate: int) -> Signal:
     """A recording mixed to mono, at `rate`."""
     samples, own_rate = soundfile.read(path, always_2d=True)
     return np.asarray(soxr.resample(samples.mean(axis=1), own_rate, rate))

@@ -1,8 +1,8 @@
 """Rebuild the built-in model from the training corpora.
 
 The tube and a first tracker learn from altered copies of the speech that has laryngograph closures. That
-tracker labels the rest of the clean speech, and a second learns from altered copies of it all. The enhancer
-then learns from noisy copies, and the clusters from the speech as it is.
+tracker labels the rest of the clean speech, and the offline and live trackers learn from altered copies of it
+all. The enhancers then learn from noisy copies, and the clusters from the speech as it is.
 """
 
 import shutil
@@ -20,17 +20,17 @@ from numpy.random import Generator
 import pat_tools
 from pat_tools.dsp.arrays import Floats
 from pat_tools.pat.default import DefaultModel
-from scripts.recipe import forks, pairs, tracker, voices
+from scripts.recipe import enhancers, forks, labels, library, tracker, voices
 from scripts.recipe.labels import RATE, Voice
 from scripts.recipe.noises import Backgrounds
+from scripts.recipe.pairs import Pairs
 from scripts.recipe.tracker import Material
-from scripts.signals import Signal, load, save_f0
+from scripts.signals import load, save_f0
 
 # The other three recordings in noise/ are for evaluation.
-NOISES = ("boat", "fireplace", "storm", "summer-night", "wind")
+NOISES = ("boat", "fireplace", "storm", "summer-night", "wind", "birds", "rain", "waves")
 SPEECH = "arctic", "voices/train", "women"
-TRACKER_NOISES = *NOISES, "birds", "rain", "waves"
-TUBE_EXAMPLES, ENHANCER_EXAMPLES = 600, 10_000
+TUBE_EXAMPLES = 600
 FIRST_EXAMPLES, FIRST_EPOCHS, TRACKER_EXAMPLES, TRACKER_EPOCHS = 3000, 8, 18_000, 11
 # For the stages whose clusters are thrown away, and whose calibrations see all their examples.
 ROUGH = {"voiced_clusters": 1, "unvoiced_clusters": 1, "calibration_frames": 20_000_000}
@@ -38,7 +38,10 @@ CREDIT = (
     "Trained on CMU ARCTIC (Kominek & Black 2003; copyright Carnegie Mellon University; closures from the "
     "ARTIC-TTS-experiments repositories), LibriSpeech (Panayotov et al. 2015, CC BY 4.0; model-labelled), "
     "speechocean762 (Zhang et al. 2021; model-labelled), synthetic voices, and noise recorded by Falcet, "
-    "ezwa, Lisa Redfern, felix.blume and kvgarlic, and by Digifish music, alex36917 and Luftrum (CC BY)."
+    "ezwa, Lisa Redfern, felix.blume and kvgarlic, and by Digifish music, alex36917 and Luftrum (CC BY). "
+    "The enhancers also learnt from sounds in Debian's packages of Tux Paint, KLettres, KTuberling, Fish "
+    "Fillets, Widelands, LinCity-NG, Colobot and Scratch (GPL or CC BY-SA), Asterisk (CC BY and CC BY-SA), "
+    "Festvox's Russian voice (Nickolay V. Shmyrev) and Sonic Pi (CC0)."
 )
 
 
@@ -74,22 +77,24 @@ class Recipe:
         paths = sorted(path for folder in folders for path in (self.corpora / folder).glob("*/*.flac"))
         return [path for path in paths if path.parent.name not in self.hold_out]
 
-    def backgrounds(self, noises: tuple[str, ...], talkers: list[Signal], rate: int) -> Backgrounds:
-        names = [name for name in noises if name not in self.hold_out]
-        return Backgrounds([load(self.corpora / "noise" / f"{name}.ogg", rate) for name in names], talkers)
+    def noises(self) -> list[Path]:
+        return [self.corpora / "noise" / f"{name}.ogg" for name in NOISES if name not in self.hold_out]
 
     def tracker(self) -> DefaultModel:
         paths = self.recordings("voices/train", "women", "crowd", "children")
         talkers: list[Floats] = [load(path, RATE).astype(np.float32) for path in paths]
-        backgrounds = self.backgrounds(TRACKER_NOISES, talkers, RATE)
+        backgrounds = Backgrounds([load(path, RATE) for path in self.noises()], talkers)
         material = Material(backgrounds, tracker.background_pool(backgrounds, self.seed))
         measured = tracker.measured(self.recordings("arctic"))
         tube = self.tube(material, measured)
         examples = material.examples(measured, FIRST_EXAMPLES, self.seed + 1)
-        first = tracker.with_networks(tube, examples, FIRST_EPOCHS, self.seed)
+        first = replace(tube, networks=tracker.networks(tube, examples, FIRST_EPOCHS, self.seed))
         speech = 2 * measured + tracker.model_labelled(first, talkers)
         examples = material.examples(speech, TRACKER_EXAMPLES, self.seed + 2)
-        model = tracker.with_networks(tube, examples, TRACKER_EPOCHS, self.seed)
+        offline, live = (
+            tracker.networks(tube, examples, TRACKER_EPOCHS, self.seed, live=each) for each in (False, True)
+        )
+        model = replace(tube, networks=offline, live_networks=live)
         pat_tools.save_model(model, self.work / "tracker.h5")
         return model
 
@@ -107,24 +112,16 @@ class Recipe:
         pat_train(folder, "-o", model, *flags, iterations=2, calibration_epochs=0, **ROUGH)
         return load_default(model)
 
-    def enhancer(self, parent: DefaultModel) -> DefaultModel:
-        talkers = [load(path, pairs.RATE) for path in self.recordings(*SPEECH)]
-        backgrounds, clean = self.backgrounds(NOISES, talkers, pairs.RATE), self.work / "clean"
-        clean.mkdir(parents=True, exist_ok=True)
-
-        def write(rng: Generator, path: Path) -> None:
-            both, rate = pairs.pair(talkers, backgrounds, rng)
-            soundfile.write(path, both[:, 0], rate)
-            soundfile.write(clean / path.name, both[:, 1], rate)
-
-        noisy = write_all(write, self.work / "noisy", ENHANCER_EXAMPLES, self.seed)
-        model = self.work / "enhancer.h5"
-        pat_tools.save_model(replace(parent, enhancer=None), model)
-        flags = "--init", model, "--keep-tube", "--clean", clean, "--seed", self.seed
-        pat_train(
-            noisy, "-o", self.work / "enhanced.h5", *flags, iterations=1, calibration_epochs=18, **ROUGH
-        )
-        return load_default(self.work / "enhanced.h5")
+    def pairs(self) -> Pairs:
+        speech = self.recordings(*SPEECH, "crowd", "children")
+        measured = [
+            (
+                samples := load(path, RATE),
+                labels.from_closures(np.loadtxt(path.with_suffix(".gci")), len(samples)),
+            )
+            for path in self.recordings("arctic")
+        ]
+        return Pairs(*library.libraries(speech, self.noises()), measured)
 
     def clusters(self, model: DefaultModel, output: Path) -> None:
         # Other counts start the clusters afresh.
@@ -137,9 +134,9 @@ class Recipe:
 @click.argument("corpora", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True)
 @click.option("--work", type=click.Path(path_type=Path), default="build/recipe", show_default=True)
-@click.option("--tracker", "old_tracker", type=click.Path(path_type=Path), help="Keep this model's tracker.")
+@click.option("--tracker", "old_tracker", type=click.Path(path_type=Path), help="Keep this model's trackers.")
 @click.option(
-    "--enhancer", "old_enhancer", type=click.Path(path_type=Path), help="Keep this model's enhancer."
+    "--enhancer", "old_enhancer", type=click.Path(path_type=Path), help="Keep this model's enhancers."
 )
 @click.option(
     "--hold-out",
@@ -159,12 +156,13 @@ def main(
     seed: int,
 ) -> None:
     recipe = Recipe(corpora, work, hold_out, seed)
+    work.mkdir(parents=True, exist_ok=True)
     model = load_default(old_tracker) if old_tracker else recipe.tracker()
-    model = (
-        replace(model, enhancer=load_default(old_enhancer).enhancer)
-        if old_enhancer
-        else recipe.enhancer(model)
-    )
+    if old_enhancer:
+        old = load_default(old_enhancer)
+        model = replace(model, enhancer=old.enhancer, live_enhancer=old.live_enhancer)
+    else:
+        model = enhancers.with_enhancers(model, recipe.pairs(), work, seed)
     recipe.clusters(model, output)
 
 

@@ -19,7 +19,7 @@ def each[Result](function: Callable[[int], Result], count: int) -> Iterator[Resu
     """The `function` of each number below `count`, in order. It need not be picklable."""
     _inherited[:] = [function]
     with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
-        yield from pool.map(_call, range(count), chunksize=16)
+        yield from pool.map(_call, range(count), chunksize=min(-(-count // 2), 16) or 1)
 
 
 def drawn[Result](draw: Callable[[Generator], Result], count: int, seed: int) -> Iterator[Result]:

@@ -7,19 +7,11 @@ from numpy.random import Generator
 
 from pat_tools.dsp.arrays import Indices
 from scripts.recipe import noises, rooms, source_filter, voices
-from scripts.recipe.labels import RATE, STEP, Voice
+from scripts.recipe.labels import RATE, Voice
 from scripts.recipe.rooms import log_uniform
 from scripts.signals import Signal, at_snr
 
 LONGEST = 4 * RATE  # of the speech in one example
-
-
-def _excerpt(speech: Sequence[Voice], longest: int, rng: Generator) -> Voice:
-    while True:
-        samples, f0 = speech[int(rng.integers(len(speech)))]
-        start = rng.integers(max(1, len(f0) - longest))
-        if np.count_nonzero(f0[start : start + longest] > 0) > 20 * STEP:
-            return samples[start : start + longest], f0[start : start + longest]
 
 
 def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
@@ -30,7 +22,7 @@ def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
         return samples[:length], f0[:length]
     if kind < 0.38:
         is_sung = kind < 0.24
-        voice = _excerpt(speech, int(LONGEST * (0.35 if is_sung else 0.8)), rng)
+        voice = voices.excerpt(speech, int(LONGEST * (0.35 if is_sung else 0.8)), rng)
         median = (
             voices.any_pitch(rng) if rng.random() < 0.5 else log_uniform(rng, 80, 600 if is_sung else 400)
         )
@@ -38,7 +30,7 @@ def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
         return source_filter.resynthesize(voice, median, rng, is_sung=is_sung)
     longest = RATE // 2 if rng.random() < 0.05 else LONGEST
     widest = (0.62, 2.0) if kind < 0.5 else (0.82, 1.3)
-    voice = voices.change_speed(_excerpt(speech, longest, rng), log_uniform(rng, *widest))
+    voice = voices.change_speed(voices.excerpt(speech, longest, rng), log_uniform(rng, *widest))
     return voices.warp(voice, rng) if rng.random() < 0.3 else voice
 
 
@@ -58,6 +50,10 @@ def mixture(
     speech: Sequence[Voice], backgrounds: noises.Backgrounds, pool: Sequence[Signal], rng: Generator
 ) -> Voice:
     """The `pool` has drawn backgrounds, which take longer to make than all the rest."""
+    if rng.random() < 0.025:  # A test signal has passed through no room and has no noise.
+        pauses = rng.integers(RATE // 2, size=2) * (rng.random() < 0.4)
+        samples, f0 = (np.pad(each[: 2 * RATE], pauses) for each in voices.held(RATE, rng))
+        return samples / np.abs(samples).max(), f0
     samples, f0 = any_voice(speech, rng)
     is_held = np.count_nonzero(f0) > 0.85 * len(f0)
     pauses = _pauses(f0, rng)
@@ -82,6 +78,8 @@ def mixture(
         is_faint = rng.random() < (0.65 if is_held or pauses.sum() > 2.5 * RATE else 0.25)
         snr_db = log_uniform(rng, 10, 45) if is_faint else rng.uniform(-5, 12)
         noise = at_snr(_stretch_of(pool, length, rng), samples, snr_db)
+    if not is_empty and rng.random() < 0.09:  # Were it as loud as the voice, it would be a held vowel.
+        noise = noise + at_snr(noises.buzz(length, RATE, rng), samples, log_uniform(rng, 7, 25))
     samples = samples + noise
     if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns
         stretch = samples[:: rng.choice([-1, 1])][: rng.integers(length)]

@@ -145,8 +145,8 @@ class Backgrounds:
 
     def draw(self, length: int, rate: int, rng: Generator) -> Signal:
         """One background, or two together, steady or changing."""
-        kinds = [coloured, self.recorded, self.babble, hum, tones, clatter, roar, buzz]
-        shares = [0.21, 0.18, 0.25, 0.05, 0.08, 0.04, 0.13, 0.06]
+        kinds = [coloured, self.recorded, self.babble, hum, tones, clatter, roar]
+        shares = [0.23, 0.19, 0.26, 0.05, 0.09, 0.04, 0.14]
         first, second = rng.choice(len(kinds), 2, p=shares)
         noise: Signal = kinds[first](length, rate, rng)
         if rng.random() < 0.4:

@@ -1,7 +1,7 @@
 """The stages that train the tracker's tube and networks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from pat_tools.dsp.signal.stream import from_array
 from pat_tools.pat.default import DefaultModel
 from pat_tools.pat.pitch import training
 from pat_tools.pat.pitch.candidates import CandidateScorer
+from pat_tools.pat.pitch.tracker import TrackerNetworks
 from pat_tools.pat.tube.recording import Recording
 from scripts.recipe import forks, labels, mixtures
 from scripts.recipe.labels import RATE, STEP, Voice
-from scripts.recipe.noises import Backgrounds, buzz, drone
+from scripts.recipe.noises import Backgrounds, drone
 from scripts.signals import Signal, load
 
 POOL, POOL_SECONDS = 2500, 8
@@ -52,7 +53,7 @@ def model_labelled(model: DefaultModel, talkers: Sequence[Signal]) -> list[Voice
 
 def background_pool(backgrounds: Backgrounds, seed: int) -> list[Signal]:
     def draw(rng: Generator) -> Signal:
-        kind = [drone, buzz, backgrounds.draw][rng.choice(3, p=[0.18, 0.06, 0.76])]
+        kind = drone if rng.random() < 0.2 else backgrounds.draw
         return kind(POOL_SECONDS * RATE, RATE, rng).astype(np.float32)
 
     return list(forks.drawn(draw, POOL, seed))
@@ -73,11 +74,13 @@ class Material:
         return list(forks.drawn(partial(self.example, speech), count, seed))
 
 
-def with_networks(model: DefaultModel, examples: Sequence[Voice], epochs: int, seed: int) -> DefaultModel:
+def networks(
+    model: DefaultModel, examples: Sequence[Voice], epochs: int, seed: int, *, live: bool = False
+) -> TrackerNetworks:
     def gather[Result](function: Callable[[Recording], Result], stage: str) -> Iterator[Result]:
         return forks.each(
             lambda n: function(Recording(from_array(examples[n][0], RATE), examples[n][1])), len(examples)
         )
 
     everything, scorer = 2 * sum(len(f0) for _, f0 in examples), CandidateScorer(model.tube, model.settings)
-    return replace(model, networks=training.fit(gather, scorer, None, everything, epochs, seed))
+    return training.fit(gather, scorer, None, everything, epochs, seed, live=live)

@@ -1,5 +1,7 @@
 """Voices of any pitch, made by replaying real speech or from nothing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import soxr
 from numpy.random import Generator
@@ -11,7 +13,17 @@ from scripts.recipe.rooms import log_uniform
 from scripts.signals import HOP, Signal
 
 LOWEST, HIGHEST = 48, 1040
+MAINS_HARMONICS = 100, 120, 150, 180, 200
 OVERSAMPLING = 4  # enough for linear interpolation
+
+
+def excerpt(speech: Sequence[Voice], longest: int, rng: Generator) -> Voice:
+    """A stretch of some recording that has voiced speech in it."""
+    while True:
+        samples, f0 = speech[int(rng.integers(len(speech)))]
+        start = rng.integers(max(1, len(f0) - longest))
+        if np.count_nonzero(f0[start : start + longest] > 0) > 20 * STEP:
+            return samples[start : start + longest], f0[start : start + longest]
 
 
 def change_speed(voice: Voice, speed: float) -> Voice:
@@ -54,6 +66,8 @@ def held(rate: int, rng: Generator, transposition: float = 1) -> Voice:
     octaves = np.linspace(-1, 1, len(time)) * rng.choice([0, 0, 0.1, 0.5]) * rng.normal()
     octaves += rng.choice([0, 0, 0.01, 0.06]) * np.sin(2 * np.pi * rng.uniform(2, 7) * time)
     pitch = np.clip(any_pitch(rng) * 2**octaves, LOWEST, HIGHEST)
+    if rng.random() < 0.2:  # These teach that hum is known by its spectrum and level, and not by its pitch.
+        pitch = np.full(len(time), rng.choice(MAINS_HARMONICS, p=[0.3, 0.3, 0.2, 0.1, 0.1]) * 1.0)
     pitch = np.minimum(pitch * transposition, 0.4 * rate)
     if rng.random() < 0.35 and pitch.min() > 68:  # any lower, a bare tone is mains hum
         samples = pulses(pitch, rate, float(rng.choice([0.0, 1.0, 2.0, 20.0, 20.0])))

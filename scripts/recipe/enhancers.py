@@ -1,0 +1,48 @@
+"""The stage that trains both enhancers, on the same noisy speech."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from pat_tools.dsp.learning.network import Network
+from pat_tools.dsp.signal.stream import from_array
+from pat_tools.pat.default import DefaultModel
+from pat_tools.pat.enhance import training
+from pat_tools.pat.enhance.enhancer import ChannelEnhancer
+from pat_tools.pat.tube.recording import Recording
+from scripts.recipe import forks
+from scripts.recipe.pairs import Pairs
+
+EXAMPLES, EPOCHS = 16_000, 6
+FILES = "enhancer.rows", "live-enhancer.rows"
+
+
+def write_examples(model: DefaultModel, pairs: Pairs, work: Path, seed: int) -> None:
+    """They are kept on disk, so that both trainings fit in memory."""
+
+    def draw(rng: Generator) -> list[bytes]:
+        both, rate = pairs.draw(rng)
+        noisy, clean = (from_array(each, rate) for each in both)
+        recording = Recording(noisy, clean=clean)
+        return [
+            b"".join(rows.tobytes() for (rows,) in training.enhancer_examples(each, recording))
+            for each in (model.tracker, None)
+        ]
+
+    with (work / FILES[0]).open("wb") as offline, (work / FILES[1]).open("wb") as live:
+        for first, second in forks.drawn(draw, EXAMPLES, seed):
+            offline.write(first)
+            live.write(second)
+
+
+def network(work: Path, seed: int, *, is_live: bool) -> Network:
+    rows = np.asarray(np.memmap(work / FILES[is_live], np.int8, "r")).reshape(-1, training.ROW_BYTES)
+    return training.fit_enhancer(None, rows, EPOCHS, seed, is_live=is_live)
+
+
+def with_enhancers(model: DefaultModel, pairs: Pairs, work: Path, seed: int) -> DefaultModel:
+    write_examples(model, pairs, work, seed)
+    offline, live = forks.each(lambda number: network(work, seed, is_live=bool(number)), 2)
+    return replace(model, enhancer=ChannelEnhancer(offline), live_enhancer=live)

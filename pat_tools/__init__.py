@@ -26,8 +26,10 @@ if TYPE_CHECKING:
     from pat_tools.api.pat_info import model_info as model_info
     from pat_tools.api.pat_pitch import Tracker as Tracker
     from pat_tools.api.pat_pitch import pitch as pitch
+    from pat_tools.api.pat_pitch_live import LiveTracker as LiveTracker
     from pat_tools.api.pat_synth import Synthesizer as Synthesizer
     from pat_tools.api.pat_synth import synthesize as synthesize
+    from pat_tools.api.pat_synth_live import LiveEnhancer as LiveEnhancer
     from pat_tools.api.pat_train import train as train
     from pat_tools.corpus.inputs.recordings import Inputs as Inputs
     from pat_tools.dsp.signal.stream import Audio as Audio
@@ -46,6 +48,8 @@ _HOMES = {
     "ClusterTrack": "pat.clusters.track",
     "Clusterer": "api.pat_cluster",
     "Inputs": "corpus.inputs.recordings",
+    "LiveEnhancer": "api.pat_synth_live",
+    "LiveTracker": "api.pat_pitch_live",
     "Normalizer": "api.lsp_normalize",
     "Notice": "errors",
     "PatError": "errors",

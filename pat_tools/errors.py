@@ -24,6 +24,10 @@ class InputError(PatError):
     """A file could not be read, used or written. Commands exit with 1."""
 
 
+class NotAudio(InputError):
+    """No library knows a file's format."""
+
+
 class InputsFailed(InputError):
     """Some of many inputs failed. The message has a line for each."""
 

@@ -12,7 +12,7 @@ ROOT = Path(pat_tools.__file__).parent
 # Each folder's parts from the top down. Parts on one level do not import each other.
 LAYERS = {
     "": "cli > api > corpus > formats > pat > lsp gmm alignment > dsp > arguments checked > errors",
-    "corpus": "batch training_run > tasks > inputs > sidecars > outputs > parallel > notices source",
+    "corpus": "batch training_run live > tasks > inputs > sidecars > outputs > parallel > notices source",
     "pat": "training > loading > default paper > model storage > enhance clusters > vocoder > pitch > tube",
 }
 

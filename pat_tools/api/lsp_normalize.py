@@ -7,7 +7,7 @@ import numpy as np
 
 from pat_tools.api.common import models, plots
 from pat_tools.api.common.choices import LabelInput, as_labels
-from pat_tools.api.common.sound import WAV, whole
+from pat_tools.api.common.sound import output_format, whole
 from pat_tools.arguments import public
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
@@ -73,16 +73,21 @@ class Normalizer:
     @public(Destination)
     def write(self, inputs: AnyInputs, **destination: Unpack[DestinationOptions]) -> None:
         """Write WAV to a `Destination`. Pitch and statistics are those of any speakers in `Inputs`."""
-        inputs = Inputs.of(inputs)
+        inputs, to = Inputs.of(inputs), Destination(**destination)
         analyse = partial(self._from_source, inputs.is_one_file)
         sample = partial(self._sample, inputs.is_one_file)
         reads = self._labels.files_for if self._labels else None
         survey = sample, self.voice.statistics
-        batch.write(
-            BatchJob(analyse, WAV, self._files, reads, survey, routine_notices=self._routine, cost=COST),
-            inputs,
-            Destination(**destination),
+        job = BatchJob(
+            analyse,
+            output_format(inputs, to),
+            self._files,
+            reads,
+            survey,
+            routine_notices=self._routine,
+            cost=COST,
         )
+        batch.write(job, inputs, to)
 
     def _analyse(self, alone: bool, source: Source, stream: Stream) -> tuple[Utterance, list[str]]:
         segments = self._labels.of(source, stream, alone=alone) if self._labels else None

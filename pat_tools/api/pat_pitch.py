@@ -27,6 +27,16 @@ from pat_tools.pat.tube.recording import Recording
 SHORTEST_HOP, LONGEST_HOP = 0.0005, 0.5
 
 
+def check_hop(hop: float) -> None:
+    if not SHORTEST_HOP <= hop <= LONGEST_HOP:
+        raise UsageError(f"hop is in seconds, from {SHORTEST_HOP} to {LONGEST_HOP:g}, not {hop:g}")
+
+
+def check_unvoiced(text: str) -> None:
+    if not re.fullmatch(r"[\w.#/-]*", text):
+        raise UsageError(f"--unvoiced takes a word or a number such as NA or 0, not {text!r}")
+
+
 class Tracker(PatCommand[PitchTrack]):
     """A pitch tracker, set up once for any number of recordings.
 
@@ -45,8 +55,7 @@ class Tracker(PatCommand[PitchTrack]):
         voicing: TrackInput | None = None,
         **options: Unpack[DecodingOptions],
     ) -> None:
-        if not SHORTEST_HOP <= hop <= LONGEST_HOP:
-            raise UsageError(f"hop is in seconds, from {SHORTEST_HOP} to {LONGEST_HOP:g}, not {hop:g}")
+        check_hop(hop)
         super().__init__(model, **options)
         self.hop = hop
         if voicing is not None:
@@ -71,8 +80,7 @@ class Tracker(PatCommand[PitchTrack]):
 
         Without a `format`, that of `output`'s ending is taken. `unvoiced` is CSV's text for no pitch.
         """
-        if not re.fullmatch(r"[\w.#/-]*", unvoiced):
-            raise UsageError(f"--unvoiced takes a word or a number such as NA or 0, not {unvoiced!r}")
+        check_unvoiced(unvoiced)
         to = Destination(**destination)
         output_formats = {
             "csv": OutputFormat(tracks.ENDING, partial(self._rows, unvoiced), tracks.HEADER),

@@ -9,7 +9,7 @@ import numpy as np
 from pat_tools.api.common import models, plots
 from pat_tools.api.common.choices import TrackInput, as_track, on_frames
 from pat_tools.api.common.pat_command import DecodingOptions, PatCommand, at_rate
-from pat_tools.api.common.sound import WAV, whole
+from pat_tools.api.common.sound import WAV, output_format, whole
 from pat_tools.arguments import public
 from pat_tools.corpus import batch
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
@@ -29,7 +29,7 @@ from pat_tools.formats.labels import spans
 from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import cluster_tracks, tracks
 from pat_tools.pat.clusters.track import ClusterTrack
-from pat_tools.pat.enhance.features import measure_floor
+from pat_tools.pat.enhance.enhancer import measure_floor
 from pat_tools.pat.model import Mode, PatModel
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.synthesis import PitchTarget
@@ -104,8 +104,8 @@ class Synthesizer(PatCommand[Stream]):
     @public(Destination)
     def write(self, inputs: AnyInputs, **destination: Unpack[DestinationOptions]) -> None:
         """Write WAV to a `Destination`."""
-        inputs = Inputs.of(inputs)
-        batch.write(self._job(inputs, WAV), inputs, Destination(**destination))
+        inputs, to = Inputs.of(inputs), Destination(**destination)
+        batch.write(self._job(inputs, output_format(inputs, to)), inputs, to)
 
     @public()
     def speak(self, track: ClusterTrack) -> Audio:

@@ -28,6 +28,7 @@ from pat_tools.errors import InputError, UsageError
 from pat_tools.formats.labels import phones as phone_names
 from pat_tools.pat import training
 from pat_tools.pat.clusters import supervision
+from pat_tools.pat.default import DefaultModel
 from pat_tools.pat.model import PatModel
 from pat_tools.pat.tube.recording import Gather, Recording
 from pat_tools.pat.tube.settings import (
@@ -88,6 +89,7 @@ def train(
     labels: LabelInput | None = None,
     tier: str | None = None,
     clean: AnyInputs | None = None,
+    live: bool = False,
     seed: int = 0,
     note: str | None = None,
     skip_bad: bool = False,
@@ -99,8 +101,9 @@ def train(
     tube and networks start from it, unless `from_scratch`; with `keep_tube` they stay as they are.
     `reference_pitch` takes pitch and voicing from the `.f0.csv` beside each input. `supervised` gives each
     phone a cluster, by the labels beside each input or in `labels`. `clean` has each input without its
-    noise, for the enhancer to learn from. `note` is kept in the model, for credits. `skip_bad` leaves out
-    recordings that cannot be used. The other options are those of `Machines`.
+    noise, for the enhancer to learn from. With `live`, these train the networks for live streams instead.
+    `note` is kept in the model, for credits. `skip_bad` leaves out recordings that cannot be used. The other
+    options are those of `Machines`.
     """
     check_seed(seed)
     if init is not None and from_scratch:
@@ -108,8 +111,8 @@ def train(
     if not supervised and (labels is not None or tier is not None):
         raise UsageError("--labels and --tier need --supervised")
     chosen, parent, continued, origin = _start(init, preset, settings or {}, from_scratch, supervised)
-    if (keep_tube or clean is not None) and isinstance(chosen, PaperSettings):
-        raise UsageError("--keep-tube and --clean do not apply to a model of the paper's kind")
+    if (keep_tube or live or clean is not None) and isinstance(chosen, PaperSettings):
+        raise UsageError("--keep-tube, --clean and --live do not apply to a model of the paper's kind")
     if keep_tube and (reference_pitch or not parent):
         raise UsageError(
             "--keep-tube excludes --reference-pitch, and needs the built-in model or --init to start from"
@@ -117,11 +120,14 @@ def train(
     refuse_unused_by(parent, chosen, settings)
     if keep_tube:
         refuse_unused(settings, ["tied_noise"], "with --keep-tube")
-    if parent and parent.has_networks and not reference_pitch and clean is None:
+    has_networks = isinstance(parent, DefaultModel) and parent.networks and (parent.live_networks or not live)
+    if has_networks and not reference_pitch and clean is None:
+        if live:
+            raise UsageError("the model has live networks already; --live needs --reference-pitch or --clean")
         refuse_unused(settings, NETWORK_SETTINGS, "where no network is trained")
     inputs, phone_labels = Inputs.of(inputs), Labels(as_labels(labels), tier) if supervised else None
 
-    cleans = None if clean is None else Counterparts(clean)
+    cleans = None if clean is None else Counterparts(clean, inputs.raw)
     reader = ItemReader(
         training.first_tracker(chosen, parent),
         phone_labels,
@@ -167,7 +173,12 @@ def train(
             reader = replace(reader, inventory=inventory)
 
         trainer = training.TRAINERS[type(chosen)](
-            settings=chosen, seed=seed, own_pitch=reference_pitch, supervised=supervised, keep_tube=keep_tube
+            settings=chosen,
+            seed=seed,
+            own_pitch=reference_pitch,
+            supervised=supervised,
+            keep_tube=keep_tube,
+            live=live,
         )
 
         def first() -> PatModel:

@@ -48,9 +48,10 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str) -> fl
     type=options.FILE,
     help="Take voicing from this CSV (time, and voiced or f0), or from a folder of them.",
 )
+@click.option("--live", is_flag=True, help="Read a pipe as it comes, and write each row within 40 ms.")
 @options.decoding
 def command(
-    inputs: Any, to: dict[str, Any], file_format: str | None, summary: bool, unvoiced: str, **choices: Any
+    inputs: Any, to: Any, file_format: str | None, summary: bool, unvoiced: str, live: bool, **choices: Any
 ) -> None:
     """Track the pitch of speech.
 
@@ -63,7 +64,14 @@ def command(
       pat-pitch corpus/ --out-dir pitch/
       pat-pitch talk.wav --segments talk.TextGrid --tier words --summary
       sox call.flac -t wav - | pat-pitch - --unvoiced NA --plot call.png
+      arecord -t raw -f S16_LE -r 16000 | pat-pitch - --raw 16000 --live
     """
+    if live:
+        from pat_tools.api import pat_pitch_live
+
+        choices |= {"summary": summary, f"format {file_format}": file_format not in (None, "csv")}
+        choices = options.live_choices(choices, "model", "hop", "fmin", "fmax", "noise")
+        return pat_pitch_live.write(inputs, to, unvoiced=unvoiced, **choices)
     from pat_tools.api.pat_pitch import Tracker
 
     Tracker(**choices).write(inputs, format=file_format, summary=summary, unvoiced=unvoiced, **to)

@@ -30,8 +30,9 @@ from pat_tools.cli.common.command import Command
 @click.option(
     "--params", type=options.FILE, help="Speak from this CSV of pat-cluster's, with no AUDIO, at 16 kHz."
 )
+@click.option("--live", is_flag=True, help="With --mode enhance, clean a pipe as it comes, within 40 ms.")
 @options.decoding
-def command(inputs: Any, to: dict[str, Any], params: str | None, **choices: Any) -> None:
+def command(inputs: Any, to: Any, params: str | None, live: bool, **choices: Any) -> None:
     """Rebuild speech from the model, change its pitch, or clean it.
 
     AUDIO is files, folders, or - for standard input. The result is a mono WAV of the same rate and length.
@@ -42,7 +43,15 @@ def command(inputs: Any, to: dict[str, Any], params: str | None, **choices: Any)
       pat-synth corpus/ --mode enhance --pitch-shift 4 --out-dir higher/
       pat-synth talk.wav --pitch edited.f0.csv -o edited.wav
       pat-cluster talk.wav | pat-synth --params - > coded.wav
+      arecord -f S16_LE -r 48000 | pat-synth - --mode enhance --live | aplay
     """
+    if live:
+        from pat_tools.api import pat_synth_live
+
+        if choices.pop("mode") != "enhance":
+            raise click.UsageError("--live needs --mode enhance")
+        choices["phase generated"], choices["params"] = choices.pop("phase") == "generated", params
+        return pat_synth_live.write(inputs, to, **options.live_choices(choices, "model", "noise"))
     from pat_tools.api.pat_synth import Synthesizer
 
     if params is not None and (inputs.paths or inputs.files or inputs.channel):

@@ -21,6 +21,9 @@ from pat_tools.cli.common.command import Command
 @click.option(
     "--clean", type=click.Path(), help="Teach the enhancer from this folder: each input without its noise."
 )
+@click.option(
+    "--live", is_flag=True, help="Teach the networks that --live uses, in place of the offline ones."
+)
 @options.training
 def command(inputs: Any, to: dict[str, Any], settings: dict[str, Any], **choices: Any) -> None:
     """Train a PAT model on speech, with or without labels.

@@ -35,6 +35,7 @@ class Source:
     target: str  # the path to read, or the command to run
     run: bytes = b""  # for a command: no other run shares this
     channel: int | None = None
+    raw: int | None = None  # its rate, if it has no header
     is_spooled: bool = False  # then `target` is a temporary copy
     window: tuple[float, float] | None = None  # the seconds that are read
     whole: Source | None = None  # the recording that it is cut from
@@ -114,7 +115,7 @@ class Source:
                 content = self.target, list(map(stamp, files))
         if self.fault or content is None:
             return None
-        return self.name, content, self.channel, self.window, self.parts, self.speaker
+        return self.name, content, self.channel, self.window, self.parts, self.speaker, self.raw
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
@@ -133,9 +134,9 @@ class Source:
     def _read(self, stack: ExitStack) -> Stream:
         file = stack.enter_context(self._bytes())
         if self.window:
-            pcm = _seekable(_Scratch(file, (self.target, self.run or stamp(file.fileno()))))
+            pcm = _seekable(_Scratch(file, (self.target, self.run or stamp(file.fileno()))), self.raw)
         else:
-            pcm = stack.enter_context(closing(reading.load(file)))
+            pcm = stack.enter_context(closing(reading.load(file, self.raw)))
         stream = pcm.stream(self.channel, self.window)
         for notice in pcm.notices:
             notify(f"{(self.whole or self).name}: {notice}")
@@ -146,7 +147,7 @@ class Source:
         if audio := self.samples:
             return Header(math.prod(audio.samples.shape[1:]), len(audio.samples) / audio.rate)
         with self._bytes() as file:
-            return reading.header(file)
+            return reading.header(file, self.raw)
 
     def praat_delay(self, duration: float, path: str) -> float:
         """How much later than ours the times are in a Praat file that lasts `duration`.
@@ -155,7 +156,7 @@ class Source:
         """
         timing = None
         with suppress(InputError, OSError):  # The recording fails in its turn, and is named then.
-            if not (self.is_command or self.samples):
+            if not (self.is_command or self.samples or self.raw):
                 with self._bytes() as file:
                     timing = reading.praat_timing(file)
         if timing and abs(duration - timing.duration) < SAME_LENGTH:
@@ -207,9 +208,9 @@ class _Scratch:
 
 
 @lru_cache(maxsize=1)
-def _seekable(original: _Scratch) -> Pcm:
+def _seekable(original: _Scratch, raw: int | None) -> Pcm:
     """A recording's segments come in a row, and would each decode all of it."""
-    return reading.load(original.file, seekable=True)
+    return reading.load(original.file, raw, seekable=True)
 
 
 @lru_cache(maxsize=1)

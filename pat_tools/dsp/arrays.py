@@ -60,3 +60,10 @@ def between(rows: Floats, positions: Floats) -> Floats:
     rise *= positions - whole
     values += rise
     return values
+
+
+def moving_mean(rows: Floats, reach: int) -> Floats:
+    """The mean of the rows within `reach` of each."""
+    sums = extend(rows, reach + 1).cumsum(axis=0)
+    means: Floats = (sums[2 * reach + 1 : -1] - sums[: -2 * reach - 2]) / (2 * reach + 1)
+    return means

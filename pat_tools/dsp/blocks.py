@@ -57,3 +57,17 @@ class BlockFilter:
             self._answered = min(stop, self._behind)
             self._held = self._held[stop - self._answered :]
         return results
+
+
+class History:
+    """Puts the `count` rows that came before each block in front of it. The first row stands for earlier ones."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._held: Floats | None = None
+
+    def __call__(self, rows: Floats) -> Floats:
+        held = rows[:1].repeat(self._count, axis=0) if self._held is None else self._held
+        joined = np.concatenate([held, rows])
+        self._held = joined[len(rows) :]
+        return joined

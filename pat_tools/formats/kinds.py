@@ -11,7 +11,14 @@ AUDIO_ENDINGS = frozenset(
     .webm .wma .wmv .wv
     """.split()  # noqa: SIM905
 )
-HEADERLESS_ENDINGS = frozenset({".raw", ".pcm", ".wv1", ".wv2"})  # and shorten-coded, which we do not read
+RAW_ENDINGS = frozenset({".raw", ".pcm"})
+HEADERLESS_ENDINGS = RAW_ENDINGS | {".wv1", ".wv2"}  # and shorten-coded, which we do not read
+# Starts that raw samples are all but sure not to have. An MP3 frame's is too short for that.
+HEADER_START = re.compile(
+    rb"RIF[FX]|RF64|riff|FORM|fLaC|caff|NIST_1A|\.snd|#!AMR|....(?:ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|0&\xb2u|"
+    rb"ID3[\2-\4]\0|OggS",
+    re.DOTALL,
+)
 COMPRESSED_START = re.compile(rb"ID3|\xff[\xe0-\xff]|OggS")
 
 CSV, WAV, HDF5, TEXTGRID, PITCHTIER = "CSV", "WAV", "HDF5", "a TextGrid", "a PitchTier"
@@ -33,8 +40,7 @@ KNOWN_ENDINGS = AUDIO_ENDINGS | HEADERLESS_ENDINGS | OTHER_ENDINGS | WRITTEN.key
 HEAD_BYTES = 4096
 _SIGNATURES = {
     WAV: rb"RIFF....WAVE",
-    RECORDING: rb"RIFF|RIFX|RF64|riff|FORM|fLaC|caff|NIST_1A|\.snd|#!AMR|....ftyp|\x1aE\xdf\xa3|0&\xb2u|"
-    rb"ID3|\xff[\xe0-\xfd]|OggS",
+    RECORDING: HEADER_START.pattern + rb"|ID3|\xff[\xe0-\xfd]",
     HDF5: rb"\x89HDF",
     PICTURE: rb"\x89PNG|%PDF|\xff\xd8\xff|<\?xml.*<svg",
     ARCHIVE: rb"\S+ \0B",

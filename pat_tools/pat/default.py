@@ -16,7 +16,7 @@ from pat_tools.pat.clusters.envelopes import ClusterEnvelopes
 from pat_tools.pat.clusters.features import BANDS, EnvelopeFeatures, centres, envelope_features
 from pat_tools.pat.clusters.hmm import STATES, ClusterHmm
 from pat_tools.pat.clusters.track import ClusterTrack
-from pat_tools.pat.enhance.mask import enhance
+from pat_tools.pat.enhance.enhancer import Enhancer
 from pat_tools.pat.model import MeanSpectra, Mode, PatModel, checksum, rendered, shared_fields
 from pat_tools.pat.pitch.decoding import PitchDecoding, PitchTracker
 from pat_tools.pat.pitch.lattice_tracker import LatticeTracker
@@ -37,7 +37,9 @@ class DefaultModel(PatModel):
     settings: DefaultSettings
     clusters: ClusterHmm
     networks: TrackerNetworks | None = None  # Until they are trained, the lattice tracks the pitch.
-    enhancer: Network | None = None
+    enhancer: Enhancer | None = None
+    live_networks: TrackerNetworks | None = None
+    live_enhancer: Network | None = None
 
     @staticmethod
     def from_parts(parts: ModelParts) -> DefaultModel:
@@ -47,10 +49,13 @@ class DefaultModel(PatModel):
             clusters=storage.read_clusters(parts, shared["settings"].clusters),
             networks=storage.read_tracker(parts),
             enhancer=storage.read_enhancer(parts),
+            live_networks=storage.read_tracker(parts, live=True),
+            live_enhancer=storage.read_live_enhancer(parts),
         )
 
     def parts(self) -> ModelParts:
-        return storage.with_parts(super().parts(), self.clusters, self.networks, self.enhancer)
+        trackers = self.networks, self.live_networks
+        return storage.with_parts(super().parts(), self.clusters, trackers, self.enhancer, self.live_enhancer)
 
     @cached_property
     def tracker(self) -> PitchTracker:
@@ -88,7 +93,7 @@ class DefaultModel(PatModel):
         stream = parameters.stream
         if mode == "enhance":
             assert self.enhancer
-            cleaned = spooled(enhance(self.enhancer, stream, decoded, recording.noise_floor), stream)
+            cleaned = spooled(self.enhancer(stream, decoded, recording.noise_floor), stream)
             return self.resynthesize(Recording(cleaned), decoded, "z", target) if target else cleaned
         if mode == "mu":
             track = self._decode_clusters(recording, features := envelope_features(parameters))

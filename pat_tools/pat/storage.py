@@ -1,5 +1,6 @@
 """The default model's clusters and networks as a file's arrays, checked as they are read."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from pat_tools.checked import ModelParts, damaged
@@ -8,12 +9,16 @@ from pat_tools.dsp.learning.feature_table import FeatureTable
 from pat_tools.dsp.learning.network import Network
 from pat_tools.errors import InputError
 from pat_tools.pat.clusters.hmm import ClusterHmm
-from pat_tools.pat.enhance.features import CUE_NAMES, ENHANCER_FEATURES
-from pat_tools.pat.enhance.mask import OUTPUTS
+from pat_tools.pat.enhance import features
+from pat_tools.pat.enhance.enhancer import ChannelEnhancer, Enhancer
+from pat_tools.pat.enhance.format1.features import CUE_NAMES, ENHANCER_FEATURES
+from pat_tools.pat.enhance.format1.mask import OUTPUTS, BinEnhancer
+from pat_tools.pat.enhance.mask import KNOTS
 from pat_tools.pat.pitch.features import current, format1
 from pat_tools.pat.pitch.tracker import TrackerNetworks
 
 MOST_LAYERS = 8
+LIVE = "live_"  # begins the names of the networks for live streams
 # These fields of `ClusterHmm` have other names in model files, which must not change.
 STORED_NAMES = {
     "mean_cepstra": "usual_cepstra",
@@ -41,16 +46,24 @@ FIRST_INPUTS = {
 
 
 def with_parts(
-    parts: ModelParts, clusters: ClusterHmm, tracker: TrackerNetworks | None, enhancer: Network | None
+    parts: ModelParts,
+    clusters: ClusterHmm,
+    trackers: Iterable[TrackerNetworks | None],
+    enhancer: Enhancer | None,
+    live_enhancer: Network | None,
 ) -> ModelParts:
     arrays = parts.arrays | {_cluster_array(name): array for name, array in vars(clusters).items()}
     networks: dict[str, Network] = {}
     cues = {}
-    if tracker:
-        networks |= {"candidates": tracker.candidates, "frames": tracker.frames}
-        cues["frames.cues"] = list(tracker.feature_set.cues)
+    for tracker in filter(None, trackers):
+        prefix = LIVE * tracker.frames.causal
+        networks |= {f"{prefix}candidates": tracker.candidates, f"{prefix}frames": tracker.frames}
+        cues[f"{prefix}frames.cues"] = list(tracker.feature_set.cues)
     if enhancer:
-        networks["enhancer"], cues["enhancer.cues"] = enhancer, list(CUE_NAMES)
+        networks["enhancer"] = enhancer.network
+        cues["enhancer.cues"] = list(CUE_NAMES if isinstance(enhancer, BinEnhancer) else features.CUES)
+    if live_enhancer:
+        networks[f"{LIVE}enhancer"], cues[f"{LIVE}enhancer.cues"] = live_enhancer, list(features.LIVE_CUES)
     for name, network in networks.items():
         arrays |= {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
         arrays |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
@@ -73,29 +86,56 @@ def read_clusters(parts: ModelParts, count: int) -> ClusterHmm:
     return ClusterHmm(**{name: parts.get(_cluster_array(name), *size) for name, size in sizes.items()})
 
 
-def read_tracker(parts: ModelParts) -> TrackerNetworks | None:
-    if not any(name.startswith(("candidates.", "frames.")) for name in parts.arrays):
+def _has(parts: ModelParts, *networks: str) -> bool:
+    return any(name.partition(".")[0] in networks for name in parts.arrays)
+
+
+def _other_cues(what: str) -> InputError:
+    return InputError(f"its {what} weighs other cues than this release has, so upgrade pat-tools")
+
+
+def read_tracker(parts: ModelParts, *, live: bool = False) -> TrackerNetworks | None:
+    candidates, frames = (LIVE * live + name for name in ("candidates", "frames"))
+    if not _has(parts, candidates, frames):
         return None
-    feature_sets = {each.cues: each for each in (current.FEATURES, format1.FEATURES)}
-    if not (feature_set := feature_sets.get(_inputs(parts, "frames.cues"))):
-        raise InputError("its tracker weighs other cues than this release has, so upgrade pat-tools")
+    feature_sets = {
+        each.cues: each for each in ([current.FEATURES] if live else [current.FEATURES, format1.FEATURES])
+    }
+    if not (feature_set := feature_sets.get(_inputs(parts, f"{frames}.cues"))):
+        raise _other_cues("tracker")
     return TrackerNetworks(
         feature_set,
-        _network(parts, "candidates", feature_set.candidates, 1),
-        _network(parts, "frames", feature_set.path, feature_set.outputs),
+        _network(parts, candidates, feature_set.candidates, 1),
+        replace(_network(parts, frames, feature_set.path, feature_set.outputs), causal=live),
     )
 
 
-def read_enhancer(parts: ModelParts) -> Network | None:
-    if not any(name.startswith("enhancer.") for name in parts.arrays):
+def read_enhancer(parts: ModelParts) -> Enhancer | None:
+    if not _has(parts, "enhancer"):
         return None
-    if _inputs(parts, "enhancer.cues") != CUE_NAMES:
-        raise InputError("its enhancer weighs other cues than this release has, so upgrade pat-tools")
-    return _network(parts, "enhancer", ENHANCER_FEATURES, OUTPUTS)
+    if _inputs(parts, "enhancer.cues") == CUE_NAMES:
+        return BinEnhancer(_network(parts, "enhancer", ENHANCER_FEATURES, OUTPUTS))
+    return ChannelEnhancer(_mask_network(parts, "enhancer", features.CUES))
+
+
+def read_live_enhancer(parts: ModelParts) -> Network | None:
+    name = f"{LIVE}enhancer"
+    return replace(_mask_network(parts, name, features.LIVE_CUES), causal=True) if _has(parts, name) else None
+
+
+def _mask_network(parts: ModelParts, name: str, cues: tuple[str, ...]) -> Network:
+    if _inputs(parts, f"{name}.cues") != cues:
+        raise _other_cues("enhancer")
+    network = _network(parts, name, features.FEATURES, KNOTS * len(cues))
+    if any(
+        taps > 1 and inputs != outputs for taps, inputs, outputs in (each.shape for each in network.weights)
+    ):
+        raise damaged(f"the layers of its {name} network differ in width")
+    return replace(network, residual=True)
 
 
 def _inputs(parts: ModelParts, name: str) -> tuple[str, ...]:
-    return tuple(parts.inputs.get(name) or FIRST_INPUTS[name].split())
+    return tuple(parts.inputs.get(name) or FIRST_INPUTS.get(name, "").split())
 
 
 def _network(parts: ModelParts, name: str, table: FeatureTable, outputs: int) -> Network:

@@ -19,6 +19,7 @@ from pat_tools.pat.clusters import hmm
 from pat_tools.pat.clusters.features import EnvelopeFeatures, envelope_features
 from pat_tools.pat.clusters.initialization import blank, first_clusters
 from pat_tools.pat.default import DefaultModel
+from pat_tools.pat.enhance.enhancer import ChannelEnhancer
 from pat_tools.pat.enhance.training import FRAME_COST, enhancer_examples, fit_enhancer
 from pat_tools.pat.loading import from_parts
 from pat_tools.pat.model import PatModel
@@ -83,6 +84,7 @@ class Trainer[Model: PatModel, Settings: TubeSettings](ABC):
     own_pitch: bool = False  # The recordings' pitch is a reference, and not only a start.
     supervised: bool = False  # The recordings come with each frame's cluster.
     keep_tube: bool = False
+    live: bool = False  # The networks for live streams are trained, and not the others.
 
     @abstractmethod
     def begin(self, gather: Gather, parent: Model | None, phones: tuple[str, ...] = ()) -> Model:
@@ -200,14 +202,25 @@ class DefaultTrainer(Trainer[DefaultModel, DefaultSettings]):
     def finish(self, gather: Gather, model: DefaultModel, *, with_clean: bool) -> DefaultModel:
         """Training continues from the model's own networks, where it has them."""
         epochs, room = self.settings.calibration_epochs, self.settings.calibration_frames
-        if epochs and (self.own_pitch or not model.networks):
-            scorer = CandidateScorer(model.tube, self.settings)
-            networks = pitch_training.fit(gather, scorer, model.networks, room, epochs, self.seed)
-            model = replace(model, networks=networks)
+        scorer, seed = CandidateScorer(model.tube, self.settings), self.seed
+        if epochs and (not model.networks or (self.own_pitch and not self.live)):
+            model = replace(
+                model, networks=pitch_training.fit(gather, scorer, model.networks, room, epochs, seed)
+            )
+        if epochs and self.live and (self.own_pitch or not model.live_networks):
+            networks = pitch_training.fit(gather, scorer, model.live_networks, room, epochs, seed, live=True)
+            model = replace(model, live_networks=networks)
         if with_clean:
-            examples = gather(partial(enhancer_examples, model.tracker), "enhancer")
-            inputs, scored = reservoir.sample(examples, room // FRAME_COST, self.seed)
-            model = replace(model, enhancer=fit_enhancer(model.enhancer, inputs, scored, epochs, self.seed))
+            examples = gather(partial(enhancer_examples, None if self.live else model.tracker), "enhancer")
+            (rows,) = reservoir.sample(examples, room // FRAME_COST, seed)
+            if self.live:
+                return replace(
+                    model, live_enhancer=fit_enhancer(model.live_enhancer, rows, epochs, seed, is_live=True)
+                )
+            start = model.enhancer.network if isinstance(model.enhancer, ChannelEnhancer) else None
+            return replace(
+                model, enhancer=ChannelEnhancer(fit_enhancer(start, rows, epochs, seed, is_live=False))
+            )
         return model
 
     def _samples(self, recording: Recording) -> list[tuple[Sample, EnvelopeFeatures]]:

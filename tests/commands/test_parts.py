@@ -219,13 +219,17 @@ def test_archives_are_on_kaldis_frames(run, talk):
     assert "also an input" in run("pat-pitch", "--list", "wav.scp", "-o", "wav.ark", status=2).err
 
 
-def test_a_speakers_range_rules_out_a_stray_voice(run):
+def test_a_speakers_range_decides_between_two_voices(run):
     Path("ben").mkdir()
-    for n in range(12):
-        soundfile.write(f"ben/{n}.wav", synthetic.vowel(480 if n == 0 else 100 + n)[0], 16000)
-    assert run("pat-pitch", "ben").column("f0").max() > 450
-    ranged = run("pat-pitch", "ben", "--speakers", "folders").column("f0")
-    assert ranged.max() < 200 and np.count_nonzero(ranged) > 1000
+    for n in range(1, 30):
+        soundfile.write(f"ben/{n}.wav", synthetic.vowel(100 + n)[0], 16000)
+    own, stray = (synthetic.vowel(f0, 4, glide=2)[0] for f0 in (110, 370))
+    soundfile.write("ben/0.wav", (own + stray * np.geomspace(0.1, 10, len(own))) / 12, 16000)
+
+    def frames_of_ben(*flags):
+        return sum(90 < float(row["f0"]) < 130 for row in run("pat-pitch", "ben", *flags).rows[:450])
+
+    assert frames_of_ben("--speakers", "folders") > frames_of_ben() + 10
 
 
 def test_the_corpus_recipe_has_nothing_to_do_the_second_time(run, example):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -28,7 +30,9 @@ def test_k_means_uses_no_more_clusters_than_there_are_points():
     assert (clusters == clusters[:, :1]).all()
 
 
-def test_network_gradients_equal_finite_differences():
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("residual", [False, True])
+def test_network_gradients_equal_finite_differences(causal, residual):
     rng = np.random.default_rng(0)
     rows, target = rng.normal(size=(12, 4)), rng.normal(size=(12, 2))
     made = Network.untrained(rows, (5, 5, 5, 2), (1, 3, 3, 1), rng)
@@ -37,13 +41,15 @@ def test_network_gradients_equal_finite_differences():
         made.spread,
         [w.astype(float) for w in made.weights],
         [b + rng.random(len(b)) for b in made.biases],
+        causal=causal,
+        residual=residual,
     )
     gradients = network.gradients((rows, lambda output: output - target))
     for values, gradient in zip([*network.weights, *network.biases], gradients, strict=True):
         direction, losses = rng.normal(size=values.shape), []
         for move in 1e-6, -2e-6:
             values += move * direction
-            losses.append(0.5 * ((network(rows) - target) ** 2).sum())
+            losses.append(0.5 * ((replace(network)(rows) - target) ** 2).sum())
         values += 1e-6 * direction
         assert (losses[0] - losses[1]) / 2e-6 == pytest.approx((gradient * direction).sum(), rel=1e-4)
 

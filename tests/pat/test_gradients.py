@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from pat_tools.pat.enhance import features, mask
-from pat_tools.pat.enhance.training import SCORED, mask_gradient
+from pat_tools.pat.enhance import mask, training
+from pat_tools.pat.enhance.channels import CHANNELS
+from pat_tools.pat.enhance.measurements import CENTRE
 from pat_tools.pat.pitch.training import OUTLIER, PITCH_WEIGHT, SLIP, candidate_gradient, frame_gradient
 
 pytestmark = pytest.mark.parametrize("seed", range(3))
@@ -47,15 +48,18 @@ def test_of_voicing_and_the_pitch(seed, count):
     check(frame_gradient(errors, cues, weights, outputs), loss, outputs)
 
 
-def test_of_the_enhancers_mask(seed):
+def test_of_the_enhancers_mask(seed, monkeypatch):
+    monkeypatch.setattr(training, "SEGMENT", 2)
     rng = np.random.default_rng(seed)
-    spread = mask.spreading(features.BINS_TO_8KHZ)[:, SCORED].astype(float)
-    cues = rng.normal(size=(features.CUES - 1, 2, len(SCORED)))
-    noisy, clean, weights = rng.random((3, 2, len(SCORED)))
-    outputs = rng.normal(0, 0.5, (2, mask.OUTPUTS))
+    cues, outputs = rng.normal(size=(2, 4, CHANNELS)), rng.normal(0, 0.5, (4, 2 * mask.KNOTS))
+    noisy, clean = rng.normal(size=(2, 4, CHANNELS)) + 1j * rng.normal(size=(2, 4, CHANNELS))
+    rows = np.zeros((4, training.ROW_BYTES))
+    rows[:, :CHANNELS], rows[:, -2 * CHANNELS : -CHANNELS] = np.log(np.abs([noisy, clean]) ** 2) - CENTRE
+    rows[:, -CHANNELS:] = training.COSINE_SCALE * np.cos(np.angle(noisy / clean))
 
     def loss(outputs):
-        error = np.sqrt(mask.gains(outputs, cues, spread)) * noisy - clean
-        return (1 - mask.LEAST_GAIN) * (weights * error**2).sum()
+        found, wanted = (each / np.sqrt(np.abs(each)) for each in (mask.gains(outputs, cues) * noisy, clean))
+        errors = 0.7 * (np.abs(found) - np.abs(wanted)) ** 2 + 0.3 * np.abs(found - wanted) ** 2
+        return np.sqrt((errors @ training.CHANNEL_WEIGHTS).reshape(2, 2).mean(axis=1) + 1e-4).mean()
 
-    check(mask_gradient(np.stack([*cues, noisy, clean]), spread, weights, outputs), loss, outputs)
+    check(training.mask_gradient(rows, cues, outputs), loss, outputs)

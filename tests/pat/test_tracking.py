@@ -12,7 +12,7 @@ from pat_tools.dsp import kernel
 from pat_tools.dsp.levels import noise
 from pat_tools.dsp.signal import stream
 from pat_tools.dsp.tracks.contour import Contour
-from pat_tools.pat.pitch import tracker
+from pat_tools.pat.pitch import path
 from scripts import synthetic
 from scripts.signals import at_snr
 
@@ -219,9 +219,9 @@ def test_blocks_leave_no_seams(speech, monkeypatch):
     rng = np.random.default_rng(0)
     long = np.concatenate([rng.uniform(0.2, 1) * speech[rng.integers(999) :] for _ in range(12)])
     long += 0.01 * rng.standard_normal(len(long))
-    monkeypatch.setattr(tracker, "PIECE", 100_000)
+    monkeypatch.setattr(path, "PIECE", 100_000)
     whole = pitch(long, RATE)
-    monkeypatch.setattr(tracker, "PIECE", 430)
+    monkeypatch.setattr(path, "PIECE", 430)
     monkeypatch.setattr(stream, "BLOCK_SAMPLES", 3 * RATE)
     cut = pitch(long, RATE)
     np.testing.assert_allclose(cut.f0, whole.f0, rtol=1e-4)

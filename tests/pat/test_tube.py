@@ -164,13 +164,15 @@ def test_pruned_scoring_agrees_with_the_full_lattice(speech):
     settings = model.settings
     (observation,) = observe(settings, Recording(from_array(speech, 16000)))
     everything = range(settings.pitch_count)
-    found = CandidateScorer(model.tube, settings).candidates(observation.spectra, everything)
+    scorer = CandidateScorer(model.tube, settings)
+    found = scorer.candidates(observation.spectra, everything)
     spectra, alone = observation.spectra.astype(float), model.tube.noise_alone(observation.spectra)
     full = np.hstack([model.tube.scores(model.basis, spectra, slice(0, 1), pitch) for pitch in everything])
     full += (
         alone[:, :1] - alone[:, 1:] - model.tube.scores(model.basis, spectra, slice(1, 2), len(everything))
     )
-    np.testing.assert_allclose(found.log_odds.T, np.take_along_axis(full, found.pitches.T, 1), atol=0.05)
+    log_odds = scorer.score(observation.spectra, found.pitches)[1]
+    np.testing.assert_allclose(log_odds.T, np.take_along_axis(full, found.pitches.T, 1), atol=0.05)
 
     clusters, slots, _ = full_lattice(model, observation, everything).best_path()
     voiced = clusters == 0

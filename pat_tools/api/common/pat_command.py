@@ -1,7 +1,7 @@
 """What the commands that decode recordings share: the choice of model, and the way through the inputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict
@@ -28,7 +28,7 @@ from pat_tools.pat.model import PatModel
 from pat_tools.pat.pitch import ranges
 from pat_tools.pat.pitch.ranges import Limits
 from pat_tools.pat.tube.observation import measure_background
-from pat_tools.pat.tube.recording import Background, Recording
+from pat_tools.pat.tube.recording import Background, NoiseFloor, Recording
 from pat_tools.pat.tube.settings import KINDS, NETWORK_SETTINGS, PRESETS
 
 
@@ -49,6 +49,15 @@ def at_rate(options: DecodingOptions, rate: float | None) -> DecodingOptions:
     if rate is None or noise is None or is_name(noise) or is_audio(noise):
         return options
     return {**options, "noise": (np.asarray(noise), rate)}
+
+
+def measured_noise[Found](
+    noise: AudioInput | None, rate: float | None, measure: Callable[[Stream], Found]
+) -> Found | None:
+    if noise is None:
+        return None
+    with opened_alone(noise, rate, "--noise takes one recording, not a folder") as (_, stream):
+        return measure(stream)
 
 
 class PatCommand[Result](ABC):
@@ -91,10 +100,8 @@ class PatCommand[Result](ABC):
         self._files = models.files([model, noise])
         self._tracks: Tracks | None = None
         self._background: Background | None = None
-        self._noise_floor: Floats | None = None
-        if noise is not None:
-            with opened_alone(noise, None, "--noise takes one recording, not a folder") as (_, stream):
-                self._measure_noise(stream)
+        self._noise_floor: NoiseFloor | None = None
+        measured_noise(noise, None, self._measure_noise)
 
     def _measure_noise(self, stream: Stream) -> None:
         self._background = measure_background(stream, self.settings)

@@ -116,7 +116,7 @@ def _together(*decorators: Callable[[Function], Function]) -> Callable[[Function
 
 def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
     """The arguments and options that name audio. The command gets them as one `inputs`."""
-    names = "lists", "allow_commands", "channel", "segments", "segment_tier", "speakers"
+    names = "lists", "allow_commands", "channel", "segments", "segment_tier", "speakers", "raw"
     declared = _together(
         click.argument("paths", nargs=-1, metavar="AUDIO...", type=FILE),
         click.option(
@@ -127,6 +127,12 @@ def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
             help="Also read the paths in this file, or a Kaldi wav.scp.",
         ),
         click.option("--allow-commands", is_flag=True, help="Run the piped commands in a wav.scp."),
+        click.option(
+            "--raw",
+            type=int,
+            metavar="RATE",
+            help="The audio is headerless 16-bit little-endian mono, as is any on standard output.",
+        ),
         click.option(
             "--channel",
             metavar="N|each",
@@ -224,3 +230,12 @@ decoding = _together(
     preset,
     settings,
 )
+
+
+def live_choices(choices: dict[str, Any], *allowed: str) -> dict[str, Any]:
+    """The `allowed` ones. Any other that was given is refused."""
+    from pat_tools.corpus.live import refuse
+
+    others = {name: value for name, value in choices.items() if name not in (*allowed, "preset", "settings")}
+    refuse(**others, **{"preset paper": choices["preset"] == "paper", "set": bool(choices["settings"])})
+    return {name: choices[name] for name in allowed}

@@ -12,8 +12,9 @@ from pat_tools.errors import InputError, UsageError, naming
 class Counterparts:
     """For each source, the recording of the same name in a folder, or else the only one that is given."""
 
-    def __init__(self, given: AnyInputs) -> None:
+    def __init__(self, given: AnyInputs, raw: int | None) -> None:
         inputs = Inputs.of(given)
+        inputs = replace(inputs, raw=inputs.raw or raw)
         for path in filter(is_name, inputs.paths):
             with naming(path):
                 os.stat(path)

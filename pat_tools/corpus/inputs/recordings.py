@@ -1,10 +1,8 @@
 """From files, folders, pipes and lists to recordings that any process can open."""
 
 import os
-import shutil
-import stat
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from pathlib import PurePosixPath
@@ -13,14 +11,15 @@ from typing import Any, Literal, TypeGuard, cast
 import numpy as np
 
 from pat_tools.arguments import public
+from pat_tools.corpus.inputs import pipes
 from pat_tools.corpus.notices import NAMED
 from pat_tools.corpus.source import Name, Source, is_name
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.signal.stream import Audio, Stream
+from pat_tools.dsp.signal.stream import HIGHEST_RATE, LOWEST_RATE, Audio, Stream
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import kinds
-from pat_tools.formats.files import STANDARD, files_under, names_descriptor, opened
+from pat_tools.formats.files import STANDARD, files_under
 from pat_tools.formats.tables import lists
 
 # A file or folder, or samples with their rate.
@@ -35,7 +34,8 @@ class Inputs:
 
     `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
     with `allow_commands`. `segments` is Kaldi's file, a TextGrid or a folder of them, with a `segment_tier`.
-    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top".
+    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top". `raw` is the rate of inputs that are
+    headerless 16-bit little-endian mono.
     """
 
     paths: Sequence[Input] = ()
@@ -45,6 +45,7 @@ class Inputs:
     segments: Name | Segments | None = field(default=None, kw_only=True)
     segment_tier: str | None = field(default=None, kw_only=True)
     speakers: Name | None = field(default=None, kw_only=True)
+    raw: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in "paths", "lists":
@@ -54,6 +55,10 @@ class Inputs:
             isinstance(self.channel, Integral) and self.channel > 0
         ):
             raise UsageError(f"channel is a number from 1, or 'each', not {self.channel!r}")
+        if self.raw is not None and not LOWEST_RATE <= self.raw <= HIGHEST_RATE:
+            raise UsageError(
+                f"--raw takes a rate in Hz, from {LOWEST_RATE} to {HIGHEST_RATE}, not {self.raw}"
+            )
 
     @property
     def files(self) -> list[Name]:
@@ -88,10 +93,15 @@ class Inputs:
             raise UsageError("standard input can be read only once")
         found = []
         for number, each in enumerate(self.paths, 1):
-            found += _named(os.fspath(each), skip) if is_name(each) else [_in_memory(f"array{number}", *each)]
+            found += (
+                _named(os.fspath(each), skip, self.raw)
+                if is_name(each)
+                else [_in_memory(f"array{number}", *each)]
+            )
         found += [source for path in self.lists for source in self._listed(os.fspath(path), skip)]
+        found = [replace(source, raw=int(self.raw)) for source in found] if self.raw else found
         with ExitStack() as stack:
-            found = [_spooled(source, stack) if _is_pipe(source) else source for source in found]
+            found = [pipes.spooled(source, stack) if pipes.is_pipe(source) else source for source in found]
             if self.channel == "each":
                 yield [channel for source in found for channel in source.each_channel()]
             else:
@@ -107,7 +117,7 @@ class Inputs:
             if entry.is_command and not self.allow_commands:
                 raise UsageError(f"{path}: {entry.key} is a command, which runs only with --allow-commands")
             if entry.key is None:
-                yield from _named(entry.target, skip)
+                yield from _named(entry.target, skip, self.raw)
             else:
                 yield Source(entry.key, entry.key, entry.target, run * entry.is_command)
 
@@ -142,25 +152,34 @@ def opened_alone(
 
 
 def _in_memory(name: str, samples: Any, rate: float | None) -> Source:
+    rate = whole_rate(rate)
+    return Source(name, name, name, samples=Audio(as_samples(samples), rate))
+
+
+def whole_rate(rate: float | None) -> int:
     if rate is None or not rate > 0 or rate % 1:
         raise UsageError("an array needs its rate, as a whole number of Hz")
+    return int(rate)
+
+
+def as_samples(samples: Any) -> Floats:
     try:
         array = np.asarray(samples)
     except ValueError as error:
         raise UsageError(f"the samples are not an array: {error}") from error
     if array.dtype.kind not in "fiu" or not array.ndim:
         raise UsageError(f"audio is a path or an array of real numbers, not {samples!r:.60}")
-    return Source(name, name, name, samples=Audio(array, int(rate)))
+    return array
 
 
-def _named(path: str, skip: Container[str]) -> list[Source]:
+def _named(path: str, skip: Container[str], raw: int | None) -> list[Source]:
     if path == STANDARD:
         return [Source(path, "stdin", path)]
     if not os.path.isdir(path):
         return [Source(path, PurePosixPath(path).stem, path)]
     real, names, doubtful = os.path.realpath(path), [], []
     for name in files_under(path, ("",)):
-        if kinds.ending(name) in kinds.AUDIO_ENDINGS:
+        if (ending := kinds.ending(name)) in kinds.AUDIO_ENDINGS or (raw and ending in kinds.RAW_ENDINGS):
             names.append(name)
         elif kinds.could_be_recording(os.path.join(path, name)):
             doubtful.append(name)
@@ -178,24 +197,3 @@ def _named(path: str, skip: Container[str]) -> list[Source]:
     if not found:
         raise InputError(f"{path}: found no audio in this folder")
     return found
-
-
-def _is_pipe(source: Source) -> bool:
-    """Whether it is a pipe, or an open descriptor's name, which would mean another file in a worker."""
-    with suppress(OSError):
-        if source.samples or source.target == STANDARD:
-            return not source.samples
-        return stat.S_ISFIFO(os.stat(source.target).st_mode) or names_descriptor(source.target)
-    return False
-
-
-def _spooled(source: Source, stack: ExitStack) -> Source:
-    import tempfile
-
-    if source.target in (STANDARD, "/dev/stdin") and os.isatty(0):
-        raise UsageError("standard input is a terminal; pipe audio in, or name a file")
-    with naming(source.name), opened(source.target) as pipe:
-        copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="pat-"))  # noqa: SIM115
-        shutil.copyfileobj(pipe, copy)
-        copy.flush()
-    return replace(source, target=copy.name, is_spooled=True)

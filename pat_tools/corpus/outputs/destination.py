@@ -45,6 +45,10 @@ class Destination(Machines):
         return os.path.splitext(self.output or "")[1].lower()
 
     @property
+    def is_standard_output(self) -> bool:
+        return self.out_dir is None and os.fspath(self.output or "-") in ("-", "/dev/stdout")
+
+    @property
     def plots_in_folder(self) -> bool:
         return self.plot is not None and (os.fspath(self.plot).endswith("/") or os.path.isdir(self.plot))
 

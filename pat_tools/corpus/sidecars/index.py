@@ -20,7 +20,7 @@ def key(name: str) -> Key:
     stem, dot, ending = base.rpartition(".")
     if base.lower().endswith(tracks.ENDING):
         base = base[: -len(tracks.ENDING)]
-    elif dot + ending.lower() in kinds.AUDIO_ENDINGS or dot + ending.lower() in (".csv", ".pitchtier"):
+    elif dot + ending.lower() in kinds.AUDIO_ENDINGS | kinds.RAW_ENDINGS | {".csv", ".pitchtier"}:
         base = stem
     return PurePosixPath(f"{base}.ch{channel}" if channel else base).parts
 

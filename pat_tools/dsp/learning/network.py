@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.blocks import History
 from pat_tools.dsp.learning.optimizers import Adam, Muon
 
 # Rows of input, and the gradient of the loss as a function of the output.
@@ -18,13 +19,19 @@ WARM_UP_STEPS = 100
 
 @dataclass(frozen=True)
 class Network:
-    """Layer i has weights of shape (taps, inputs, outputs). Three taps are `reach(i)` frames apart."""
+    """Layer i has weights of shape (taps, inputs, outputs). Three taps are `reach(i)` frames apart.
+
+    They lie around the frame, or end at it if the network is `causal`. In a `residual` network, each layer
+    with three taps adds its result to that of the layer before.
+    """
 
     centre: Floats
     spread: Floats
     weights: Sequence[Floats]
     biases: Sequence[Floats]
     inputs: tuple[str, ...] = ()  # the names of its features in a `FeatureTable`
+    causal: bool = False
+    residual: bool = False
 
     @staticmethod
     def untrained(
@@ -44,53 +51,83 @@ class Network:
     def reach(layer: int) -> int:
         return (1 << layer) // 2
 
+    @property
+    def span(self) -> int:
+        """How many other frames each frame's output depends on."""
+        return sum(2 * self.reach(layer) for layer, each in enumerate(self.weights) if len(each) > 1)
+
     def __call__(self, rows: Floats) -> Floats:
-        return self._activations(rows, self._folded_layers)[-1]
+        return self.stream()(rows)
+
+    def stream(self) -> Callable[[Floats], Floats]:
+        """The network as a function of blocks of rows. A causal one remembers the blocks before."""
+        layers, padding = self._folded_layers, self._padding()
+        return lambda rows: self._activations(rows, layers, padding)[-1]
 
     @cached_property
     def _folded_layers(self) -> list[tuple[Floats, Floats]]:
         """The layers, with the inputs' standardization folded into the first."""
         (first, bias), *others = zip(self.weights, self.biases, strict=True)
         first = first / self.spread[:, None]
-        return [(first, bias - (self.centre @ first).sum(axis=0)), *others]
+        layers = [(first, bias - (self.centre @ first).sum(axis=0)), *others]
+        return [(weights.astype(bias.dtype, copy=False), bias) for weights, bias in layers]
 
-    def _activations(self, hidden: Floats, layers: Iterable[tuple[Floats, Floats]]) -> list[Floats]:
+    def _padding(self) -> list[Callable[[Floats], Floats]]:
+        reaches = map(self.reach, range(len(self.weights)))
+        return [History(2 * each) if self.causal else partial(extend, count=each) for each in reaches]
+
+    def _activations(
+        self,
+        hidden: Floats,
+        layers: Iterable[tuple[Floats, Floats]],
+        padding: Sequence[Callable[[Floats], Floats]],
+    ) -> list[Floats]:
         """Each layer's input, with its taps side by side, and then the output."""
         inputs = []
         for layer, (weights, bias) in enumerate(layers):
-            if layer:
-                np.maximum(hidden, 0, out=hidden)
+            before, rows = hidden, np.maximum(hidden, 0) if layer else hidden
             if len(weights) > 1:
-                padded = extend(hidden, reach := self.reach(layer))
-                hidden = np.concatenate([padded[: -2 * reach], hidden, padded[2 * reach :]], axis=1)
-            inputs.append(hidden)
-            hidden = hidden @ weights.reshape(-1, len(bias))
+                padded, reach = padding[layer](rows), self.reach(layer)
+                rows = np.concatenate(
+                    [padded[: -2 * reach], padded[reach:-reach], padded[2 * reach :]], axis=1
+                )
+            inputs.append(rows)
+            hidden = rows @ weights.reshape(-1, len(bias))
             hidden += bias
+            if self.residual and len(weights) > 1:
+                hidden += before
         return [*inputs, hidden]
 
     def gradients(self, batch: Batch) -> list[Floats]:
         """The loss's gradients with respect to the weights, and then to the biases."""
         rows, loss_gradient = batch
         layers = zip(self.weights, self.biases, strict=True)
-        *inputs, output = self._activations((rows - self.centre) / self.spread, layers)
-        error = loss_gradient(output).astype(output.dtype)
+        *inputs, output = self._activations((rows - self.centre) / self.spread, layers, self._padding())
+        error = loss_gradient(output).astype(output.dtype, copy=False)
         of_weights, of_biases = [], []
         for layer in reversed(range(len(inputs))):
-            weights = self.weights[layer]
+            weights, after = self.weights[layer], error
             of_weights.append((inputs[layer].T @ error).reshape(weights.shape))
-            of_biases.append(error.sum(axis=0))
+            of_biases.append(np.ones(len(error), error.dtype) @ error)
             if not layer:
                 break
             error = error @ weights.reshape(-1, error.shape[1]).T
             error *= inputs[layer] > 0
             if len(weights) > 1:
-                reach = self.reach(layer)
-                earlier, error, later = np.split(error, 3, axis=1)
-                error[:-reach] += earlier[reach:]
-                error[reach:] += later[:-reach]
-                error[0] += earlier[:reach].sum(axis=0)
-                error[-1] += later[-reach:].sum(axis=0)
+                error = self._gathered(error, self.reach(layer))
+                error = error + after if self.residual else error
         return of_weights[::-1] + of_biases[::-1]
+
+    def _gathered(self, of_taps: Floats, reach: int) -> Floats:
+        """Each row's error, from those of all the taps that read it."""
+        count, first = len(of_taps), 2 * reach if self.causal else reach
+        padded = np.zeros((count + 2 * reach, of_taps.shape[1] // 3), of_taps.dtype)
+        for tap, error in enumerate(np.split(of_taps, 3, axis=1)):
+            padded[tap * reach :][:count] += error
+        own = padded[first:][:count]
+        own[0] += padded[:first].sum(axis=0)
+        own[-1] += padded[first + count :].sum(axis=0)
+        return own
 
     def trained(
         self, batch: Callable[[], Batch], steps: int, rate: float, hidden: type[Adam | Muon] = Adam
@@ -99,7 +136,10 @@ class Network:
 
         The `hidden` layers' weights have that optimizer, and all else has Adam.
         """
-        weights, biases = [each.copy() for each in self.weights], [each.copy() for each in self.biases]
+        weights, biases = (
+            [each.astype(np.float32) for each in self.weights],
+            [each.copy() for each in self.biases],
+        )
         network = replace(self, weights=weights, biases=biases)
         optimizers: list[Adam | Muon] = [*map(hidden, weights[:-1]), *map(Adam, weights[-1:] + biases)]
         for step in range(1, steps + 1):

@@ -1,5 +1,7 @@
 """Estimating a recording's background from the recording itself (section 3.4 of the PAT paper)."""
 
+from functools import partial
+
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, running
@@ -12,18 +14,18 @@ LEADING = slice(2, 12)  # the first frames that lie wholly inside the recording
 NOTHING = 1e-6
 
 
-def floor(look_ahead: int | None = None) -> BlockFilter:
-    """From the cells' mean magnitudes to their noise floor. It can use up to 30 cells of `look_ahead`."""
-    return BlockFilter.reaching(_opening, 2 * FLOOR_REACH, look_ahead)
+def floor(look_ahead: int | None = None, reach: int = FLOOR_REACH) -> BlockFilter:
+    """From the cells' mean magnitudes to their noise floor. It can use twice its `reach` as `look_ahead`."""
+    return BlockFilter.reaching(partial(_opening, reach), 2 * reach, look_ahead)
 
 
-def _opening(cells: Floats) -> Floats:
+def _opening(reach: int, cells: Floats) -> Floats:
     """The background in each cell and bin: the highest curve under `cells` that has no brief peaks.
 
     This is a morphological opening. Unlike a running minimum, it follows a step in the noise at once.
     """
     sounding = np.where(cells.max(axis=1, keepdims=True) > NOTHING, cells, np.inf)
-    opened = running(np.maximum, running(np.minimum, sounding, FLOOR_REACH), FLOOR_REACH)
+    opened = running(np.maximum, running(np.minimum, sounding, reach), reach)
     background: Floats = np.minimum(opened, cells)
     return background
 

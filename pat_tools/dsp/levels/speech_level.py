@@ -8,6 +8,7 @@ from pat_tools.dsp.arrays import Floats, running
 from pat_tools.dsp.blocks import BlockFilter
 
 REACH = 20  # cells on each side
+PEAK_REACH = 300  # cells for which a live stream's loudest sound is remembered
 
 
 def local(reach: int = REACH, look_ahead: int | None = None) -> BlockFilter:

@@ -102,7 +102,9 @@ class Framer:
             if missing or self._held[1:]
             else self._held[0]
         )
-        samples = held[:needed] if real >= needed else np.pad(held[:real], (0, needed - real))
+        samples = held[:needed]
+        if real < needed:
+            samples = np.concatenate([held[:real], np.zeros(needed - real, np.float32)])
         piece = Piece(samples, self._step, self._first, count, slice(start - self._first, stop - self._first))
         self._next, self._first = stop, max(stop - self._behind, 0)
         self._held = [held[(self._first - piece.first) * self._step : len(held) - missing]]

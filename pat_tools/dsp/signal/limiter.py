@@ -32,3 +32,22 @@ def limited(stream: Stream) -> Iterator[Floats]:
         samples = piece.holding((cells.ravel() * glide).astype(np.float32)).own_samples[:left]
         left -= len(samples)
         yield samples
+
+
+class LiveLimiter:
+    """With no look-ahead past a block: the gain falls by its first peak, and recovers over the next ones."""
+
+    RECOVERY = 1.01  # for each block
+
+    def __init__(self) -> None:
+        self._gain = 1.0
+
+    def __call__(self, samples: Floats) -> Floats:
+        sizes, before = np.abs(samples), self._gain
+        self._gain = min(CEILING / max(float(sizes.max()), CEILING), before * self.RECOVERY)
+        if before == self._gain == 1:
+            return samples
+        first = int(np.append(sizes * before > CEILING, True).argmax())
+        return np.asarray(
+            samples * np.interp(np.arange(len(sizes)), [-1, first], [before, self._gain]), np.float32
+        )

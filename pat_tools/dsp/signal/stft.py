@@ -56,11 +56,16 @@ class Transform:
     def analyse(self, piece: Piece) -> Floats:
         return frames.spectra(piece.frames(self.window))
 
+    def grains(self, spectra: Floats) -> Floats:
+        """The frames of these spectra, windowed a second time."""
+        grains = np.fft.irfft(spectra, self.window)
+        grains *= frames.hann(self.window) * np.float32(self.window)
+        return grains
+
     def synthesize(self, spectra: Floats, piece: Piece) -> Piece:
         """The piece whose spectra are nearest to these, by least squares."""
         window = frames.hann(self.window)
-        grains = np.fft.irfft(spectra, self.window)
-        grains *= window * np.float32(self.window)
+        grains = self.grains(spectra)
         weights = np.broadcast_to(window * window, grains.shape)
         sums = np.zeros((2, len(piece.samples)), np.float32)
         first = frames.OVERHANG * self.step - self.window // 2
@@ -69,3 +74,21 @@ class Transform:
             for part in range(self.overlap):
                 cells[part : part + piece.count] += parts[:, part * self.step : (part + 1) * self.step]
         return piece.holding(sums[0] / np.maximum(sums[1], 0.05))
+
+
+class OverlapAdd:
+    """As `Transform.synthesize` for a live stream: each frame in turn completes one step of samples."""
+
+    def __init__(self, stft: Transform) -> None:
+        self._stft, self._next = stft, -stft.window // 2  # the first sample that is not complete
+        self._sums = np.zeros((2, stft.window + stft.step), np.float32)
+        self._weights = np.square(frames.hann(stft.window))
+
+    def push(self, spectrum: Floats) -> Floats:
+        step, sums = self._stft.step, self._sums
+        sums[0, :-step] += self._stft.grains(spectrum)
+        sums[1, :-step] += self._weights
+        samples: Floats = sums[0, :step] / sums[1, :step] if self._next >= 0 else np.empty(0, np.float32)
+        sums[:, :-step] = sums[:, step:]
+        self._next += step
+        return samples

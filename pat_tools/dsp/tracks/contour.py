@@ -114,6 +114,38 @@ class PitchTrack:
         return PitchTrack(hop, *self.at(np.arange(first, stop) * hop), self.duration, self.rate, first)
 
 
+class HopConverter:
+    """As `PitchTrack.with_hop`, for the consecutive parts of a live track."""
+
+    def __init__(self, hop: float) -> None:
+        self._hop, self._next = hop, 0
+        self._last: Floats = np.empty((3, 0), np.float32)  # the frame before the next part
+
+    def __call__(self, part: PitchTrack, *, is_last: bool = False) -> PitchTrack:
+        """The frames that lie no later than the part's last one, and at the end all the rest."""
+        if self._hop == part.hop:
+            return part
+        values = np.hstack([self._last, [part.f0, part.voicing, part.energy_db]])
+        first, stop = self._next, self._next
+        if values.size:
+            known = PitchTrack(
+                part.hop,
+                values[0],
+                values[1],
+                values[2],
+                part.duration,
+                part.rate,
+                part.first - self._last.shape[1],
+            )
+            stop = frame_count(part.duration if is_last else known.time[-1], self._hop)
+            self._last, self._next, values = (
+                values[:, -1:],
+                stop,
+                np.array(known.at(np.arange(first, stop) * self._hop)),
+            )
+        return PitchTrack(self._hop, values[0], values[1], values[2], part.duration, part.rate, first)
+
+
 def histogram(f0: Floats) -> Floats:
     """A histogram of the voiced frames' pitch. The histograms of several recordings can be added."""
     steps = np.rint(STEPS * np.log2(f0[f0 > 0] / LOWEST_HZ)).clip(0, STEPS * OCTAVES).astype(np.intp)

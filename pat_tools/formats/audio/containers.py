@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
-from pat_tools.errors import InputError
+from pat_tools.errors import InputError, NotAudio
 from pat_tools.formats.audio import truncation
 from pat_tools.formats.kinds import COMPRESSED_START
 
@@ -76,7 +76,7 @@ def _unreadable(head: bytes) -> InputError:
         return InputError("it is a playlist, not audio; name its recordings, or list them with --list")
     if truncation.MP4_START.match(head):
         return InputError("it is truncated or damaged: it is an MP4 file without a usable index")
-    return InputError("it is not audio that libsndfile or FFmpeg reads")
+    return NotAudio("it is not audio that libsndfile or FFmpeg reads; for headerless PCM, give --raw RATE")
 
 
 def _main_track(container: InputContainer, head: bytes) -> Any:

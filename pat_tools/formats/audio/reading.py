@@ -8,19 +8,19 @@ import os
 from contextlib import closing
 from typing import TYPE_CHECKING, BinaryIO
 
-from pat_tools.errors import InputError
+from pat_tools.errors import InputError, NotAudio
 from pat_tools.formats.audio import sndfile, truncation
 from pat_tools.formats.audio.sndfile import Header, Pcm
 from pat_tools.formats.files import scratch_copy
-from pat_tools.formats.kinds import COMPRESSED_START
+from pat_tools.formats.kinds import COMPRESSED_START, HEADER_START
 
 if TYPE_CHECKING:
     from pat_tools.formats.audio.ffmpeg import PraatTiming
 
 
-def header(file: BinaryIO) -> Header:
+def header(file: BinaryIO, raw: int | None = None) -> Header:
     """The channels and the duration, without decoding."""
-    if pcm := _by_libsndfile(file):
+    if pcm := _headerless(file, raw) or _by_libsndfile(file):
         with closing(pcm):
             return pcm.header
     from pat_tools.formats.audio import ffmpeg
@@ -28,13 +28,41 @@ def header(file: BinaryIO) -> Header:
     return ffmpeg.header(file)
 
 
-def load(file: BinaryIO, *, seekable: bool = False) -> Pcm:
-    """All the sound in an unbuffered file. It is copied under TMPDIR where libsndfile cannot serve."""
-    if pcm := _by_libsndfile(file):
-        return pcm.decoded() if seekable and not pcm.seeks else pcm
-    from pat_tools.formats.audio import ffmpeg
+def load(file: BinaryIO, raw: int | None = None, *, seekable: bool = False) -> Pcm:
+    """All the sound in an unbuffered file. It is copied under TMPDIR where libsndfile cannot serve.
 
-    return ffmpeg.decode(file)
+    `raw` is the rate of a file that has no header.
+    """
+    if pcm := _headerless(file, raw) or _by_libsndfile(file):
+        pcm = pcm.decoded() if seekable and not pcm.seeks else pcm
+    else:
+        from pat_tools.formats.audio import ffmpeg
+
+        pcm = ffmpeg.decode(file)
+    check_rate(pcm.rate, raw)
+    return pcm
+
+
+def check_rate(rate: int, raw: int | None) -> None:
+    if raw not in (None, rate):
+        raise InputError(f"it has a header, which gives its rate as {rate} Hz and not as --raw's {raw}")
+
+
+def _headerless(file: BinaryIO, rate: int | None) -> Pcm | None:
+    if rate is None or not (start := os.pread(file.fileno(), 16, 0)) or HEADER_START.match(start):
+        return None
+    layout = {"samplerate": rate, "channels": 1, "subtype": "PCM_16", "endian": "LITTLE"}
+    return Pcm(os.dup(file.fileno()), format="RAW", **layout)
+
+
+def refuse_unknown_start(file: BinaryIO) -> None:
+    """Raise `NotAudio` if a file that is still being written does not begin as any format does."""
+    if not HEADER_START.match(os.pread(file.fileno(), 16, 0)):
+        try:
+            header(file)
+        except InputError as error:  # Any other fault may come from the rest not being there yet.
+            if isinstance(error, NotAudio):
+                raise
 
 
 def praat_timing(file: BinaryIO) -> PraatTiming | None:

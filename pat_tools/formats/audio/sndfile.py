@@ -79,13 +79,13 @@ class Pcm:
         """A copy that `seeks`."""
         scaled = (
             block / np.float32(2**15) if block.dtype == np.int16 else block
-            for block in self._blocks(0, self.frames)
+            for block in self.blocks(0, self.frames)
         )
         return Pcm.of_floats(scaled, self.rate, self.channels, precise=self.precise)
 
     def stream(self, channel: int | None = None, window: tuple[float, float] | None = None) -> Stream:
         """One `channel` (from 1), or all of them mixed. A `window` in seconds needs audio that `seeks`."""
-        found = excerpt(self._blocks, (self.frames, self.channels), self.rate, channel, window)
+        found = excerpt(self.blocks, (self.frames, self.channels), self.rate, channel, window)
         return replace(found, precise=True) if self.precise else found
 
     def close(self) -> None:
@@ -97,7 +97,8 @@ class Pcm:
         # libsndfile gets a descriptor of its own, because it closes it when it fails.
         return _Sequential(os.dup(self._descriptor), **self._raw)
 
-    def _blocks(self, first: int, last: int) -> Iterator[Floats]:
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        """The samples between two places, in blocks of shape (samples, channels)."""
         size, done = block_length(self.rate, self.channels), first
         # libsndfile's own conversion to float takes three times as long as the read.
         dtype = "int16" if self.subtype == "PCM_16" else "float32"

@@ -1,155 +1,92 @@
-"""The features of the default enhancer, from the decoded pitch and the noise floor."""
+"""From the enhancer's measurements to its network's inputs, and to the cues that the network weighs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, extend, running
+from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.blocks import History
 from pat_tools.dsp.learning.feature_table import FeatureTable
-from pat_tools.dsp.levels import noise, speech_level
-from pat_tools.dsp.levels.cells import CELL, cell_means
-from pat_tools.dsp.signal import frames, mel
-from pat_tools.dsp.signal.frames import Piece
-from pat_tools.dsp.signal.stft import Transform
-from pat_tools.dsp.signal.stream import Stream
-from pat_tools.pat.pitch.decoding import PitchDecoding
+from pat_tools.pat.enhance.channels import BANDS, CHANNELS, HARMONIC, bands
+from pat_tools.pat.enhance.measurements import COMB_SCALE, MEASUREMENTS
 
-# At every rate the window lasts 40 ms, so a bin's number stands for one frequency, 25 Hz apart.
-OVERLAP = 4
-BINS_TO_8KHZ = 321
-BANDS, COMBED_BANDS, KNOTS, KNEE_BINS = 32, 24, 24, 20.0
-FINE_REACH = 6  # bins on each side, against which a bin's own level stands out
-# The network's inputs, for each frame.
-ENHANCER_FEATURES = FeatureTable(
-    band_levels=BANDS,
-    band_snrs=BANDS,
-    lasting_band_snrs=BANDS,  # over two seconds
-    harmonic_shares=COMBED_BANDS,
-    log_pitch=1,
-    voicing_probability=1,
-    log_voicing_probability=1,
+COMBED_BANDS = 24
+FEATURES = FeatureTable(
+    band_powers=BANDS,
+    bands_over_floor=BANDS,
+    bands_over_near_floor=BANDS,
+    lasting_bands_over_floor=BANDS,
+    comb_matches=COMBED_BANDS,
+    tracked_comb_matches=COMBED_BANDS,
+    salience=1,
+    salient_pitch=1,
+    speech_level_from_peak=1,
+    tracked_pitch=1,
+    voicing_odds=1,
 )
-# For each bin. The network's outputs weigh these, and a constant.
-CUE_NAMES = "comb", "snr", "smoothed_snr", "lasting_snr", "neighbouring_harmonics_snr", "fine_structure"
-CUES = len(CUE_NAMES) + 1
-PIECE, CONTEXT = 3000, (2 * noise.FLOOR_REACH + 5) * CELL
-FAINTEST = 1e-9  # of a bin's power, relative to the loudest frames near
-
-
-def transform(rate: int) -> Transform:
-    return Transform(rate, frames.HOP, OVERLAP)
+# The live enhancer does without the tracker, whose frames would come too late.
+LIVE_INPUTS = tuple(name for name in FEATURES.names if not name.startswith(("tracked", "voicing")))
+# For each channel. The two changes are from the frames on each side, or in a live stream from the two before.
+CUES = (
+    "constant",
+    "over_floor",
+    "smoothed_over_floor",
+    "over_near_floor",
+    "over_lasting_level",
+    "over_neighbours",
+    "first_change",
+    "second_change",
+    "salient_comb",
+    "tracked_comb",
+)
+LIVE_CUES = CUES[:-1]
+# Of the seven cues that are differences of levels.
+_LIMITS = np.array([(-3, 10), (-3, 10), (-3, 10), (-8, 4), (-30, 30), (-5, 5), (-5, 5)], np.float32)
+_SCALES = 1 / np.array([3, 3, 3, 3, 2, 2, 2], np.float32)[:, None, None]
 
 
 @cache
-def _bands() -> Floats:
-    weights = mel.filter_bank(np.arange(BINS_TO_8KHZ), BANDS, KNEE_BINS)
-    means: Floats = weights / weights.sum(axis=0)
-    return means
+def _smoother(deviation: float) -> Floats:
+    weights = np.exp(-0.5 * ((np.arange(CHANNELS)[:, None] - np.arange(CHANNELS)) / deviation) ** 2)
+    weights[weights < 1e-6] = 0  # Denormal numbers are slow.
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 
-@dataclass(frozen=True)
-class EnhancerFeatures:
-    inputs: Floats  # (frames, ENHANCER_FEATURES.width)
-    cues: Floats  # (CUES - 1, frames, bins)
-    level: Floats  # (frames, 1): the magnitude of the loudest sound near
+class Features:
+    """For the blocks of one `live` stream, or for any block with context on both sides."""
 
+    def __init__(self, *, live: bool) -> None:
+        self._live, self._with_neighbours = live, History(2) if live else partial(extend, count=1)
 
-def measure(
-    magnitudes: Floats, pitch_bins: Floats, voicing_probability: Floats, background: Floats | None
-) -> EnhancerFeatures:
-    used, cell = min(magnitudes.shape[1], BINS_TO_8KHZ), np.arange(len(magnitudes)) // CELL
-    bands, cells = _bands()[:used], cell_means(magnitudes, CELL)
-    floor = (
-        _floor(cells, voicing_probability) if background is None else np.broadcast_to(background, cells.shape)
-    )
-    loudest = speech_level.local()(np.square(cells[:, :used]).sum(axis=1))[:, None] + 1e-12
-    floor, level = np.square(floor) / loudest + FAINTEST, np.sqrt(loudest)[cell]
-    relative = magnitudes / level
-    power = np.square(relative) + np.float32(FAINTEST)
-    cues = _cues(power, floor[cell], pitch_bins)
+    def __call__(self, measured: Floats) -> tuple[Floats, Floats]:
+        """The FEATURES (frames, width), and the cues (cues, frames, CHANNELS)."""
+        floor, near, lasting = (
+            measured[:, MEASUREMENTS[name]] for name in ("floor", "near_floor", "lasting_level")
+        )
+        levels, count = self._with_neighbours(measured[:, MEASUREMENTS["level"]]), len(measured)
+        own, other = (slice(2, None), slice(1, -1)) if self._live else (slice(1, -1), slice(2, None))
+        powers, level = np.exp(levels), levels[own]
+        smoothed = np.log((powers[own] / 2 + (powers[:-2] + powers[other]) / 4) @ _smoother(1))
 
-    lasting = np.log(np.square(cells[:, :used]) @ bands / loudest + FAINTEST)
-    levels, floors = (np.log(each[:, :used] @ bands + FAINTEST) for each in (power, floor))
-    combed = bands[:, :COMBED_BANDS]
-    named = {
-        "band_levels": levels,
-        "band_snrs": levels - floors[cell],
-        "lasting_band_snrs": (_mean(lasting, speech_level.REACH // 2) - floors)[cell],
-        "harmonic_shares": (relative * cues[0])[:, :used] @ combed / (relative[:, :used] @ combed + 1e-6),
-        "log_pitch": np.log(pitch_bins),
-        "voicing_probability": voicing_probability,
-        "log_voicing_probability": np.log(voicing_probability + 1e-3),
-    }
-    inputs = np.column_stack([named[name] for name in ENHANCER_FEATURES.names])
-    return EnhancerFeatures(inputs.astype(np.float32, copy=False), cues, level)
+        cues = np.empty((len(CUES), count, CHANNELS), np.float32)
+        cues[0], cues[8:, :, HARMONIC.stop :], differences = 1, 0, cues[1:8]
+        firsts = level, smoothed, level, level, level, levels[:-2], levels[other]
+        seconds = floor, floor, near, lasting, level @ _smoother(3), level, level
+        for cue, first, second, (low, high) in zip(differences, firsts, seconds, _LIMITS, strict=True):
+            np.subtract(first, second, out=cue)
+            np.minimum(np.maximum(cue, low, out=cue), high, out=cue)
+        differences *= _SCALES
+        combs = measured[:, MEASUREMENTS.span("comb", "tracked_comb")].reshape(count, 2, -1)
+        np.divide(combs.swapaxes(0, 1), COMB_SCALE, out=cues[8:, :, HARMONIC])
 
-
-def _floor(cells: Floats, voicing_probability: Floats) -> Floats:
-    """Under a voice that never pauses, only the valleys between its harmonics show the noise."""
-    floor, voicing = noise.floor()(cells), cell_means(voicing_probability, CELL)
-    held = noise.floor()(voicing[:, None])[:, 0] > 0.5
-    if held.any():
-        floor[held] = running(np.minimum, floor[held].T, FINE_REACH).T
-    return floor
-
-
-def _cues(power: Floats, floor: Floats, pitch_bins: Floats) -> Floats:
-    count, bins = power.shape
-    cues, used = np.zeros((CUES - 1, count, bins), np.float32), min(bins, BINS_TO_8KHZ)
-    comb, own, near, lasting, neighbours, fine = cues
-    np.cos(np.arange(used, dtype=np.float32) * (2 * np.pi / pitch_bins[:, None]), out=comb[:, :used])
-    # The level over the floor: in the bin, around it, over 0.3 s, and one harmonic up and down.
-    np.divide(power, floor, out=own)
-    wide = extend(own, 2)
-    np.add(wide[:-4] + wide[4:], wide[1:-3] + wide[3:-1] + own, out=near)
-    near[:, 1:-1] += 0.5 * (near[:, :-2] + near[:, 2:])
-    near *= 0.1
-    cues[1:3] = np.log(np.minimum(cues[1:3] + 0.5, 1e3)) / 2
-    lasting[:] = _mean(cell_means(own, CELL), 1).repeat(CELL, axis=0)[:count]
-    steps, rows = np.minimum(pitch_bins + 0.5, bins).astype(np.intp), np.arange(count)
-    shifted = frames.excerpts(
-        near.take(np.arange(-steps.max(), bins + steps.max()), axis=1, mode="clip"), bins
-    )
-    neighbours[:] = (shifted[rows, steps.max() - steps] + shifted[rows, steps.max() + steps]) / 2
-    np.log(power, out=fine)
-    fine -= _mean(fine.T, FINE_REACH).T
-    fine *= 0.5
-    return cues
-
-
-def _mean(rows: Floats, reach: int) -> Floats:
-    """The moving average of the rows within `reach` of each."""
-    sums = extend(rows, reach + 1).cumsum(axis=0)
-    means: Floats = (sums[2 * reach + 1 : -1] - sums[: -2 * reach - 2]) / (2 * reach + 1)
-    return means
-
-
-def pieces(stream: Stream) -> Iterator[Piece]:
-    size = PIECE if stream.rate <= 24000 else PIECE // 2 if stream.rate <= 48000 else PIECE // 5
-    return transform(stream.rate).pieces(stream, CONTEXT, size)
-
-
-def observe(
-    stream: Stream, decoded: PitchDecoding, background: Floats | None
-) -> Iterator[tuple[Piece, Floats, EnhancerFeatures]]:
-    """Each piece, its spectra and its features. `background` is from `measure_floor`."""
-    stft = transform(stream.rate)
-    if background is not None:  # a noise at a lower rate says nothing of the bins above
-        bins = np.arange(len(stft.frequencies))
-        background = background.take(bins, mode="clip") / np.float32(max(stream.level, 1e-12))
-    for piece in pieces(stream):
-        spectra, at = stft.analyse(piece), stft.nearest(piece, len(decoded.pitch))
-        pitch = decoded.pitch[at] / np.float32(stft.spacing)
-        yield piece, spectra, measure(np.abs(spectra), pitch, decoded.voicing_probability[at], background)
-
-
-def measure_floor(stream: Stream) -> Floats:
-    """The floor of a recording of noise alone, relative to full scale."""
-    stft = transform(stream.rate)
-    floors = [
-        noise.floor()(cell_means(np.abs(stft.analyse(piece)), CELL)) for piece in stft.pieces(stream, 0)
-    ]
-    floor: Floats = np.concatenate(floors).mean(axis=0) * np.float32(stream.level)
-    return floor
+        band_powers, floors = np.log(powers[own] @ bands()), floor @ bands()
+        matches = (2 * cues[CUES.index("over_neighbours")] * cues[8:]) @ bands()[:, :COMBED_BANDS]
+        inputs = [
+            band_powers,
+            band_powers - floors,
+            band_powers - near @ bands(),
+            lasting @ bands() - floors,
+            *matches,
+        ]
+        inputs.append(measured[:, MEASUREMENTS.span("salience", "voicing_odds")])
+        return np.concatenate(inputs, axis=1), cues[: len(LIVE_CUES)] if self._live else cues

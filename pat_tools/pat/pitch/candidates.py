@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, vertex
+from pat_tools.dsp.blocks import History
 from pat_tools.pat.tube.basis import basis_of
 from pat_tools.pat.tube.gaussian import Conditioned, Tube
 from pat_tools.pat.tube.settings import TubeSettings
@@ -57,7 +58,10 @@ class CandidateScorer:
         # Salience is kept inside a border of zeros, so that a candidate's surroundings lie at fixed offsets.
         rivals = np.rint(np.array(RIVAL_SEMITONES) / settings.midi_step).astype(np.intp)
         self.border = int(np.abs(rivals).max())
-        self.offsets = np.r_[np.array(NEIGHBOURS) * (self.unvoiced + self.border), rivals][:, None, None]
+        self.offsets, self.past_offsets = (
+            np.r_[(np.array(NEIGHBOURS) - back) * (self.unvoiced + self.border), rivals][:, None, None]
+            for back in (0, max(NEIGHBOURS))
+        )
 
     def __reduce__(self) -> tuple[type, tuple[Tube, TubeSettings]]:
         """Tables are quicker to rebuild than to send to another process."""
@@ -78,19 +82,27 @@ class CandidateScorer:
         scores[-1] += alone[:, 1] - alone[:, 0]
         return means[:-1], scores[:-1] - scores[-1]
 
-    def candidates(self, spectra: Floats, allowed: range) -> Candidates:
-        margin, width = max(NEIGHBOURS), self.unvoiced + self.border
-        salience = np.zeros((len(spectra) + 2 * margin, width), np.float32)
+    def candidates(self, spectra: Floats, allowed: range, past: History | None = None) -> Candidates:
+        """A live stream has no later rows, so the rows in its `past` serve as the neighbours."""
+        margin, width, count = max(NEIGHBOURS), self.unvoiced + self.border, len(spectra)
+        salience = np.zeros((count + 2 * margin, width), np.float32)
         np.subtract(spectra @ self.templates, self.baseline, out=salience[margin:-margin, self.border :])
+        first, offsets = margin, self.offsets
+        if past:
+            salience[:] = past(salience[margin:-margin])
+            salience = np.concatenate([salience, np.zeros((1, width), np.float32)])  # the last row's border
+            first, offsets = 2 * margin, self.past_offsets
         smooth = salience * OWN_WEIGHT
         smooth[1:] += salience[:-1]
-        smooth[:-1] += salience[1:]
-        pitches = _peaks(smooth[margin:-margin, self.border + allowed.start : self.border + allowed.stop])
+        smooth[:-1] += salience[:-1] if past else salience[1:]
+        pitches = _peaks(
+            smooth[first : first + count, self.border + allowed.start : self.border + allowed.stop]
+        )
         pitches += allowed.start
-        at = pitches + np.arange(margin * width + self.border, (len(spectra) + margin) * width, width)
+        at = pitches + np.arange(first * width + self.border, (count + first) * width, width)
         below, peak, above = smooth.take(at + np.arange(-1, 2)[:, None, None])
         positions = pitches.astype(np.float32) + vertex(below, peak, above, 0.5)
-        around = salience.take(at + self.offsets)
+        around = salience.take(at + offsets)
         return Candidates(pitches, positions, peak, 2 * peak - below - above, around)
 
 

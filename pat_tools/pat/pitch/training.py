@@ -1,6 +1,7 @@
 """Training the default tracker's networks on reference pitch, in which NaN marks a frame as unknown."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,14 +14,16 @@ from pat_tools.pat.pitch import tracker
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.pitch.features import current
 from pat_tools.pat.pitch.features.feature_set import STRIDE, FeatureSet
+from pat_tools.pat.pitch.live import LivePathFinder
+from pat_tools.pat.pitch.path import PathFinder
 from pat_tools.pat.pitch.tracker import TrackerNetworks
 from pat_tools.pat.tube.basis import grid_position
-from pat_tools.pat.tube.observation import PIECE, WhitenedObservation, observe_whitened
+from pat_tools.pat.tube.observation import WhitenedObservation
 from pat_tools.pat.tube.recording import Gather, Recording
-from pat_tools.pat.tube.settings import TubeSettings
 
 CANDIDATE_WIDTHS, CANDIDATE_TAPS = (48, 16, 1), (1, 1, 1)
 FRAME_WIDTHS, FRAME_TAPS = (80, 64, 48, 48), (1, 3, 3, 3, 1)  # The last width depends on the cues.
+LIVE_FRAME_WIDTHS = 96, 80, 64, 64  # With one row at a time, their size hardly affects the speed.
 ROWS_A_STEP = 768
 RUN, RUN_EDGE = 64, 4  # rows are drawn in runs, whose ends lack context and are not scored
 THINNING = 4  # neighbouring rows are much alike, and their candidates take much room
@@ -33,43 +36,56 @@ OUTLIER = 0.05  # semitones beyond which the loss is linear: references have gli
 PITCH_WEIGHT = 0.5  # of an error of a semitone, against one nat of the voicing
 
 
+type Finder = Callable[[], PathFinder]  # makes one for each recording
+
+
 def fit(
-    gather: Gather, scorer: CandidateScorer, old: TrackerNetworks | None, frames: int, epochs: int, seed: int
+    gather: Gather,
+    scorer: CandidateScorer,
+    old: TrackerNetworks | None,
+    frames: int,
+    epochs: int,
+    seed: int,
+    *,
+    live: bool = False,
 ) -> TrackerNetworks:
     """Train on a sample of so many `frames`, afresh or from the `old` networks and on their features."""
     feature_set, rows = old.feature_set if old else current.FEATURES, frames // STRIDE
-    examples = gather(partial(candidate_examples, scorer, feature_set), "candidates")
-    sample = reservoir.sample(examples, rows // THINNING, seed)
+    finder = partial(LivePathFinder if live else PathFinder, scorer, feature_set)
+    sample = reservoir.sample(
+        gather(partial(candidate_examples, finder), "candidates"), rows // THINNING, seed
+    )
     ranker = fit_candidates(feature_set, old.candidates if old else None, sample, epochs, seed)
     sample.clear()
-    sample = reservoir.sample(
-        gather(partial(frame_examples, scorer, feature_set, ranker), "voicing"), rows, seed
-    )
-    network = fit_frames(feature_set, old.frames if old else None, sample, epochs, seed)
+    sample = reservoir.sample(gather(partial(frame_examples, finder, ranker), "voicing"), rows, seed)
+    network = fit_frames(feature_set, old.frames if old else None, sample, epochs, seed, live=live)
     return TrackerNetworks(feature_set, ranker, network)
 
 
 def _labelled(
-    settings: TubeSettings, recording: Recording
+    finder: PathFinder, recording: Recording
 ) -> Iterator[tuple[WhitenedObservation, slice, Floats]]:
     """Each piece, its own rows, and the reference's grid position (or -inf) in both frames of each."""
     assert recording.f0 is not None
-    for observation in observe_whitened(settings, recording, PIECE, tracker.CONTEXT, STRIDE):
-        f0, first = recording.f0[observation.piece.span], observation.piece.core.start // STRIDE
-        f0 = np.pad(f0, (0, -len(f0) % STRIDE), "edge").reshape(-1, STRIDE)
-        truth = np.where(f0 == 0, -np.inf, grid_position(settings, f0))
+    padded = np.pad(recording.f0, (finder.LAG, STRIDE), "edge")
+    for observation in finder.observe(recording):
+        span, first = observation.piece.span, observation.piece.core.start // STRIDE
+        f0 = padded[span.start : span.stop + span.stop % STRIDE].reshape(-1, STRIDE)
+        truth = np.where(f0 == 0, -np.inf, grid_position(finder.settings, f0))
         yield observation, slice(first, first + len(f0)), truth
 
 
-def candidate_examples(scorer: CandidateScorer, feature_set: FeatureSet, recording: Recording) -> Examples:
+def candidate_examples(new_finder: Finder, recording: Recording) -> Examples:
     """For each piece, some rows' candidates, and which of them are right; the last choice is none."""
     examples: Examples = []
-    for observation, rows, truth in _labelled(scorer.settings, recording):
-        found = scorer.candidates(observation.spectra, range(scorer.settings.pitch_count))
-        right = np.abs(found.positions.T[rows] - truth[:, :1]) * scorer.settings.midi_step < NEAR
-        inputs = feature_set.of_candidates(scorer, observation, found).T[rows]
-        right, kept = np.column_stack([right, ~right.any(axis=1)]), np.flatnonzero(~np.isnan(truth[:, 0]))
-        examples.append((inputs[kept[::THINNING]].astype(np.float16, order="C"), right[kept[::THINNING]]))
+    for observation, rows, truth in _labelled(finder := new_finder(), recording):
+        (found, inputs), scored = finder.candidates(observation), truth[:, finder.LAG]
+        right = np.abs(found.positions.T[rows] - scored[:, None]) * finder.settings.midi_step < NEAR
+        right, kept = (
+            np.column_stack([right, ~right.any(axis=1)]),
+            np.flatnonzero(~np.isnan(scored))[::THINNING],
+        )
+        examples.append((inputs.T[rows][kept].astype(np.float16, order="C"), right[kept]))
     return examples
 
 
@@ -100,14 +116,12 @@ def fit_candidates(
     )
 
 
-def frame_examples(
-    scorer: CandidateScorer, feature_set: FeatureSet, ranker: Network, recording: Recording
-) -> Examples:
+def frame_examples(new_finder: Finder, ranker: Network, recording: Recording) -> Examples:
     """For each piece, the features and cues along its path, and the path's errors in semitones."""
     examples: Examples = []
-    for observation, rows, truth in _labelled(scorer.settings, recording):
-        path = tracker.choose_path(scorer, feature_set, ranker, observation)
-        errors = (truth - path.positions.reshape(-1, STRIDE)[rows]) * scorer.settings.midi_step
+    for observation, rows, truth in _labelled(finder := new_finder(), recording):
+        path = finder.path(ranker, observation)
+        errors = (truth - path.positions.reshape(-1, STRIDE)[rows]) * finder.settings.midi_step
         cues = path.cues.T.reshape(len(path.features), STRIDE, len(path.cues))
         padded = [extend(each[rows], RUN_EDGE) for each in (path.features, cues)]
         padded.append(np.pad(errors, ((RUN_EDGE, RUN_EDGE), (0, 0)), constant_values=np.nan))
@@ -129,7 +143,13 @@ def frame_gradient(errors: Floats, cues: Floats, weights: Floats, output: Floats
 
 
 def fit_frames(
-    feature_set: FeatureSet, start: Network | None, sample: list[Floats], epochs: int, seed: int
+    feature_set: FeatureSet,
+    start: Network | None,
+    sample: list[Floats],
+    epochs: int,
+    seed: int,
+    *,
+    live: bool,
 ) -> Network:
     rng, runs, (features, cues, errors) = np.random.default_rng(seed), ROWS_A_STEP // RUN, sample
     inputs = feature_set.path.select(features, names := start.inputs if start else feature_set.path.names)
@@ -142,9 +162,11 @@ def fit_frames(
         own_cues = own_cues.reshape(len(weights), cues.shape[2]).T
         return own_inputs, partial(frame_gradient, own_errors.ravel(), own_cues, weights)
 
-    widths = *FRAME_WIDTHS, feature_set.outputs
+    widths = *(LIVE_FRAME_WIDTHS if live else FRAME_WIDTHS), feature_set.outputs
     network = start or Network.untrained(thinned(inputs).astype(np.float32), widths, FRAME_TAPS, rng, names)
-    return network.trained(batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE, Muon)
+    return replace(network, causal=live).trained(
+        batch, _steps(len(inputs), epochs), CONTINUING_RATE if start else FRESH_RATE, Muon
+    )
 
 
 def _steps(rows: int, epochs: int) -> int:

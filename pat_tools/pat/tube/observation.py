@@ -29,12 +29,19 @@ QUIETEST_SPEECH = 0.12
 # The speech level is at most this many times the loudest power within a few cells. So a quiet speaker
 # is still found voiced beside a loud one, or after a bang.
 HEADROOM, CLOSE_REACH = 20.0, 7
+NEARBY_REACH = 30  # cells on either side from which the speaker's mean pitch is taken
 LEAST_KEPT = 0.3  # of a bin's magnitude, when the noise is subtracted
 
 
 @cache
 def band_weights(settings: TubeSettings) -> Floats:
     return mel.filter_bank(frequencies(settings), BANDS, BAND_KNEE_HZ)
+
+
+def speech_power(close: Floats, near: Floats, loud: Floats | float) -> Floats:
+    """From the loudest power within CLOSE_REACH and within the speech level's, and the recording's."""
+    power: Floats = np.minimum(np.maximum(near, QUIETEST_SPEECH * loud), HEADROOM * close + 1e-9)
+    return power
 
 
 class Observation(ABC):
@@ -45,7 +52,7 @@ class Observation(ABC):
         piece: frames.Piece,
         settings: TubeSettings,
         background: Background | None,
-        levels: tuple[float, float],
+        levels: tuple[Floats | float, Floats | float],
         stride: int,
     ) -> None:
         self.piece, self.settings, self.background = piece, settings, background
@@ -93,7 +100,13 @@ class WhitenedObservation(Observation):
         powers = cell_means(self.power, self.cell_rows)
         close = speech_level.local(CLOSE_REACH)(powers)
         near = speech_level.local(speech_level.REACH - CLOSE_REACH)(close)
-        return np.minimum(np.maximum(near, QUIETEST_SPEECH * self.loud), HEADROOM * close + 1e-9)
+        return speech_power(close, near, self.loud)
+
+    def nearby_sums(self, first: Floats, second: Floats) -> tuple[Floats, ...]:
+        """For each row, the sums of two values over the rows of the seconds around it."""
+        window = np.ones(2 * NEARBY_REACH + 1)
+        sums = (np.correlate(np.bincount(self.cell, each), window, "full") for each in (first, second))
+        return tuple(each[NEARBY_REACH:].take(self.cell) for each in sums)
 
     @cached_property
     def noise_power(self) -> Floats:
@@ -103,7 +116,9 @@ class WhitenedObservation(Observation):
     def spectra(self) -> Floats:
         """The roots of the magnitudes over their own envelope, once the noise is subtracted."""
         envelope = self.magnitudes @ smoother(self.settings)
-        envelope += np.sqrt(self.power * WHITENING_FLOOR**2 + noise.NOTHING**2 / 1e4)[:, None]
+        least = np.sqrt(self.power * WHITENING_FLOOR**2 + noise.NOTHING**2 / 1e4)
+        least[self.power < noise.NOTHING**2] = np.inf  # The spectrum of digital silence is only rounding.
+        envelope += least[:, None]
         # A steady sound with nothing louder near it is a held vowel, not a background.
         weight = bounded(np.sqrt(self.speech_power / (self.noise_power + 1e-12)) / 3 - 0.5, 0, 1)
         whitened: Floats = self.magnitudes - (self.noise_floor * weight[:, None]).take(self.cell, axis=0)

@@ -27,13 +27,21 @@ class Background:
 
 
 @dataclass(frozen=True)
+class NoiseFloor:
+    """A known noise as the enhancer measures it: magnitudes relative to full scale."""
+
+    bins: Floats
+    channels: Floats
+
+
+@dataclass(frozen=True)
 class Recording:
     stream: Stream
     f0: Floats | None = None  # for each frame
     voiced: Mask | None = None  # for each frame
     speaker_range: tuple[float, float] | None = None  # the usual pitch in Hz
     background: Background | None = None  # relative to full scale
-    noise_floor: Floats | None = None  # the same noise, as the enhancer measures it
+    noise_floor: NoiseFloor | None = None  # of the same noise
     labels: Segments | None = None  # its phones, as they are spelled
     clusters: Indices | None = None  # for each frame, as the labels demand; -1 for none
     clean: Stream | None = None  # the same recording without its background

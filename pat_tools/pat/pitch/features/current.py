@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices, bounded
+from pat_tools.dsp.arrays import Floats, Indices, bounded, extend
 from pat_tools.dsp.learning.feature_table import FeatureTable
 from pat_tools.dsp.signal import frames
 from pat_tools.pat.pitch.candidates import SURROUNDINGS, Candidates, CandidateScorer
@@ -62,7 +62,8 @@ PATH_FEATURES = FeatureTable(
     pitch_step_sizes=2,
 )
 _BANDS, _DISTANCES = np.array(list(CUES.values())).T
-_CUE_REACH = int(_DISTANCES.max())
+CUE_REACH = int(_DISTANCES.max())
+TWO_AHEAD = list(CUES.values()).index((0, 2))
 _CUE = dict(zip(CUES.values(), np.eye(len(CUES), dtype=np.float32), strict=True))
 _CONTRASTS = np.array(
     [_CUE[0, 0] - _CUE[1, 0], _CUE[0, 0] - _CUE[2, 0], 2 * _CUE[0, 0] - _CUE[0, -1] - _CUE[0, 1]]
@@ -109,13 +110,32 @@ def of_candidates(_scorer: CandidateScorer, observation: WhitenedObservation, fo
 
 
 def of_path(observation: WhitenedObservation, positions: Floats, features: Floats) -> tuple[Floats, Floats]:
-    named, settings, count = PATH_FEATURES.views(features), observation.settings, len(positions)
+    settings = observation.settings
     found = cycles.measure(observation.piece, settings.rate, settings.hertz(positions))
     semitones = positions * settings.midi_step
-    pitches = np.empty((len(found.offsets), count + 2 * _CUE_REACH), np.float32)
-    np.add(found.offsets, semitones, out=pitches[:, _CUE_REACH:-_CUE_REACH])
-    pitches[:, :_CUE_REACH], pitches[:, -_CUE_REACH:] = semitones[0], semitones[-1]
-    cues = frames.excerpts(pitches, count)[_BANDS, _DISTANCES + _CUE_REACH] - semitones
+    pitches = np.empty((len(found.offsets), len(positions) + 2 * CUE_REACH), np.float32)
+    np.add(found.offsets, semitones, out=pitches[:, CUE_REACH:-CUE_REACH])
+    pitches[:, :CUE_REACH], pitches[:, -CUE_REACH:] = semitones[0], semitones[-1]
+    return positions, fill_path(
+        observation, found, pitches, semitones, extend(semitones[::STRIDE], 1), features
+    )
+
+
+def fill_path(
+    observation: WhitenedObservation,
+    found: cycles.Cycles,
+    pitches: Floats,
+    semitones: Floats,
+    row_semitones: Floats,
+    features: Floats,
+) -> Floats:
+    """Fill in the path's own features, and return the cues.
+
+    The path has `semitones` in each frame, and `row_semitones` in each row and two more. The cycles' `pitches`
+    in each band reach CUE_REACH frames past it on each side.
+    """
+    named, settings, count = PATH_FEATURES.views(features), observation.settings, len(semitones)
+    cues = frames.excerpts(pitches, count)[_BANDS, _DISTANCES + CUE_REACH] - semitones
     cues = bounded(cues, -FURTHEST_CUE, FURTHEST_CUE)
 
     powers, disagreements = found.powers.reshape(-1, count), np.abs(_CONTRASTS @ cues) + 0.05
@@ -132,8 +152,8 @@ def of_path(observation: WhitenedObservation, positions: Floats, features: Float
     levels += 2e-8
     logarithms = features[PATH_FEATURES.span("band_levels", "cycle_pitch_disagreement")]
     np.log(logarithms, out=logarithms)
-    fill_steps(semitones[::STRIDE], named)
-    return positions, cues
+    fill_steps(row_semitones, named)
+    return cues
 
 
 FEATURES = FeatureSet(CANDIDATE_FEATURES, PATH_FEATURES, tuple(CUES), of_candidates, of_path)

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, bounded, extend
+from pat_tools.dsp.arrays import Floats, bounded
 from pat_tools.dsp.learning.feature_table import FeatureTable
 from pat_tools.dsp.levels import noise
 from pat_tools.dsp.levels.cells import CELL
 from pat_tools.pat.pitch.candidates import Candidates, CandidateScorer
-from pat_tools.pat.tube.observation import WhitenedObservation
+from pat_tools.pat.tube.observation import NEARBY_REACH, WhitenedObservation
 
 # The tube's window is so long that scoring it in every second frame loses little.
 STRIDE = 2
-MEAN_PITCH_REACH = 30  # cells on either side from which the speaker's mean pitch is taken
 # How many frames away a row's features can come from.
-REACH = (MEAN_PITCH_REACH + 2 * noise.FLOOR_REACH + 2) * CELL
+REACH = (NEARBY_REACH + 2 * noise.FLOOR_REACH + 2) * CELL
 # Every table of path features begins with these, and goes on with the chosen candidate's own features.
 RANKING = {"candidate_odds": 1, "candidate_log_probability": 1, "total_odds": 1}
 
@@ -42,18 +41,13 @@ class FeatureSet:
 
 def mean_pitch(observation: WhitenedObservation, semitones: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """For each row, the weighted mean pitch around it, and how much speech that rests on, from 0 to 1."""
-    window = np.ones(2 * MEAN_PITCH_REACH + 1)
-    total, mass = (
-        np.correlate(np.bincount(observation.cell, each), window, "full")[MEAN_PITCH_REACH:-MEAN_PITCH_REACH]
-        for each in (semitones * weights, weights)
-    )
-    return (total / (mass + 1e-6)).take(observation.cell), (mass / (mass + 1)).take(observation.cell)
+    total, mass = observation.nearby_sums(semitones * weights, weights)
+    return total / (mass + 1e-6), mass / (mass + 1)
 
 
-def fill_steps(semitones: Floats, named: dict[str, Floats]) -> None:
-    """The path's steps from the row before and to the row after."""
-    padded, steps = extend(semitones, 1), named["pitch_steps"]
-    rises = padded[1:] - padded[:-1]
+def fill_steps(padded: Floats, named: dict[str, Floats]) -> None:
+    """The path's two steps at each row, from its semitones in these rows and two more."""
+    rises, steps = padded[1:] - padded[:-1], named["pitch_steps"]
     steps[0], steps[1] = rises[:-1], rises[1:]
     np.minimum(np.abs(steps), 6, out=named["pitch_step_sizes"])
     steps[:] = bounded(steps, -3, 3)

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, bounded, vertex
+from pat_tools.dsp.arrays import Floats, bounded, extend, vertex
 from pat_tools.dsp.learning.feature_table import FeatureTable
 from pat_tools.dsp.signal import frames, mel
 from pat_tools.pat.pitch.candidates import SURROUNDINGS, Candidates, CandidateScorer
@@ -122,7 +122,7 @@ def of_path(observation: WhitenedObservation, positions: Floats, features: Float
     np.log(levels, out=levels)
     named["band_noise_ratios"] -= named["band_levels"]
 
-    fill_steps(positions[::2] * settings.midi_step, named)
+    fill_steps(extend(positions[::2] * settings.midi_step, 1), named)
     f0 = settings.hertz(positions)
     nccf, offset = _nccf_peaks(piece, settings, f0)
     named["nccf"][:], named["nccf_pitch_offset"][:] = paired(nccf), paired(offset)

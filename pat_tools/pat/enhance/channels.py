@@ -1,0 +1,61 @@
+"""The enhancer's frequency axis: channels that resolve the low harmonics, and widen above them."""
+
+from functools import cache
+
+import numpy as np
+
+from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.signal import frames, mel
+from pat_tools.dsp.signal.stft import Transform
+
+# At every rate the window lasts 40 ms, so a bin's number stands for one frequency.
+OVERLAP, BIN_HZ = 4, 25
+# Each channel's first bin: singly to 1.6 kHz, in pairs to 3.2 kHz, then ever wider to 8 and to 24 kHz.
+EDGES = np.r_[0:64, 64:128:2, np.geomspace(128, 321, 25)[:-1], np.geomspace(321, 961, 9)].round().astype(int)
+CHANNELS = len(EDGES) - 1
+HERTZ = BIN_HZ * (EDGES[:-1] + EDGES[1:] - 1) / 2
+HARMONIC, SPEECH = slice(96), slice(4, 120)  # where harmonics are resolved, and where the level is measured
+BANDS, KNEE_HZ = 36, 500.0
+
+
+def transform(rate: int) -> Transform:
+    return Transform(rate, frames.HOP, OVERLAP)
+
+
+@cache
+def pooling(bins: int) -> Floats:
+    """The mean of each channel's bins, of shape (bins, CHANNELS). A channel past the last bin is empty."""
+    members = (np.arange(bins)[:, None] >= EDGES[:-1]) & (np.arange(bins)[:, None] < EDGES[1:])
+    return np.asarray(members / np.maximum(members.sum(axis=0), 1), np.float32)
+
+
+def interpolation(known: Floats, wanted: Floats) -> Floats:
+    """The matrix that reads values at the `known` frequencies at the `wanted` ones."""
+    return np.array([np.interp(wanted, known, one) for one in np.eye(len(known))], np.float32)
+
+
+def present(bins: int) -> int:
+    """How many channels are not empty in spectra of so many bins."""
+    return int(np.searchsorted(EDGES[:-1], bins))
+
+
+@cache
+def spreading(bins: int) -> Floats:
+    """From channels to bins, of shape (CHANNELS, bins). Empty channels take no part."""
+    count = present(bins)
+    return np.pad(interpolation(HERTZ[:count], BIN_HZ * np.arange(bins)), ((0, CHANNELS - count), (0, 0)))
+
+
+def powers(spectra: Floats) -> Floats:
+    """The mean power in each channel."""
+    pooled: Floats = (np.square(spectra.real) + np.square(spectra.imag)) @ pooling(spectra.shape[1])
+    return pooled
+
+
+@cache
+def bands() -> Floats:
+    """The means of mel-like bands, of shape (CHANNELS, BANDS). The last few lie above 8 kHz."""
+    weights = np.zeros((CHANNELS, BANDS), np.float32)
+    weights[: SPEECH.stop, :-4] = mel.filter_bank(HERTZ[: SPEECH.stop], BANDS - 4, KNEE_HZ)
+    weights[SPEECH.stop :, -4:] = np.eye(4).repeat(2, axis=0)
+    return np.asarray(weights / weights.sum(axis=0))

@@ -54,11 +54,10 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def collected_notices() -> Iterator[list[str]]:
+def collected_notices(messages: list[str]) -> Iterator[None]:
     """Hold notices back in a list, as a worker must for its parent."""
-    messages: list[str] = []
     with _collector.set(messages):
-        yield messages
+        yield
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

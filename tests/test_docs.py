@@ -18,8 +18,8 @@ from scripts.make_reference import reference
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# These need a clone, a job queue or a cluster. `make demo`, the recipe and Dask have tests of their own.
-ELSEWHERE = re.compile(r"\b(make|pip|uv|sbatch|parallel|dask|dask_jobqueue)\b|--scheduler")
+# These need a clone, a job queue, a cluster or a microphone, and have tests of their own.
+ELSEWHERE = re.compile(r"\b(make|pip|uv|sbatch|parallel|dask|dask_jobqueue|arecord)\b|--scheduler")
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 

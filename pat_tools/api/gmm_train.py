@@ -184,7 +184,8 @@ def _groups(method: _Training, sources: Sequence[Source]) -> list[Group]:
 def _of_group(method: _Training, group: Source, _draw: bool) -> Outcome[Speaker]:
     assert isinstance(group, Group)
     begun = TrainingRun(group.members, notices=Notices([NARROW]))
-    with collected_notices() as notices:
+    notices: list[str] = []
+    with collected_notices(notices):
         model = method.train(begun)
     return Outcome(model, None, [*notices, *begun.notices.lines])
 

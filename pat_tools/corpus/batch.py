@@ -58,7 +58,7 @@ def run[Result](
                 for each in tasks
             ]
         # The rest of the job may be large, and would be sent to every worker.
-        lean = BatchJob(job.analyse, output_format)
+        lean = BatchJob(job.analyse, output_format, cost=job.cost)
         for name, own_notices, chunks in pool.map(lean.perform, tasks, "files"):
             notices.add(name, own_notices)
             if not folder:

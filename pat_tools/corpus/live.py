@@ -35,7 +35,7 @@ class LiveInput(NamedTuple):
 
 @dataclass(frozen=True)
 class LiveOutput:
-    """From blocks of samples to bytes. Given the bytes that followed the `header`, `final_header` corrects it."""
+    """From samples to bytes. `final_header` corrects the `header`, given how many bytes followed it."""
 
     header: bytes
     push: Callable[[Floats], bytes]
@@ -58,7 +58,7 @@ def run(
     inputs: Inputs,
     to: Destination,
 ) -> None:
-    """Write a `kind` of output in place. A signal ends the input, and takes effect once the rest is written."""
+    """Write a `kind` of output in place. A signal ends the input, and acts once the rest is written."""
     path, output = _only_input(inputs, to), to.output or STANDARD
     guards.refuse_overwriting([output], [path, *also_reads])
     guards.refuse_other_kind(output, kind)

@@ -20,6 +20,7 @@ from pat_tools.formats.files import sampled_checksum, stamp
 
 type Name = str | os.PathLike[str]
 MEDIA = kinds.AUDIO_ENDINGS | kinds.HEADERLESS_ENDINGS  # what the commands in a wav.scp convert
+LOADED_ENDINGS, LOADED_BYTES = (".wav", ".flac"), 2**19
 OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as in Kaldi
 SAME_LENGTH, ROUNDED_LENGTH, DECODERS_DIFFER = 0.001, 0.011, 0.3  # seconds
 
@@ -45,6 +46,7 @@ class Source:
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
     speaker_summary: Any = None  # what a first pass found, such as its speaker's pitch
+    stream: Stream | None = None  # of a source that is `loaded`
 
     def __str__(self) -> str:
         return self.name
@@ -117,8 +119,24 @@ class Source:
             return None
         return self.name, content, self.channel, self.window, self.parts, self.speaker, self.raw
 
+    def loaded(self) -> Source | None:
+        """This source with its audio in memory, if it is a small file that is quick to read."""
+        with suppress(OSError):
+            is_whole_file = type(self) is Source and self.is_file and not self.window
+            if (
+                not is_whole_file
+                or kinds.ending(self.target) not in LOADED_ENDINGS
+                or os.path.getsize(self.target) > LOADED_BYTES
+            ):
+                return None
+        with self.open() as stream:
+            return replace(self, stream=stream) if stream.is_in_memory else None
+
     @contextmanager
     def open(self) -> Iterator[Stream]:
+        if self.stream:
+            yield self.stream
+            return
         with ExitStack() as stack:
             if self.samples and not self.fault:
                 stream = from_array(*self.samples, self.channel, self.window)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
@@ -9,9 +10,13 @@ from pat_tools.corpus.outputs import single_file
 from pat_tools.corpus.outputs.folder import Output
 from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.parallel.cost import HIGH
+from pat_tools.corpus.parallel.workers import Later
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import UsageError, naming
 from pat_tools.formats import pictures
+
+# A recording's name, any notices, and its result unless that was written to a file of its own.
+type Done = tuple[str, Sequence[str], Iterable[bytes]]
 
 
 class Outcome[Result](NamedTuple):
@@ -53,15 +58,31 @@ class BatchJob[Result]:
     routine_notices: Sequence[str] = ()
     cost: float = HIGH  # see `parallel.cost`
 
-    def perform(self, task: Task) -> tuple[str, Sequence[str], Iterable[bytes]]:
-        """Return the name, any notices, and the result unless it was written to a file of its own."""
-        source, output_format = task.source, self.output_format
+    def perform(self, task: Task) -> Done | Later[Done]:
+        """A short recording is read, analysed, encoded and written in separate steps, with its neighbours."""
         current = [each.is_current() for each in task.outputs]
         if task.may_be_skipped and all(current):
-            return source.name, (), ()
+            return task.source.name, (), ()
+        with naming(task.source.name):
+            loaded = task.source.loaded() if self.cost < HIGH and task.picture is None else None
+        if loaded:
+            return Later(lambda: Later(partial(self._encode_later, task, self._outcome(task, loaded))))
+        outcome = self._outcome(task, task.source)
+        return self._deliver(task, outcome, self._chunks(task, outcome))
+
+    def _outcome(self, task: Task, source: Source) -> Outcome[Result]:
         with naming(source.name):
-            result, picture, notices = self.analyse(source, task.picture is not None)
-            chunks = output_format.chunks(source, result)
+            return self.analyse(source, task.picture is not None)
+
+    def _chunks(self, task: Task, outcome: Outcome[Result]) -> Iterable[bytes]:
+        with naming(task.source.name):
+            return self.output_format.chunks(task.source, outcome.result)
+
+    def _encode_later(self, task: Task, outcome: Outcome[Result]) -> Later[Done]:
+        return Later(partial(self._deliver, task, outcome, list(self._chunks(task, outcome))))
+
+    def _deliver(self, task: Task, outcome: Outcome[Result], chunks: Iterable[bytes]) -> Done:
+        source, output_format, (_, picture, notices) = task.source, self.output_format, outcome
         if task.picture is not None:
             if not picture:
                 raise UsageError("this command draws no picture")

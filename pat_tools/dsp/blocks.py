@@ -60,7 +60,7 @@ class BlockFilter:
 
 
 class History:
-    """Puts the `count` rows that came before each block in front of it. The first row stands for earlier ones."""
+    """Puts the last `count` rows in front of each block. The stream's first row stands for earlier ones."""
 
     def __init__(self, count: int) -> None:
         self._count = count

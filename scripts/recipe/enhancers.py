@@ -15,7 +15,7 @@ from pat_tools.pat.tube.recording import Recording
 from scripts.recipe import forks
 from scripts.recipe.pairs import Pairs
 
-EXAMPLES, EPOCHS = 16_000, 6
+EXAMPLES, EPOCHS = 16_000, 5
 FILES = "enhancer.rows", "live-enhancer.rows"
 
 

@@ -67,7 +67,7 @@ class Library:
 def _loaded(paths: Sequence[Path], rate: int) -> list[Signal]:
     def load(number: int) -> Signal:
         samples = np.append(packages.sound(paths[number], rate), 0)  # A few files are empty.
-        return ((samples - samples.mean()) / rms(samples)).astype(np.float32)
+        return np.asarray((samples - samples.mean()) / rms(samples), np.float32)
 
     return list(forks.each(load, len(paths)))
 
@@ -99,7 +99,7 @@ def _packaged_voices(package: str, rate: int) -> list[list[Signal]]:
 
 
 def libraries(speech: Sequence[Path], noises: Sequence[Path]) -> tuple[Library, Library]:
-    """All the recordings at 16 kHz, and those that have more at 48 kHz. Each folder of `speech` is a voice."""
+    """All the recordings at 16 kHz, and the full-band ones at 48 kHz. Each folder of `speech` is a voice."""
 
     def lowered(clips: Sequence[Signal]) -> list[Signal]:
         return [soxr.resample(clip, FULL_RATE, RATE) for clip in clips]

@@ -42,7 +42,7 @@ def _events(library: Library, length: int, rng: Generator) -> Signal:
     chosen = rng.integers(len(clips), size=rng.choice([1, 2, 8]))
     wanted = length * log_uniform(rng, 0.3, 3)
     for _ in range(24):
-        clip = clips[rng.choice(chosen)]
+        clip = clips[int(rng.choice(chosen))]
         clip = soxr.resample(
             clip[rng.integers(max(len(clip) - length, 1)) :][:length], rng.lognormal(0, 0.25), 1, "LQ"
         )

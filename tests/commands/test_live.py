@@ -49,7 +49,8 @@ def read_until(process, is_enough):
     found = b""
     while not is_enough(found):
         assert select.select([process.stdout], [], [], 60)[0], "the output was held back"
-        assert (more := os.read(process.stdout.fileno(), 2**16)), process.stderr.read()
+        more = os.read(process.stdout.fileno(), 2**16)
+        assert more, process.stderr.read()
         found += more
     return found
 

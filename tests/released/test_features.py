@@ -13,9 +13,12 @@ import pytest
 import pat_tools
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.formats import store
-from pat_tools.pat.enhance import features
-from pat_tools.pat.pitch import tracker
+from pat_tools.pat.enhance import enhancer, features, live
+from pat_tools.pat.enhance.features import CUES, FEATURES, Features
+from pat_tools.pat.pitch.features.feature_set import STRIDE
 from pat_tools.pat.pitch.features.format1 import CANDIDATE_FEATURES
+from pat_tools.pat.pitch.live import LivePathFinder
+from pat_tools.pat.pitch.path import PathFinder
 from pat_tools.pat.tube.observation import observe_whitened
 from pat_tools.pat.tube.recording import Recording
 
@@ -30,18 +33,31 @@ def moments(speech):
         speech + np.random.RandomState(0).normal(0, 0.003, len(speech)),
     )
     settings, recording = model.settings, Recording(from_array(noisy, 16000))
-    (observation,) = observe_whitened(settings, recording, stride=tracker.STRIDE)
-    groups = {}
-    for name, own in ("frames", model), ("format2.frames", pat_tools.load_model(HERE / "format2/pat.h5")):
-        feature_set = own.networks.feature_set
-        path = tracker.choose_path(own.tracker.scorer, feature_set, own.networks.candidates, observation)
+    (observation,) = observe_whitened(settings, recording, stride=STRIDE)
+    second, groups = pat_tools.load_model(HERE / "format2/pat.h5"), {}
+    for name, own, networks, kind in [
+        ("frames", model, model.networks, PathFinder),
+        ("format2.frames", second, second.networks, PathFinder),
+        ("format2.live_frames", second, second.live_networks, LivePathFinder),
+    ]:
+        finder, feature_set = kind(own.tracker.scorer, networks.feature_set), networks.feature_set
+        path = finder.path(
+            networks.candidates, observation if kind is PathFinder else next(finder.observe(recording))
+        )
         groups[name] = feature_set.path.views(path.features.T)
         groups[f"{name}.cues"] = dict(zip(feature_set.cues, path.cues, strict=True))
-    ((_, _, measured),) = features.observe(recording.stream, model.tracker.decode(recording, (60, 500)), None)
+    decoded = model.tracker.decode(recording, (60, 500))
+    ((_, _, measured),) = features.observe(recording.stream, decoded, None)
     groups |= {
         "enhancer": features.ENHANCER_FEATURES.views(measured.inputs.T),
         "enhancer.cues": dict(zip(features.CUE_NAMES, measured.cues, strict=True)),
     }
+    for name, is_live, ((_, _, measured, _),) in [
+        ("format2.enhancer", False, enhancer.observe(recording.stream, decoded, None)),
+        ("format2.live_enhancer", True, live.observe(recording.stream)),
+    ]:
+        inputs, cues = Features(live=is_live)(measured)
+        groups[name], groups[f"{name}.cues"] = FEATURES.views(inputs.T), dict(zip(CUES, cues, strict=False))
     return {
         f"{group}.{name}": [float(np.mean(values)), float(np.mean(values**2))]
         for group, own in groups.items()

@@ -36,6 +36,11 @@ def results(path, audio):
         samples, rate = soundfile.read(audio)
         noisy = samples + np.random.RandomState(0).normal(0, 0.02, len(samples))  # NumPy keeps this sequence.
         found["enhanced"] = decibels(pat_tools.synthesize(noisy, rate, model=path, mode="enhance"))
+    if "live_enhancer.centre" in store.read(path).parts.arrays:
+        found["live_voicing"] = pat_tools.LiveTracker(rate, path).push(noisy).voicing
+        found["live_enhanced"] = decibels(
+            pat_tools.Audio(pat_tools.LiveEnhancer(rate, path).push(noisy), rate)
+        )
     return found
 
 
@@ -49,7 +54,9 @@ def test_it_opens_whole_and_gives_the_same(path, example, tmp_path):
     assert all(np.array_equal(array, again.arrays[name]) for name, array in stored.arrays.items())
     found = results(path, example)
     for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
-        assert np.abs(np.subtract(found[name], expected)).mean() < TOLERANCES[name], name
+        assert np.abs(np.subtract(found[name], expected)).mean() < TOLERANCES[name.removeprefix("live_")], (
+            name
+        )
 
 
 def test_this_format_has_a_model_of_every_kind():

@@ -15,7 +15,7 @@ class LiveStream[Result](ABC):
         block_length(self.rate, 1)  # This refuses a wild rate.
 
     def push(self, samples: Any) -> Result:
-        """Take any number of samples, of shape (samples,) or (samples, channels). Return what is now final."""
+        """Take samples of shape (samples,) or (samples, channels). Return what is now final."""
         self._refuse_if_finished()
         return self._push(as_samples(samples))
 

@@ -34,8 +34,8 @@ class Inputs:
 
     `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
     with `allow_commands`. `segments` is Kaldi's file, a TextGrid or a folder of them, with a `segment_tier`.
-    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top". `raw` is the rate of inputs that are
-    headerless 16-bit little-endian mono.
+    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top". `raw` is the rate of inputs that
+    are headerless 16-bit little-endian mono.
     """
 
     paths: Sequence[Input] = ()

@@ -7,18 +7,31 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, Protocol, runtime_checkable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from pat_tools.errors import InputError, InputsFailed, collected_notices, notify
 
 BATCH_SECONDS, LARGEST_BATCH = 0.25, 64
+LARGEST_GROUP = 32  # of items that take their steps together
 type Attempt[Result] = tuple[Result | InputError, Sequence[str]]  # with its notices
 
 
 @runtime_checkable
 class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int) -> None: ...
+
+
+class Later[Result](NamedTuple):
+    """What a function returns in place of its result, so that several items take each step together.
+
+    Code that runs many times in a row stays in the processor's caches. On sentences that saves a sixth.
+    """
+
+    rest: Callable[[], Result | Later[Result]]
+
+
+type Work[Item, Result] = Callable[[Item], Result | Later[Result]]
 
 
 class WorkerDied(Exception):
@@ -43,17 +56,33 @@ _unpickled = lru_cache(maxsize=1)(pickle.loads)
 def perform(payload: bytes, items: Sequence[Any]) -> tuple[list[Any], float]:
     """In a worker: the results, and the seconds taken. The function is kept, for the tables it builds."""
     function, started = _unpickled(payload), time.perf_counter()
-    return [_attempt(function, item) for item in items], time.perf_counter() - started
+    return list(_attempts(function, items)), time.perf_counter() - started
 
 
-def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Attempt[Result]:
-    with collected_notices() as notices:
+def _attempts[Item, Result](function: Work[Item, Result], items: Sequence[Item]) -> Iterator[Attempt[Result]]:
+    group: list[tuple[Item, Any, list[str]]] = []
+    for number, item in enumerate(items, 1):
+        notices: list[str] = []
+        group.append((item, result := _attempt(partial(function, item), item, notices), notices))
+        if isinstance(result, Later) and len(group) < LARGEST_GROUP and number < len(items):
+            continue
+        while any(isinstance(result, Later) for _, result, _ in group):
+            group = [
+                (own, _attempt(result.rest, own, said) if isinstance(result, Later) else result, said)
+                for own, result, said in group
+            ]
+        yield from ((result, said) for _, result, said in group)
+        group = []
+
+
+def _attempt[Result](step: Callable[[], Result], item: object, notices: list[str]) -> Result | InputError:
+    with collected_notices(notices):
         try:
-            return function(item), notices
+            return step()
         except InputError as error:
-            return error, notices
+            return error
         except MemoryError:
-            return InputError(f"{item}: there is not enough memory for it"), notices
+            return InputError(f"{item}: there is not enough memory for it")
 
 
 @dataclass(frozen=True)
@@ -63,7 +92,7 @@ class Workers:
     said: set[str] = field(default_factory=set)  # A recording may be opened many times, and gets one notice.
 
     def map[Item, Result](
-        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
+        self, function: Work[Item, Result], items: Sequence[Item], stage: str
     ) -> Iterator[Result]:
         """Yield the results in order. If items failed, raise `InputsFailed` once the rest are done."""
         failures = []
@@ -76,12 +105,10 @@ class Workers:
             raise InputsFailed(failures)
 
     def attempt[Item, Result](
-        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
+        self, function: Work[Item, Result], items: Sequence[Item], stage: str
     ) -> Iterator[Result | InputError]:
         """Yield each item's result or failure. As text, an item is its name."""
-        results = (
-            _pooled(self.pool, function, items) if self.pool else (_attempt(function, item) for item in items)
-        )
+        results = _pooled(self.pool, function, items) if self.pool else _attempts(function, items)
         for done, (result, notices) in enumerate(results, 1):
             for notice in notices:
                 if notice not in self.said:
@@ -93,7 +120,7 @@ class Workers:
 
 
 def _pooled[Item, Result](
-    pool: Pool, function: Callable[[Item], Result], items: Sequence[Item]
+    pool: Pool, function: Work[Item, Result], items: Sequence[Item]
 ) -> Iterator[Attempt[Result]]:
     shared, start, size = pool.share(pickle.dumps(function)), 0, 1
     pending: deque[tuple[Sequence[Item], Callable[[], tuple[list[Any], float]]]] = deque()

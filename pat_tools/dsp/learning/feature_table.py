@@ -23,7 +23,7 @@ class FeatureTable:
         return self._places[name]
 
     def span(self, first: str, last: str) -> slice:
-        return slice(self[first].start, self[last].stop)
+        return slice(self._places[first].start, self._places[last].stop)
 
     def views(self, array: Floats) -> dict[str, Floats]:
         """Each feature's part of an array whose first axis has the table's width."""

@@ -136,12 +136,10 @@ class Network:
 
         The `hidden` layers' weights have that optimizer, and all else has Adam.
         """
-        weights, biases = (
-            [each.astype(np.float32) for each in self.weights],
-            [each.copy() for each in self.biases],
-        )
+        weights = [each.astype(np.float32) for each in self.weights]
+        biases = [each.copy() for each in self.biases]
         network = replace(self, weights=weights, biases=biases)
-        optimizers: list[Adam | Muon] = [*map(hidden, weights[:-1]), *map(Adam, weights[-1:] + biases)]
+        optimizers = [hidden(each) for each in weights[:-1]] + [Adam(each) for each in weights[-1:] + biases]
         for step in range(1, steps + 1):
             stride = rate * min(step / WARM_UP_STEPS, 1) * (1 - step / steps)
             gradients = network.gradients(batch())

@@ -27,7 +27,7 @@ class Hops:
         self._held = self._offsets = self._products = self._signs = np.empty(0)
 
     def push(self, samples: Floats) -> list[Floats]:
-        """From samples of shape (samples,) or (samples, channels). Integers are at their type's full scale."""
+        """The shape is (samples,) or (samples, channels). Integers are at their type's full scale."""
         block = samples[:, None] if samples.ndim == 1 else samples
         if block.ndim != 2 or not 1 <= block.shape[1] <= 1024:
             raise InputError(

@@ -48,6 +48,7 @@ class Stream:
     blocks: Blocks
     precise: bool = False  # it came with more than 16 bits a sample
     place: Place | None = None
+    is_in_memory: bool = False  # so it can be read after its file is closed
 
     @property
     def start(self) -> float:
@@ -108,7 +109,7 @@ def survey(read: Blocks, rate: int) -> Stream:
     full_scale = 2**15 if first.dtype == np.int16 else 1
     if length == len(first):  # short enough to keep
         whole = mix(first)
-        return Stream(rate, length, level / full_scale, lambda: iter([whole]))
+        return Stream(rate, length, level / full_scale, lambda: iter([whole]), is_in_memory=True)
     return Stream(rate, length, level / full_scale, lambda: map(mix, read()))
 
 

@@ -32,9 +32,7 @@ class PipedAudio:
             self.rate, self.channels, self._subtype = self._header()
             reading.check_rate(self.rate, raw)
         else:
-            raise InputError(
-                "--live reads WAV from a pipe, or headerless PCM with --raw RATE; sox or ffmpeg can convert it"
-            )
+            raise InputError("from a pipe, --live reads WAV, or headerless PCM with --raw RATE")
         self.precise = sndfile.WIDTHS[self._subtype] > 2
         self.shortfall: InputError | None = None  # if it ended before the length that its header states
 

@@ -23,7 +23,7 @@ RUN, SEGMENT = 128, 64  # Frames are drawn in runs, and scored in segments.
 FRESH_RUNS, CONTINUING_RUNS = 16, 4  # in each step
 FRESH_RATE = 1.5e-3
 FRAME_COST = 4  # a frame takes about this many times the room that it does for the tracker
-# An example's row is bytes, in steps of 1/8: the measurements, the clean level, and the cosine of the phase error.
+# A row has the measurements, the clean level and the cosine of the phase error, as bytes in steps of 1/8.
 STEPS, COSINE_SCALE, ROW_BYTES = 8, 15, MEASUREMENTS.width + 2 * CHANNELS
 PHASE_WEIGHT = 0.3  # the share of the loss that is taken on complex spectra
 # Wide channels count for more, though not in proportion, and those above 8 kHz for less.

@@ -65,7 +65,7 @@ class PathFinder:
         allowed: range | None = None,
         prior: Floats | None = None,
     ) -> Path:
-        """The pitch that each frame has if it is voiced. The `prior` has a log weight for each on the grid."""
+        """The pitch that each frame has if it is voiced. The `prior` has log weights on the grid."""
         (found, inputs), feature_set = self.candidates(observation, allowed), self.feature_set
         inputs = inputs.reshape(feature_set.candidates.width, -1)
         odds = ranker(feature_set.candidates.select(inputs.T, ranker.inputs)).reshape(found.pitches.shape)

@@ -131,8 +131,8 @@ def fill_path(
 ) -> Floats:
     """Fill in the path's own features, and return the cues.
 
-    The path has `semitones` in each frame, and `row_semitones` in each row and two more. The cycles' `pitches`
-    in each band reach CUE_REACH frames past it on each side.
+    The path has `semitones` in each frame, and `row_semitones` in each row and two more. The cycles'
+    `pitches` in each band reach CUE_REACH frames past it on each side.
     """
     named, settings, count = PATH_FEATURES.views(features), observation.settings, len(semitones)
     cues = frames.excerpts(pitches, count)[_BANDS, _DISTANCES + CUE_REACH] - semitones

@@ -9,10 +9,9 @@ from pat_tools.corpus import live
 from pat_tools.corpus.inputs.recordings import AudioInput, Inputs
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.source import Name
-from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import LOWEST_RATE
-from pat_tools.dsp.tracks.contour import HopConverter, PitchTrack
+from pat_tools.dsp.tracks.contour import PitchTrack
 from pat_tools.errors import UsageError
 from pat_tools.formats import kinds
 from pat_tools.formats.tables import tracks
@@ -42,7 +41,6 @@ class LiveTracker(LiveStream[PitchTrack]):
         fmax: float | None = None,
         noise: AudioInput | None = None,
     ) -> None:
-        super().__init__(rate)
         check_hop(hop)
         model = models.load_model(model)
         if not isinstance(model, DefaultModel) or not model.live_networks:
@@ -52,14 +50,8 @@ class LiveTracker(LiveStream[PitchTrack]):
         settings = model.settings
         background = measured_noise(noise, rate, lambda stream: measure_background(stream, settings))
         scorer, limits = CandidateScorer(model.tube, settings), ranges.search_range(settings, fmin, fmax)
-        self._tracking = LiveTracking(scorer, model.live_networks, self.rate, limits, background)
-        self._converted = HopConverter(hop)
-
-    def _push(self, samples: Floats) -> PitchTrack:
-        return self._converted(self._tracking.push(samples))
-
-    def _finish(self) -> PitchTrack:
-        return self._converted(self._tracking.finish(), is_last=True)
+        networks = model.live_networks
+        super().__init__(rate, lambda rate: LiveTracking(scorer, networks, rate, hop, limits, background))
 
 
 def write(

@@ -36,15 +36,8 @@ class LiveEnhancer(LiveStream[Floats]):
     def __init__(
         self, rate: float, model: PatModel | Name | None = None, *, noise: AudioInput | None = None
     ) -> None:
-        super().__init__(rate)
-        network = _network(models.load_model(model))
-        self._enhancing = LiveEnhancing(network, self.rate, measured_noise(noise, rate, measure_floor))
-
-    def _push(self, samples: Floats) -> Floats:
-        return self._enhancing.push(samples)
-
-    def _finish(self) -> Floats:
-        return self._enhancing.finish()
+        network, floor = _network(models.load_model(model)), measured_noise(noise, rate, measure_floor)
+        super().__init__(rate, lambda rate: LiveEnhancing(network, rate, floor))
 
 
 def write(inputs: Inputs, destination: DestinationOptions, *, model: Name | None, noise: Name | None) -> None:

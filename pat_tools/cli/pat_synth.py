@@ -54,7 +54,7 @@ def command(inputs: Any, to: Any, params: str | None, live: bool, **choices: Any
         return pat_synth_live.write(inputs, to, **options.live_choices(choices, "model", "noise"))
     from pat_tools.api.pat_synth import Synthesizer
 
-    if params is not None and (inputs.paths or inputs.files or inputs.channel):
+    if params is not None and (inputs.paths or inputs.files or inputs.channel or inputs.raw):
         raise click.UsageError("--params takes the place of audio; give one or the other")
     if params is None:
         Synthesizer(**choices).write(inputs, **to)

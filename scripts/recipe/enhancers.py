@@ -15,7 +15,7 @@ from pat_tools.pat.tube.recording import Recording
 from scripts.recipe import forks
 from scripts.recipe.pairs import Pairs
 
-EXAMPLES, EPOCHS = 16_000, 5
+EXAMPLES, EPOCHS, LIVE_EPOCHS = 16_000, 5, 3
 FILES = "enhancer.rows", "live-enhancer.rows"
 
 
@@ -39,7 +39,7 @@ def write_examples(model: DefaultModel, pairs: Pairs, work: Path, seed: int) -> 
 
 def network(work: Path, seed: int, *, is_live: bool) -> Network:
     rows = np.asarray(np.memmap(work / FILES[is_live], np.int8, "r")).reshape(-1, training.ROW_BYTES)
-    return training.fit_enhancer(None, rows, EPOCHS, seed, is_live=is_live)
+    return training.fit_enhancer(None, rows, LIVE_EPOCHS if is_live else EPOCHS, seed, is_live=is_live)
 
 
 def with_enhancers(model: DefaultModel, pairs: Pairs, work: Path, seed: int) -> DefaultModel:

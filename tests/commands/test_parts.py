@@ -219,17 +219,21 @@ def test_archives_are_on_kaldis_frames(run, talk):
     assert "also an input" in run("pat-pitch", "--list", "wav.scp", "-o", "wav.ark", status=2).err
 
 
-def test_a_speakers_range_decides_between_two_voices(run):
+def test_a_speakers_range_counts_where_the_octave_is_in_doubt(run):
+    """In one recording the odd harmonics fade in, so that it starts an octave above the others."""
     Path("ben").mkdir()
-    for n in range(1, 30):
-        soundfile.write(f"ben/{n}.wav", synthetic.vowel(100 + n)[0], 16000)
-    own, stray = (synthetic.vowel(f0, 4, glide=2)[0] for f0 in (110, 370))
-    soundfile.write("ben/0.wav", (own + stray * np.geomspace(0.1, 10, len(own))) / 12, 16000)
-
-    def frames_of_ben(*flags):
-        return sum(90 < float(row["f0"]) < 130 for row in run("pat-pitch", "ben", *flags).rows[:450])
-
-    assert frames_of_ben("--speakers", "folders") > frames_of_ben() + 10
+    for n in range(1, 40):
+        soundfile.write(f"ben/{n}.wav", synthetic.vowel(80 + n)[0], 16000)
+    phase, fade = 2 * np.pi * np.cumsum(np.linspace(120, 135, 64000)) / 16000, np.geomspace(0.005, 1, 64000)
+    samples = sum(np.sin(n * phase) / n * fade ** (n % 2) for n in range(1, 20))
+    soundfile.write(
+        "ben/0.wav", np.pad(samples, 4000) / 3 + np.random.default_rng(0).normal(0, 0.003, 72000), 16000
+    )
+    ranged, free = (
+        (run("pat-pitch", "ben", *flags).column("f0") > 220).sum()
+        for flags in (["--speakers", "folders"], [])
+    )
+    assert 100 < ranged < free - 5
 
 
 def test_the_corpus_recipe_has_nothing_to_do_the_second_time(run, example):

@@ -9,7 +9,7 @@ from scipy import signal
 import pat_tools
 from pat_tools.dsp.signal import stft
 from pat_tools.dsp.signal.stream import from_array
-from pat_tools.pat.enhance import features
+from pat_tools.pat.enhance import enhancer
 from pat_tools.pat.tube import reconstruction
 from pat_tools.pat.tube.observation import observe
 from pat_tools.pat.tube.recording import Recording
@@ -169,7 +169,7 @@ def test_pieces_leave_no_seam(speech, options, monkeypatch):
     samples += np.random.default_rng(0).normal(0, 0.003, len(samples))
     whole = synth(samples, 11025, **options)
     monkeypatch.setattr(stft, "CELLS_IN_A_PIECE", 7000)
-    monkeypatch.setattr(features, "PIECE", 200)
+    monkeypatch.setattr(enhancer, "PIECE", 200)
     assert decibels(synth(samples, 11025, **options) - whole, whole) < -50
 
 

@@ -41,7 +41,8 @@ CUES = (
 )
 LIVE_CUES = CUES[:-1]
 # Of the seven cues that are differences of levels.
-_LIMITS = np.array([(-3, 10), (-3, 10), (-3, 10), (-8, 4), (-30, 30), (-5, 5), (-5, 5)], np.float32)
+_LOWEST = np.array([-3, -3, -3, -8, -30, -5, -5], np.float32)[:, None, None]
+_HIGHEST = np.array([10, 10, 10, 4, 30, 5, 5], np.float32)[:, None, None]
 _SCALES = 1 / np.array([3, 3, 3, 3, 2, 2, 2], np.float32)[:, None, None]
 
 
@@ -72,9 +73,9 @@ class Features:
         cues[0], cues[8:, :, HARMONIC.stop :], differences = 1, 0, cues[1:8]
         firsts = level, smoothed, level, level, level, levels[:-2], levels[other]
         seconds = floor, floor, near, lasting, level @ _smoother(3), level, level
-        for cue, first, second, (low, high) in zip(differences, firsts, seconds, _LIMITS, strict=True):
+        for cue, first, second in zip(differences, firsts, seconds, strict=True):
             np.subtract(first, second, out=cue)
-            np.minimum(np.maximum(cue, low, out=cue), high, out=cue)
+        np.minimum(np.maximum(differences, _LOWEST, out=differences), _HIGHEST, out=differences)
         differences *= _SCALES
         combs = measured[:, MEASUREMENTS.span("comb", "tracked_comb")].reshape(count, 2, -1)
         np.divide(combs.swapaxes(0, 1), COMB_SCALE, out=cues[8:, :, HARMONIC])

@@ -13,7 +13,7 @@ from pat_tools.dsp.arrays import Floats, Indices, bounded
 from pat_tools.dsp.blocks import History
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.live import GAIN, Hops, Resampler
-from pat_tools.dsp.tracks.contour import PitchTrack
+from pat_tools.dsp.tracks.contour import HopConverter, PitchTrack
 from pat_tools.pat.pitch import ranges
 from pat_tools.pat.pitch.candidates import CANDIDATES, NEIGHBOURS, CandidateScorer
 from pat_tools.pat.pitch.features import current, cycles
@@ -93,13 +93,14 @@ class LivePathFinder(PathFinder):
 
 
 class LiveTracking:
-    """From blocks of samples at any `rate` to the frames that they make final, HOP apart."""
+    """From blocks of samples at any `rate` to the frames that they make final, `hop` seconds apart."""
 
     def __init__(
         self,
         scorer: CandidateScorer,
         networks: TrackerNetworks,
         rate: int,
+        hop: float,
         limits: Limits,
         background: Background | None,
     ) -> None:
@@ -108,7 +109,7 @@ class LiveTracking:
         self._resampler, self._framer = Resampler(rate, settings.rate), _framer(settings, STRIDE)
         self._past = Past(settings, background and background.scaled(GAIN), STRIDE)
         self._finder, self._network = LivePathFinder(scorer, networks.feature_set), networks.frames.stream()
-        self._prior = ranges.log_prior(settings, limits)
+        self._prior, self._converted = ranges.log_prior(settings, limits), HopConverter(hop)
         self._waiting: list[Floats] = []
         self._count, self._next, self._powers = (
             0,
@@ -123,14 +124,15 @@ class LiveTracking:
             self._count += 1
             if self._count % STRIDE:  # Only every second hop completes a row.
                 pieces += self._pieces()
-        return self._track(pieces, None)
+        return self._converted(self._track(pieces, None))
 
     def finish(self) -> PitchTrack:
         self._waiting += self._hops.finish()
         count = frames.frame_count(self._hops.length / self._rate) if self._hops.length else 0
         pieces = self._pieces() if self._waiting else []
         self._powers = np.concatenate([self._powers, self._meter.finish(), np.zeros(STRIDE, np.float32)])
-        return self._track(pieces + self._framer.finish(_whole_rows(count)) if count else [], count)
+        pieces += self._framer.finish(_whole_rows(count)) if count else []
+        return self._converted(self._track(pieces, count), is_last=True)
 
     def _pieces(self) -> list[frames.Piece]:
         samples, self._waiting = np.concatenate(self._waiting), []

@@ -12,6 +12,7 @@ import click
 import numpy as np
 import soundfile
 
+import pat_tools
 from pat_tools.dsp.tracks import metrics
 from pat_tools.formats.tables import table
 from scripts.signals import Signal, at_snr, load, load_f0, save_f0
@@ -83,6 +84,11 @@ def pat_pitch(speech: Signals, *flags: str, voicing: Signals | None = None) -> t
         {stem: track.numbers(column) for stem, track in tracks.items()} for column in ("f0", "voicing")
     )
     return f0, voicing
+
+
+def live_pitch(samples: Signal) -> Signal:
+    tracker = pat_tools.LiveTracker(RATE)
+    return np.concatenate([tracker.push(samples).f0, tracker.finish().f0])
 
 
 def counts(estimates: Signals, truths: Signals) -> Signal:

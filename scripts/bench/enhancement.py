@@ -9,19 +9,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 from scipy import signal
 
-import pat_tools
 from scripts import packages
 from scripts.bench.common import RATE, Signals, installed, save_all, show, with_noise
 from scripts.bench.costs import ROUNDS, cost
 from scripts.bench.denoisers import PEERS
-from scripts.bench.scoring import System, each, ours, quality
+from scripts.bench.scoring import System, each, live, ours, quality, readers, wideband_quality
 from scripts.signals import Signal, at_snr, load, rms
 
-CHOOSING_NOISES = "city", "coffee-shop", "train"
 RATIOS_DB = 2.5, 7.5, 12.5, 17.5
 # These take no part in training or in choosing. The first nine are in an archive of ufoai-sound.
 UNSEEN_AMBIENCE = {
@@ -44,24 +41,12 @@ STUDIO_VOICES = "asterisk-core-sounds-fr-g722", "asterisk-core-sounds-it-g722"  
 COPIES = 10
 
 
-def live(samples: Signal, rate: int) -> Signal:
-    enhancer = pat_tools.LiveEnhancer(rate)
-    return np.concatenate([enhancer.push(samples), enhancer.finish()])
-
-
 def _systems() -> dict[str, System]:
     def peer(enhance: Callable[[Signal], Signal]) -> System:
         return each(lambda samples, _: enhance(samples))
 
     peers = {name: peer(enhance) for name, enhance in ({"None": lambda x: x} | PEERS).items()}
     return peers | {"pat-synth": ours("--mode", "enhance"), "pat-synth --live": each(live)}
-
-
-def _readers(corpora: Path) -> dict[str, Signal]:
-    """Each reader's shortest utterance."""
-    folders = sorted(each for each in (corpora / "voices/test").iterdir() if each.is_dir())
-    paths = [min(folder.glob("*.flac"), key=lambda path: soundfile.info(path).frames) for folder in folders]
-    return {path.stem: load(path, RATE) for path in paths}
 
 
 def _unseen_speakers(corpora: Path) -> dict[str, dict[str, Signal]]:
@@ -112,11 +97,9 @@ def _mixed(speech: Signals, noises: Mapping[str, Signal]) -> tuple[Signals, Sign
 
 
 def wideband(corpora: Path) -> None:
-    speech = _readers(corpora)
-    noisy = [with_noise(speech, corpora, kind, ratio) for kind in CHOOSING_NOISES for ratio in (5, 15)]
     rows = []
     for name, system in _systems().items():
-        score, clarity = np.mean([quality(speech, system(own, RATE), RATE) for own in noisy], axis=0)
+        score, clarity = wideband_quality(corpora, system)
         rows.append([name, score, f"{clarity:.3f}"])
     show("Readers in the noises that chose the settings", ["Enhancer", "PESQ", "STOI"], rows)
 
@@ -179,7 +162,7 @@ def passing(corpora: Path) -> None:
 
 
 def speed(corpora: Path) -> None:
-    noisy = with_noise(_readers(corpora), corpora, "city", 5)
+    noisy = with_noise(readers(corpora), corpora, "city", 5)
     seconds = sum(map(len, noisy.values())) / RATE
     with tempfile.TemporaryDirectory() as name:
         once = save_all(noisy, Path(name, "once"), RATE)

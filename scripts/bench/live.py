@@ -12,7 +12,7 @@ import soxr
 
 import pat_tools
 from pat_tools.dsp.tracks.contour import Contour
-from scripts.bench.common import RATE, Signals, edinburgh, installed, show, with_noise
+from scripts.bench.common import RATE, Signals, edinburgh, installed, live_pitch, show, with_noise
 from scripts.bench.conditions import CORPORA, NOISES, Condition, condition, figures
 from scripts.signals import HOP, Signal
 
@@ -20,11 +20,6 @@ STEP = round(HOP * RATE)
 CONFIDENCES, SHIFTS = np.arange(0, 0.96, 0.05), np.arange(0, 41, 2) / 1000
 COMMANDS = {"pat-pitch": (), "pat-synth": ("--mode", "enhance")}
 FED_SECONDS, FED_STEP, STARTED = 12, 16, 2  # Delays count from STARTED seconds on, once Python has loaded.
-
-
-def track(samples: Signal) -> Signal:
-    tracker = pat_tools.LiveTracker(RATE)
-    return np.concatenate([tracker.push(samples).f0, tracker.finish().f0])
 
 
 def _yin(samples: Signal) -> Signal:
@@ -61,7 +56,7 @@ def accuracy(corpora: Path) -> None:
     cases = {name: condition(corpora, name) for name in (*CORPORA, *NOISES)}
     theirs = [figures(_aubio_tracks(case), case.truths)["FFE"] for case in cases.values()]
     own = [
-        figures({stem: track(x) for stem, x in case.speech.items()}, case.truths)["FFE"]
+        figures({stem: live_pitch(x) for stem, x in case.speech.items()}, case.truths)["FFE"]
         for case in cases.values()
     ]
     rows = [["aubio", *theirs], ["pat-pitch --live", *own], ["Ratio", *np.divide(own, theirs)]]

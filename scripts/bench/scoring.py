@@ -10,7 +10,8 @@ import soundfile
 from pesq import pesq
 from pystoi import stoi
 
-from scripts.bench.common import RATE, Signals, run, save_all
+import pat_tools
+from scripts.bench.common import RATE, Signals, run, save_all, with_noise
 from scripts.signals import Signal, load, praat_pitch
 
 SENTENCES = range(1, 16)
@@ -21,6 +22,13 @@ type System = Callable[[Signals, int], Signals]
 def sentences(corpora: Path, rate: int) -> Signals:
     paths = sorted((corpora / "fda").glob("*.flac"))
     return {path.stem: load(path, rate) for path in paths if int(path.stem[2:]) in SENTENCES}
+
+
+def readers(corpora: Path) -> dict[str, Signal]:
+    """Each reader's shortest utterance."""
+    folders = sorted(each for each in (corpora / "voices/test").iterdir() if each.is_dir())
+    paths = [min(folder.glob("*.flac"), key=lambda path: soundfile.info(path).frames) for folder in folders]
+    return {path.stem: load(path, RATE) for path in paths}
 
 
 def ours(*flags: str, coded: bool = False) -> System:
@@ -47,6 +55,11 @@ def each(process: Callable[[Signal, int], Signal]) -> System:
     return lambda speech, rate: {stem: process(samples, rate) for stem, samples in speech.items()}
 
 
+def live(samples: Signal, rate: int) -> Signal:
+    enhancer = pat_tools.LiveEnhancer(rate)
+    return np.concatenate([enhancer.push(samples), enhancer.finish()])
+
+
 def _fitted(output: Signal, like: Signal) -> Signal:
     return np.pad(output, (0, len(like)))[: len(like)].astype(np.float64)
 
@@ -56,6 +69,17 @@ def quality(clean: Signals, outputs: Signals, rate: int) -> list[float]:
     pairs = [(samples, _fitted(outputs[stem], samples)) for stem, samples in clean.items()]
     scores = [(pesq(rate, x, y, "wb" if rate > 8000 else "nb"), stoi(x, y, rate)) for x, y in pairs]
     return list(np.mean(scores, axis=0))
+
+
+def wideband_quality(corpora: Path, system: System) -> list[float]:
+    """The `quality` of the `readers` in three noises at 5 and 15 dB."""
+    speech = readers(corpora)
+    noisy = (
+        with_noise(speech, corpora, kind, ratio)
+        for kind in ("city", "coffee-shop", "train")
+        for ratio in (5, 15)
+    )
+    return list(np.mean([quality(speech, system(own, RATE), RATE) for own in noisy], axis=0))
 
 
 def on_pitch(speech: Signals, outputs: Signals, semitones: float) -> float:

@@ -8,7 +8,8 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from scripts.bench import closures, held, scoring
-from scripts.bench.common import edinburgh, every_tenth, pat_pitch, score, with_noise
+from scripts.bench.common import edinburgh, every_tenth, live_pitch, pat_pitch, score, with_noise
+from scripts.bench.conditions import CORPORA, NOISES, ROOMS, condition, figures
 from scripts.signals import load
 
 BENCHMARKS = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text()
@@ -37,25 +38,32 @@ def check_merit(found, *place, best=None):
     assert best is None or best - found <= 1.2 * (best - stated), place
 
 
-def test_clean_speech(corpora):
-    speech, truths = edinburgh(corpora)
-    figures = score(pat_pitch(speech)[0], truths)
-    for name in "UE", "VE", "GPE", "RMS", "FFE":
-        check_error(figures[name], "Accuracy", "pat-pitch", name)
+@pytest.mark.parametrize("name", CORPORA)
+def test_clean_speech_and_singing(corpora, name):
+    case = condition(corpora, name)
+    found = figures(pat_pitch(case.speech)[0], case.truths)
+    for measure in "FFE", "Core FFE", "Cents":
+        check_error(found[measure], "Accuracy", "pat-pitch", f"{measure}, {name}")
 
 
-@pytest.mark.parametrize(("kind", "snr"), [("white", 10), ("white", 0), ("coffee-shop", 5), ("city", 0)])
-def test_noisy_speech(corpora, kind, snr):
-    speech, truths = edinburgh(corpora)
-    figures = score(pat_pitch(with_noise(speech, corpora, kind, snr))[0], truths)
-    check_error(figures["FFE"], "Accuracy", "pat-pitch", f"{kind} {snr} dB")
+@pytest.mark.parametrize("name", [*NOISES, *ROOMS])
+def test_speech_in_noise_and_rooms(corpora, name):
+    case = condition(corpora, name)
+    check_error(figures(pat_pitch(case.speech)[0], case.truths)["FFE"], "Accuracy", "pat-pitch", name)
+
+
+@pytest.mark.parametrize("name", ["ksp", "coffee-shop 5 dB"])
+def test_live_pitch(corpora, name):
+    case = condition(corpora, name)
+    found = figures({stem: live_pitch(samples) for stem, samples in case.speech.items()}, case.truths)
+    check_error(found["FFE"], "Live", "pat-pitch --live", name)
 
 
 def test_the_paper_preset(corpora):
     speech, truths = map(every_tenth, edinburgh(corpora))
-    figures = score(pat_pitch(speech, "--preset", "paper")[0], truths)
+    found = score(pat_pitch(speech, "--preset", "paper")[0], truths)
     for name in "UE", "VE", "GPE", "RMS", "FFE":
-        check_error(figures[name], "The paper's tables", "Every tenth sentence", name)
+        check_error(found[name], "The paper's tables", "Every tenth sentence", name)
 
 
 @pytest.mark.parametrize(("flags", "measured"), [([], 3.33), (["--from-scratch"], 3.92)])
@@ -99,8 +107,18 @@ def test_enhancement(corpora):
     speech, enhance = scoring.sentences(corpora, 8000), scoring.ours("--mode", "enhance")
     cleaned = [enhance(with_noise(speech, corpora, "coffee-shop", snr, 8000), 8000) for snr in (0, 5, 10)]
     found = np.mean([scoring.quality(speech, each, 8000)[0] for each in cleaned])
-    before, after = (documented("Enhancement", row, "coffee-shop") for row in ("None", "pat-synth"))
+    before, after = (documented("Telephone band", row, "coffee-shop") for row in ("None", "pat-synth"))
     assert found - before >= 0.9 * (after - before)
+
+
+@pytest.mark.parametrize(
+    ("row", "system"),
+    [("pat-synth", scoring.ours("--mode", "enhance")), ("pat-synth --live", scoring.each(scoring.live))],
+    ids=["offline", "live"],
+)
+def test_wideband_enhancement(corpora, row, system):
+    before, after = (documented("Readers in three noises", each, "PESQ") for each in ("None", row))
+    assert scoring.wideband_quality(corpora, system)[0] - before >= 0.9 * (after - before)
 
 
 def agreement_with_phones(run, folder, *flags):

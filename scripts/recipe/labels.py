@@ -45,6 +45,11 @@ def from_track(f0: Signal, voicing: Signal, length: int) -> Signal:
     )
 
 
+def widened(f0: Signal, seconds: float) -> Signal:
+    """With each voiced stretch longer at both ends."""
+    return np.where(f0 == 0, ndimage.maximum_filter1d(np.nan_to_num(f0), 2 * round(seconds * RATE) + 1), f0)
+
+
 def second_opinions(samples: Signal) -> Signal:
     """Praat's and SwiftF0's pitch in each frame, as two rows."""
     from scripts.bench import peers

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 from pat_tools.dsp.arrays import Indices
-from scripts.recipe import noises, rooms, source_filter, voices
+from scripts.recipe import labels, noises, rooms, source_filter, voices
 from scripts.recipe.labels import RATE, Voice
 from scripts.recipe.rooms import log_uniform
 from scripts.signals import Signal, at_snr
 
 LONGEST = 4 * RATE  # of the speech in one example
+# Seconds that are added to both ends of each voiced stretch. References for singing have longer ones.
+MARGIN, SUNG_MARGIN = 0.001, 0.007
 
 
 def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
@@ -27,15 +29,17 @@ def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
             voices.any_pitch(rng) if rng.random() < 0.5 else log_uniform(rng, 80, 600 if is_sung else 400)
         )
         voice = voices.change_speed(voice, log_uniform(rng, 0.9, 1.3))
-        return source_filter.resynthesize(voice, median, rng, is_sung=is_sung)
+        samples, f0 = source_filter.resynthesize(voice, median, rng, is_sung=is_sung)
+        return samples, labels.widened(f0, SUNG_MARGIN * is_sung)
     longest = RATE // 2 if rng.random() < 0.05 else LONGEST
     widest = (0.62, 2.0) if kind < 0.5 else (0.82, 1.3)
     voice = voices.change_speed(voices.excerpt(speech, longest, rng), log_uniform(rng, *widest))
     return voices.warp(voice, rng) if rng.random() < 0.3 else voice
 
 
-def _pauses(f0: Signal, rng: Generator) -> Indices:
-    longest = RATE * (7 if rng.random() < 0.1 else 1.1)
+def _pauses(f0: Signal, rng: Generator, *, has_buzz: bool) -> Indices:
+    """Buzz is hardest to tell from a voice in a long pause."""
+    longest = RATE * (7 if rng.random() < (0.7 if has_buzz else 0.08) else 1.1)
     return np.asarray(rng.integers(0, int(longest), 2) * (rng.random(2) < (0.35 if f0.all() else 0.6)))
 
 
@@ -56,8 +60,8 @@ def mixture(
         return samples / np.abs(samples).max(), f0
     samples, f0 = any_voice(speech, rng)
     is_held = np.count_nonzero(f0) > 0.85 * len(f0)
-    pauses = _pauses(f0, rng)
-    samples, f0 = np.pad(samples.astype(float), pauses), np.pad(f0, pauses)
+    pauses = _pauses(f0, rng, has_buzz=(has_buzz := rng.random() < 0.07))
+    samples, f0 = np.pad(samples.astype(float), pauses), labels.widened(np.pad(f0, pauses), MARGIN)
     length, is_empty = len(samples), rng.random() < 0.04
     if is_empty:
         empty = [noises.coloured, noises.hum, noises.hum, noises.clatter, noises.roar, backgrounds.recorded]
@@ -72,14 +76,14 @@ def mixture(
     if rng.random() < 0.06:
         samples = samples + at_snr(noises.pops(length, RATE, rng), samples, rng.uniform(-8, 15))
     # Without a pause or a change, nothing tells a held note from a droning background.
-    if is_empty or rng.random() < (0.75 if f0.all() else 0.22):
+    if is_empty or rng.random() < (0.75 if f0.all() or has_buzz else 0.22):
         noise = at_snr(noises.coloured(length, RATE, rng), samples, rng.uniform(25, 100))
     else:
         is_faint = rng.random() < (0.65 if is_held or pauses.sum() > 2.5 * RATE else 0.25)
         snr_db = log_uniform(rng, 10, 45) if is_faint else rng.uniform(-5, 12)
         noise = at_snr(_stretch_of(pool, length, rng), samples, snr_db)
-    if not is_empty and rng.random() < 0.09:  # Were it as loud as the voice, it would be a held vowel.
-        noise = noise + at_snr(noises.buzz(length, RATE, rng), samples, log_uniform(rng, 7, 25))
+    if has_buzz and not is_empty:  # Were it as loud as the voice, it would be a held vowel.
+        noise = noise + at_snr(noises.buzz(length, RATE, rng), samples, log_uniform(rng, 6, 25))
     samples = samples + noise
     if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns
         stretch = samples[:: rng.choice([-1, 1])][: rng.integers(length)]

@@ -12,8 +12,7 @@ from scripts.recipe.rooms import log_uniform
 from scripts.signals import Signal, at_snr
 
 LONGEST = 4 * RATE  # of the speech in one example
-# Seconds that are added to both ends of each voiced stretch. References for singing have longer ones.
-MARGIN, SUNG_MARGIN = 0.001, 0.007
+SUNG_MARGIN = 0.007  # seconds at both ends of a note; references for singing have longer voicing
 
 
 def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
@@ -61,7 +60,7 @@ def mixture(
     samples, f0 = any_voice(speech, rng)
     is_held = np.count_nonzero(f0) > 0.85 * len(f0)
     pauses = _pauses(f0, rng, has_buzz=(has_buzz := rng.random() < 0.07))
-    samples, f0 = np.pad(samples.astype(float), pauses), labels.widened(np.pad(f0, pauses), MARGIN)
+    samples, f0 = np.pad(samples.astype(float), pauses), np.pad(f0, pauses)
     length, is_empty = len(samples), rng.random() < 0.04
     if is_empty:
         empty = [noises.coloured, noises.hum, noises.hum, noises.clatter, noises.roar, backgrounds.recorded]
@@ -83,7 +82,8 @@ def mixture(
         snr_db = log_uniform(rng, 10, 45) if is_faint else rng.uniform(-5, 12)
         noise = at_snr(_stretch_of(pool, length, rng), samples, snr_db)
     if has_buzz and not is_empty:  # Were it as loud as the voice, it would be a held vowel.
-        noise = noise + at_snr(noises.buzz(length, RATE, rng), samples, log_uniform(rng, 6, 25))
+        spoken = samples[pauses[0] : length - pauses[1]]
+        noise = noise + at_snr(noises.buzz(length, RATE, rng), spoken, log_uniform(rng, 6, 22))
     samples = samples + noise
     if rng.random() < 0.1:  # a much louder or quieter stretch, as when speakers take turns
         stretch = samples[:: rng.choice([-1, 1])][: rng.integers(length)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.random import Generator
+from scipy import signal
 
 from pat_tools.dsp.arrays import Indices
 from scripts.recipe import labels, noises, rooms, source_filter, voices
@@ -36,6 +37,18 @@ def any_voice(speech: Sequence[Voice], rng: Generator) -> Voice:
     return voices.warp(voice, rng) if rng.random() < 0.3 else voice
 
 
+def _test_signal(rng: Generator) -> Voice:
+    """It has passed through no room. Unlike a real voice, it keeps its pitch while it fades."""
+    length = int(rng.uniform(0.3, 2.5) * RATE)
+    samples, f0 = (each[:length] for each in voices.held(RATE, rng))
+    samples = samples / np.abs(samples).max()
+    if rng.random() < 0.35:
+        return samples, f0
+    samples *= signal.windows.tukey(len(samples), 2 * rng.uniform(0, 0.025) * RATE / len(samples))
+    samples, f0 = (np.pad(each, RATE // 5) for each in (samples, f0))
+    return samples + rng.standard_normal(len(samples)) * log_uniform(rng, 1e-6, 1e-2), f0
+
+
 def _pauses(f0: Signal, rng: Generator, *, has_buzz: bool) -> Indices:
     """Buzz is hardest to tell from a voice in a long pause."""
     longest = RATE * (7 if rng.random() < (0.7 if has_buzz else 0.08) else 1.1)
@@ -53,10 +66,8 @@ def mixture(
     speech: Sequence[Voice], backgrounds: noises.Backgrounds, pool: Sequence[Signal], rng: Generator
 ) -> Voice:
     """The `pool` has drawn backgrounds, which take longer to make than all the rest."""
-    if rng.random() < 0.025:  # A test signal has passed through no room and has no noise.
-        pauses = rng.integers(RATE // 2, size=2) * (rng.random() < 0.4)
-        samples, f0 = (np.pad(each[: 2 * RATE], pauses) for each in voices.held(RATE, rng))
-        return samples / np.abs(samples).max(), f0
+    if rng.random() < 0.045:
+        return _test_signal(rng)
     samples, f0 = any_voice(speech, rng)
     is_held = np.count_nonzero(f0) > 0.85 * len(f0)
     pauses = _pauses(f0, rng, has_buzz=(has_buzz := rng.random() < 0.07))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -86,19 +87,26 @@ def _decode(file: Any) -> ModelFile:
 
 
 def _arrays(file: Any) -> dict[str, Floats]:
-    import h5py
+    """Through h5py's low-level interface. The usual one would add a tenth to a run on one sentence."""
+    from h5py import h5d, h5l, h5o, h5s
 
     if len(file) > MOST_ARRAYS:
         raise InputError(f"it has more than {MOST_ARRAYS} arrays")
-    arrays, room = {}, LARGEST_BYTES
+    arrays, room, group = {}, LARGEST_BYTES, file.id
     for name in file:
-        item = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
-        if not isinstance(item, h5py.Dataset) or item.is_virtual or item.external:
+        is_here = group.links.get_info(name.encode()).type == h5l.TYPE_HARD
+        item = h5o.open(group, name.encode()) if is_here else None
+        layout = item.get_create_plist() if isinstance(item, h5d.DatasetID) else None
+        if not item or not layout or layout.get_layout() == h5d.VIRTUAL or layout.get_external_count():
             raise InputError(f"its {name!r} is a link or a group, not an array held in the file")
-        room -= max(item.nbytes, int(np.prod(item.chunks or 0, dtype=float)) * item.dtype.itemsize)
+        shape, dtype = item.shape, item.dtype
+        chunk = layout.get_chunk() if layout.get_layout() == h5d.CHUNKED else ()
+        room -= max(math.prod(shape), math.prod(chunk)) * dtype.itemsize
         if room < 0:
             raise InputError(f"its arrays are larger than a model may be ({LARGEST_BYTES >> 20} MB)")
-        if item.dtype.kind not in "fiu" or not np.isfinite(array := item[()]).all():
+        arrays[name] = np.empty(shape, dtype)
+        if is_numeric := dtype.kind in "fiu":
+            item.read(h5s.ALL, h5s.ALL, arrays[name])
+        if not is_numeric or not np.isfinite(arrays[name]).all():
             raise InputError(f"its {name!r} is not an array of finite numbers")
-        arrays[name] = array
     return arrays

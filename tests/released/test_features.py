@@ -13,8 +13,9 @@ import pytest
 import pat_tools
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.formats import store
-from pat_tools.pat.enhance import enhancer, features, live
+from pat_tools.pat.enhance import enhancer, live
 from pat_tools.pat.enhance.features import CUES, FEATURES, Features
+from pat_tools.pat.enhance.format1 import features
 from pat_tools.pat.pitch.features.feature_set import STRIDE
 from pat_tools.pat.pitch.features.format1 import CANDIDATE_FEATURES
 from pat_tools.pat.pitch.live import LivePathFinder

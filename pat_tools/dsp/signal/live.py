@@ -13,6 +13,7 @@ from pat_tools.errors import InputError
 # Samples are scaled up by this, so that very faint speech stays well above what counts as digital silence.
 GAIN = 1024.0
 MEMORY = 100  # hops over which the DC offset and the channels' correlation are measured
+FIRST_HOPS = 3  # from which the DC offset is first measured. No result is due any sooner.
 OPPOSED = -0.5  # the correlation with the loudest channel at which another is inverted
 
 
@@ -45,28 +46,33 @@ class Hops:
         block = np.multiply(block, scale, dtype=np.float64, order="C")
         if not self.length:
             self._signs, self._products = np.ones(block.shape[1]), np.zeros(2 * block.shape[1:])
-        held = np.concatenate([self._held, block]) if len(self._held) else block
+        self._held = np.concatenate([self._held, block]) if len(self._held) else block
         self.length += len(block)
-        hops = []
-        while len(held) >= (size := self._edge(self._count + 1) - self._edge(self._count)):
-            hops.append(self._mixed(held[:size]))
-            held = held[size:]
-        self._held = held
-        return hops
+        return self._whole_hops() if self.length >= self._edge(FIRST_HOPS) else []
 
     def finish(self) -> list[Floats]:
-        """Any last hop, which is shorter."""
-        return [self._mixed(self._held)] if len(self._held) else []
+        """The rest, of which the last hop may be shorter."""
+        hops = self._whole_hops() if self.length else []
+        return [*hops, self._mixed(self._held)] if len(self._held) else hops
+
+    def _whole_hops(self) -> list[Floats]:
+        if not self._count:
+            start, window = self._held[0], np.hanning(len(self._held[: self._edge(FIRST_HOPS)]) + 2)[1:-1]
+            # Taking the first sample out makes a constant exactly zero.
+            self._offsets = start + window @ (self._held[: len(window)] - start) / window.sum()
+        hops = []
+        while len(self._held) >= (size := self._edge(self._count + 1) - self._edge(self._count)):
+            hops.append(self._mixed(self._held[:size]))
+            self._held = self._held[size:]
+        return hops
 
     def _edge(self, number: int) -> int:
         return -(-number * self._step[0] // self._step[1])
 
     def _mixed(self, hop: Floats) -> Floats:
         self._count += 1
-        if self._count == 1:
-            self._offsets = hop[0] + (hop - hop[0]).mean(axis=0)  # This makes a constant exactly zero.
         hop = hop - self._offsets
-        change = np.add.reduce(hop) / (len(hop) * min(self._count, MEMORY))
+        change = np.add.reduce(hop) / (len(hop) * MEMORY)
         hop -= np.arange(len(hop))[:, None] * (change / len(hop))
         self._offsets = self._offsets + change
         if len(self._signs) == 1:

@@ -1,7 +1,7 @@
 """Pitch over time, and how it is read between its frames."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -119,31 +119,26 @@ class HopConverter:
 
     def __init__(self, hop: float) -> None:
         self._hop, self._next = hop, 0
-        self._last: Floats = np.empty((3, 0), np.float32)  # the frame before the next part
+        self._last: Floats = np.empty((3, 0), np.float32)  # the last two frames
 
     def __call__(self, part: PitchTrack, *, is_last: bool = False) -> PitchTrack:
         """The frames that lie no later than the part's last one, and at the end all the rest."""
         if self._hop == part.hop:
             return part
-        values = np.hstack([self._last, [part.f0, part.voicing, part.energy_db]])
-        first, stop = self._next, self._next
-        if values.size:
-            known = PitchTrack(
-                part.hop,
-                values[0],
-                values[1],
-                values[2],
-                part.duration,
-                part.rate,
-                part.first - self._last.shape[1],
-            )
-            stop = frame_count(part.duration if is_last else known.time[-1], self._hop)
-            self._last, self._next, values = (
-                values[:, -1:],
-                stop,
-                np.array(known.at(np.arange(first, stop) * self._hop)),
-            )
-        return PitchTrack(self._hop, values[0], values[1], values[2], part.duration, part.rate, first)
+        first, found = self._next, [np.empty((3, 0))]
+        # Frame by frame, so that the rounding does not depend on the parts.
+        for number, frame in enumerate(zip(part.f0, part.voicing, part.energy_db, strict=True), part.first):
+            self._last = np.column_stack([self._last[:, -1:], frame])
+            found.append(self._until(number * part.hop, number, part))
+        if is_last and self._last.size:
+            found.append(self._until(part.duration, part.first + len(part.f0) - 1, part))
+        f0, voicing, energy = np.hstack(found)
+        return PitchTrack(self._hop, f0, voicing, energy, part.duration, part.rate, first)
+
+    def _until(self, time: float, last: int, like: PitchTrack) -> Floats:
+        (f0, voicing, energy), start, self._next = self._last, self._next, frame_count(time, self._hop)
+        known = replace(like, f0=f0, voicing=voicing, energy_db=energy, first=last + 1 - len(f0))
+        return np.array(known.at(np.arange(start, self._next) * self._hop))
 
 
 def histogram(f0: Floats) -> Floats:

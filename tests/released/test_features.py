@@ -16,15 +16,28 @@ from pat_tools.formats import store
 from pat_tools.pat.enhance import enhancer, live
 from pat_tools.pat.enhance.features import CUES, FEATURES, Features
 from pat_tools.pat.enhance.format1 import features
+from pat_tools.pat.pitch.decoding import PitchDecoding
 from pat_tools.pat.pitch.features.feature_set import STRIDE
 from pat_tools.pat.pitch.features.format1 import CANDIDATE_FEATURES
 from pat_tools.pat.pitch.live import LivePathFinder
 from pat_tools.pat.pitch.path import PathFinder
+from pat_tools.pat.pitch.ranges import grid_range
+from pat_tools.pat.pitch.tracker import pitch_and_voicing
 from pat_tools.pat.tube.observation import observe_whitened
 from pat_tools.pat.tube.recording import Recording
 
 HERE = Path(__file__).parent
 RELEASED = HERE / "format1/built-in.h5"
+
+
+def within_limits(model, observation, limits):
+    """The track that the enhancer's features were recorded with, from a search of these limits alone."""
+    networks, allowed = model.networks, grid_range(model.settings, limits)
+    path = PathFinder(model.tracker.scorer, networks.feature_set).path(
+        networks.candidates, observation, allowed
+    )
+    f0, voicing = pitch_and_voicing(observation, path, networks.frames(networks.inputs(path)), limits)
+    return PitchDecoding(f0.clip(*limits), voicing, voicing > 0.5, np.zeros(len(f0), int))
 
 
 def moments(speech):
@@ -47,7 +60,7 @@ def moments(speech):
         )
         groups[name] = feature_set.path.views(path.features.T)
         groups[f"{name}.cues"] = dict(zip(feature_set.cues, path.cues, strict=True))
-    decoded = model.tracker.decode(recording, (60, 500))
+    decoded = within_limits(model, observation, (60, 500))
     ((_, _, measured),) = features.observe(recording.stream, decoded, None)
     groups |= {
         "enhancer": features.ENHANCER_FEATURES.views(measured.inputs.T),

@@ -21,22 +21,24 @@ def speed(corpora: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, corpus = Path(name), Path(name, "corpus")
         corpus.mkdir()
+        (once := folder / "once").mkdir()  # for the slower peers
         for stem, samples in speech.items():
+            soundfile.write(once / f"{stem}.wav", samples, RATE)
             for copy in range(COPIES):
                 soundfile.write(corpus / f"{stem}-{copy}.wav", samples, RATE)
         ours = installed("pat-pitch"), corpus, "-j", "1"
         cost(*ours)  # so that every run finds the files in memory
 
-        def peer(which: str) -> float:
+        def peer(which: str, inputs: Path) -> float:
             return float(
                 cost(
-                    sys.executable, "-m", "scripts.bench.peers", which, corpus, OPENBLAS_NUM_THREADS="1"
+                    sys.executable, "-m", "scripts.bench.peers", which, inputs, OPENBLAS_NUM_THREADS="1"
                 ).output
             )
 
         rounds = [
             [
-                peer("RAPT"),
+                peer("RAPT", corpus),
                 cost(*ours, "-o", folder / "all.csv").cpu,
                 cost(*ours, "--out-dir", folder / f"out{n}").cpu,
             ]
@@ -45,7 +47,9 @@ def speed(corpora: Path) -> None:
         times = dict(
             zip(["RAPT", "pat-pitch -o", "pat-pitch --out-dir"], np.median(rounds, axis=0), strict=True)
         )
-        times = {which: peer(which) for which in (*PEERS, "torchfcpe") if which not in times} | times
+        times = {
+            which: COPIES * peer(which, once) for which in (*PEERS, "torchfcpe") if which not in times
+        } | times
         rows = [[which, 1000 * each / seconds, times["RAPT"] / each] for which, each in times.items()]
         show(
             f"CPU on {seconds / 3600:.1f} hours of sentences",

@@ -54,11 +54,19 @@ def _events(library: Library, length: int, rng: Generator) -> Signal:
     return total
 
 
+def _louder_stretch(length: int, rate: int, rng: Generator) -> Signal:
+    """A gain that is 8 to 40 dB higher at the start, or sometimes at the end."""
+    edge = rng.uniform(0.15, 0.4) * length
+    gain = np.interp(np.arange(length), [edge, edge + rate / 50], [log_uniform(rng, 2.5, 100), 1])
+    return np.asarray(gain[::-1] if rng.random() < 0.2 else gain)
+
+
 @dataclass(frozen=True)
 class Pairs:
     wideband: Library
     full_band: Library
     measured: Sequence[labels.Voice]  # speech of known pitch, from which singing is made
+    is_abrupt: bool = False  # Then many start in mid-word, or jump in level.
 
     def draw(self, rng: Generator) -> tuple[Signal, int]:
         """The noisy and the clean recording as two rows, and their rate."""
@@ -69,6 +77,9 @@ class Pairs:
         clean = np.pad(
             clean, rng.integers(0, int(longest), 2) * (rng.random(2) < (0.6 if is_speech else 0.3))
         )
+        if self.is_abrupt and is_speech and rng.random() < 0.45:
+            start = int(np.abs(clean[: len(clean) // 2]).argmax() - rng.uniform(0, 0.15) * rate)
+            clean = clean[max(start, 0) :][: int(rng.uniform(0.6, 2) * rate)]
         if rng.random() < 0.12:
             clean = rooms.reflect(clean, rate, rng)
         if rng.random() < 0.08:
@@ -84,6 +95,10 @@ class Pairs:
         else:
             snr_db = rng.uniform(15, 32) if kind < 0.2 else rng.triangular(-6, 6, 22)
             noise = at_snr(self._background(library, len(clean), rng), clean, snr_db)
+        if self.is_abrupt and len(clean) > 2.5 * rate and rng.random() < 0.4:
+            # Either a louder talker has a turn, or the gain changes.
+            gain = _louder_stretch(len(clean), rate, rng)
+            clean, noise = clean * gain, noise * (gain if rng.random() < 0.5 else 1)
         both = np.array([clean + noise, clean])
         if rng.random() < 0.05:
             both = rooms.band_limit(both, rate, rng)

@@ -33,6 +33,8 @@ def _yin(samples: Signal) -> Signal:
 def _aubio_tracks(case: Condition) -> Signals:
     """At the confidence and the shift that give the lowest FFE."""
     found = {stem: _yin(samples) for stem, samples in case.speech.items()}
+    for f0, _ in found.values():  # the range that the offline peers search
+        f0 *= (f0 > 60) & (f0 < (case.ceiling or 500))
 
     def read(least: float, shift: float) -> Signals:
         return {

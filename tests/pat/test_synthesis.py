@@ -190,6 +190,12 @@ def test_enhancement_removes_noise(speech, rate):
     assert stoi(clean, output, rate) > stoi(clean, noisy, rate)
 
 
+def test_enhancement_keeps_a_quiet_speaker_after_a_loud_one(speech):
+    clean = np.r_[speech, speech / 30] / 2
+    noisy = clean + at_snr(np.random.default_rng(0).normal(size=len(clean)), clean[len(speech) :], 25)
+    assert decibels((synth(noisy, mode="enhance") - clean)[len(speech) :], clean[len(speech) :]) < -20
+
+
 def test_enhancement_keeps_a_held_vowel_with_no_pause():
     samples = synthetic.vowel(140, 4, pause=0)[0]
     assert decibels(synth(samples, mode="enhance") - samples, samples) < -20

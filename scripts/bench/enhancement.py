@@ -128,10 +128,10 @@ def passing(corpora: Path) -> None:
     singing = {path.stem: load(path, RATE) for path in sorted((corpora / "singing").glob("*.flac"))[::4]}
     speech = {stem: x for group in _unseen_speakers(corpora).values() for stem, x in group.items()}
     wide = {stem: soxr.resample(x, RATE, 48000) for stem, x in speech.items()}
-    clatter, high = (
-        with_noise(wide, corpora, "coffee-shop", 5, 48000),
-        signal.butter(8, 9000, "high", fs=48000, output="sos"),
-    )
+    clatter = with_noise(wide, corpora, "coffee-shop", 5, 48000)
+
+    def high(samples: Signal) -> Signal:
+        return np.abs(signal.stft(samples, nperseg=960)[2][9000 // 50 :])
 
     def change_db(before: Signals, after: Signals, band: Callable[[Signal], Signal] = np.asarray) -> float:
         return float(
@@ -141,7 +141,7 @@ def passing(corpora: Path) -> None:
     rows = []
     for name, system in list(_systems().items())[-2:]:
         sung = system(singing, RATE)
-        above = change_db(clatter, system(clatter, 48000), lambda x: signal.sosfilt(high, x))
+        above = change_db(clatter, system(clatter, 48000), high)
         rows.append(
             [
                 name,

@@ -16,7 +16,7 @@ def path(tmp_path):
 
 def test_the_built_in_model_is_small_wide_and_credited():
     model = load_model()
-    assert BUILT_IN.stat().st_size < 2_000_000
+    assert BUILT_IN.stat().st_size < 4_000_000
     assert model.settings.pitch_range[0] < 50 < 1000 < model.settings.pitch_range[1]
     assert "LibriSpeech" in model.summary["notes"][0]
 

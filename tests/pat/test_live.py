@@ -154,14 +154,15 @@ def test_changes_of_level_and_noise_are_followed(speech):
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
-@pytest.mark.parametrize(("start", "most"), [(0.23, 0.6), (0.5, 1)], ids=["at a word", "inside a vowel"])
-def test_noise_is_removed_from_the_first_word(speech, rate, start, most):
-    """docs/live.md states the limit: a stream that begins inside a vowel loses some of it."""
-    clean = soxr.resample(speech[int(start * RATE) :], RATE, rate) / 2
-    noisy = with_noise(clean, 5)
-    output, first = enhance(noisy, rate), slice(rate // 2)
-    assert rms((output - clean)[first]) < most * rms((noisy - clean)[first])
-    assert stoi(clean, output, rate) > stoi(clean, noisy, rate)
+def test_noise_is_removed_from_the_first_word(speech, rate):
+    """Nearly as well as after a pause. docs/live.md states the limit for a start inside a vowel."""
+    clean = soxr.resample(speech, RATE, rate) / 2
+    noisy, word, vowel, first = with_noise(clean, 5), int(0.23 * rate), rate // 2, slice(rate // 2)
+    after_a_pause = enhance(np.r_[(noisy - clean)[::-1], noisy], rate)[len(clean) :] - clean
+    at_word, in_vowel = (enhance(noisy[start:], rate) - clean[start:] for start in (word, vowel))
+    assert rms(at_word[first]) < 1.25 * rms(after_a_pause[word:][first])
+    assert max(rms(at_word[first]), rms(in_vowel[first])) < rms(noisy - clean)
+    assert stoi(clean[vowel:], clean[vowel:] + in_vowel, rate) > stoi(clean[vowel:], noisy[vowel:], rate)
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def passing(corpora: Path) -> None:
     clatter = with_noise(wide, corpora, "coffee-shop", 5, 48000)
 
     def high(samples: Signal) -> Signal:
-        return np.abs(signal.stft(samples, nperseg=960)[2][9000 // 50 :])
+        return np.asarray(np.abs(signal.stft(samples, nperseg=960)[2][9000 // 50 :]))
 
     def change_db(before: Signals, after: Signals, band: Callable[[Signal], Signal] = np.asarray) -> float:
         return float(

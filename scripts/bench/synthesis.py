@@ -62,8 +62,8 @@ def paper(corpora: Path) -> None:
 def shift(corpora: Path) -> None:
     speech, rows = sentences(corpora, 16000), []
     systems: dict[str, Callable[[int], System]] = {
-        "WORLD, DIO": lambda steps: each(partial(world, measure=False, semitones=steps)),
-        "WORLD, Harvest": lambda steps: each(partial(world, measure=True, semitones=steps)),
+        "WORLD, DIO": lambda steps: each(partial(world, harvest=False, semitones=steps)),
+        "WORLD, Harvest": lambda steps: each(partial(world, harvest=True, semitones=steps)),
         "pat-synth": lambda steps: ours("--pitch-shift", str(steps)),
     }
     for name, system in systems.items():

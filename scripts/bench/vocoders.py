@@ -27,14 +27,14 @@ LPC_ORDER = 60
 WORLD_RATE = 16000
 
 
-def world(samples: Signal, rate: int, *, measure: bool, semitones: float = 0) -> Signal:
+def world(samples: Signal, rate: int, *, harvest: bool, semitones: float = 0) -> Signal:
     if rate < WORLD_RATE:  # below that, D4C calls every frame unvoiced
         wide = world(
-            soxr.resample(samples, rate, WORLD_RATE), WORLD_RATE, measure=measure, semitones=semitones
+            soxr.resample(samples, rate, WORLD_RATE), WORLD_RATE, harvest=harvest, semitones=semitones
         )
         return np.asarray(soxr.resample(wide, WORLD_RATE, rate))
-    f0, times = (pyworld.measure if measure else pyworld.dio)(samples, rate)
-    if not measure:
+    f0, times = (pyworld.harvest if harvest else pyworld.dio)(samples, rate)
+    if not harvest:
         f0 = pyworld.stonemask(samples, f0, times, rate)
     envelope, aperiodicity = (part(samples, f0, times, rate) for part in (pyworld.cheaptrick, pyworld.d4c))
     return np.asarray(pyworld.synthesize(f0 * 2 ** (semitones / 12), envelope, aperiodicity, rate))
@@ -63,8 +63,8 @@ def lpc_comb(samples: Signal, rate: int) -> Signal:
 
 PEERS: dict[str, Callable[[Signal, int], Signal]] = {
     "LPC comb": lpc_comb,
-    "WORLD, DIO": partial(world, measure=False),
-    "WORLD, Harvest": partial(world, measure=True),
+    "WORLD, DIO": partial(world, harvest=False),
+    "WORLD, Harvest": partial(world, harvest=True),
     "logmmse": lambda samples, rate: logmmse.logmmse(samples.astype(np.float32), rate),
     "noisereduce": noisereduce.reduce_noise,
 }

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,9 @@ def as_wav(samples, rate=16000, subtype="PCM_16", format="WAV"):
 @contextmanager
 def started(name, *arguments):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([Path(sys.executable).with_name(name), *arguments], bufsize=0, **pipes) as process:
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    command = [Path(sys.executable).with_name(name), *arguments]
+    with subprocess.Popen(command, bufsize=0, preexec_fn=hear_ctrl_c, **pipes) as process:
         try:
             yield process
         finally:
@@ -84,8 +87,8 @@ def test_a_signal_writes_what_is_pending(run, pcm, command, number):
         early = read_until(process, lambda found: len(found) > 100)
         process.stdin.write(pcm[8000:16000].tobytes())
         process.send_signal(number)
+        assert (process.wait(60), process.stderr.read()) == (128 + number, b"")
         assert early + process.stdout.readall() == run(*command, *RAW, stdin=pcm[:16000].tobytes()).out
-        assert (process.wait(), process.stderr.read()) == (128 + number, b"")
 
 
 @both_commands

@@ -26,10 +26,13 @@ class Entry(NamedTuple):
 
 def line(name: str, entry: Entry) -> bytes:
     """Encode an entry. The final full stop shows that a full disk did not cut the line short."""
-    origin = ",".join(quote(os.fsencode(each)) for each in entry.origin)
-    return (
-        f"\n{quote(os.fsencode(name))} {entry.checksum} {entry.cache_key} {entry.stamp} {origin} .".encode()
-    )
+    origin = ",".join(map(_quoted, entry.origin))
+    return f"\n{_quoted(name)} {entry.checksum} {entry.cache_key} {entry.stamp} {origin} .".encode()
+
+
+@lru_cache(maxsize=8)  # Each output gets two lines.
+def _quoted(text: str) -> str:
+    return quote(os.fsencode(text))
 
 
 def _unquoted(text: str) -> str:

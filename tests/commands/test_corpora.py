@@ -44,6 +44,8 @@ def test_clean_speech_and_singing(corpora, name):
     found = figures(pat_pitch(case.speech)[0], case.truths)
     for measure in "FFE", "Core FFE", "Cents":
         check_error(found[measure], "Accuracy", "pat-pitch", f"{measure}, {name}")
+    for measure in ("UE", "VE", "GPE", "RMS") if name == "fda" else ():
+        check_error(found[measure], "Accuracy", "pat-pitch", measure)
 
 
 @pytest.mark.parametrize("name", [*NOISES, *ROOMS])

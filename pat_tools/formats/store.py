@@ -87,7 +87,7 @@ def _decode(file: Any) -> ModelFile:
 
 
 def _arrays(file: Any) -> dict[str, Floats]:
-    """Through h5py's low-level interface. The usual one would add a tenth to a run on one sentence."""
+    """Through h5py's low-level interface. The usual one takes a third longer on the built-in model."""
     from h5py import h5d, h5l, h5o, h5s
 
     if len(file) > MOST_ARRAYS:

@@ -40,7 +40,8 @@ CREDIT = (
     "speechocean762 (Zhang et al. 2021; model-labelled), synthetic voices, and noise recorded by Falcet, "
     "ezwa, Lisa Redfern, felix.blume and kvgarlic, and by Digifish music, alex36917 and Luftrum (CC BY). "
     "The enhancers also learnt from sounds in Debian's packages of Tux Paint, KLettres, KTuberling, Fish "
-    "Fillets, Widelands, LinCity-NG, Colobot and Scratch (GPL or CC BY-SA), Asterisk (CC BY and CC BY-SA), "
+    "Fillets, Widelands, LinCity-NG, Colobot, QABCs, Red Eclipse and Scratch "
+    "(GPL or CC BY-SA), Asterisk (CC BY and CC BY-SA), "
     "Festvox's Russian voice (Nickolay V. Shmyrev) and Sonic Pi (CC0)."
 )
 
@@ -138,6 +139,7 @@ class Recipe:
 @click.option(
     "--enhancer", "old_enhancer", type=click.Path(path_type=Path), help="Keep this model's enhancers."
 )
+@click.option("--continue", "start", type=click.Path(path_type=Path), help="Train this one's enhancers on.")
 @click.option(
     "--hold-out",
     multiple=True,
@@ -152,6 +154,7 @@ def main(
     work: Path,
     old_tracker: Path | None,
     old_enhancer: Path | None,
+    start: Path | None,
     hold_out: list[str],
     seed: int,
 ) -> None:
@@ -162,7 +165,9 @@ def main(
         old = load_default(old_enhancer)
         model = replace(model, enhancer=old.enhancer, live_enhancer=old.live_enhancer)
     else:
-        model = enhancers.with_enhancers(model, recipe.pairs(), work, seed)
+        model = enhancers.with_enhancers(
+            model, recipe.pairs(), work, seed, load_default(start) if start else None
+        )
     recipe.clusters(model, output)
 
 

@@ -1,6 +1,5 @@
 """The stage that trains both enhancers, on the same noisy speech."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +15,7 @@ from pat_tools.pat.tube.recording import Recording
 from scripts.recipe import forks
 from scripts.recipe.pairs import Pairs
 
-EXAMPLES, EPOCHS, LIVE_EPOCHS = 16_000, 5, 3
-ABRUPT_EXAMPLES, ABRUPT_EPOCHS = 3500, 2  # of a short second stage
+EXAMPLES, EPOCHS = 18_000, (5, 2)  # of the offline and the live network
 FILES = "enhancer.rows", "live-enhancer.rows"
 
 
@@ -39,24 +37,16 @@ def write_examples(model: DefaultModel, pairs: Pairs, work: Path, count: int, se
             live.write(second)
 
 
-def _trained(work: Path, starts: Sequence[Network | None], epochs: Sequence[int], seed: int) -> list[Network]:
-    """The offline and the live network."""
+def with_enhancers(
+    model: DefaultModel, pairs: Pairs, work: Path, seed: int, start: DefaultModel | None
+) -> DefaultModel:
+    """Afresh, or continuing the enhancers of `start`."""
+    write_examples(model, pairs, work, EXAMPLES, seed)
+    starts = (start.enhancer.network, start.live_enhancer) if start and start.enhancer else (None, None)
 
     def train(number: int) -> Network:
-        rows = np.asarray(np.memmap(work / FILES[number], np.int8, "r")).reshape(-1, training.ROW_BYTES)
-        return training.fit_enhancer(starts[number], rows, epochs[number], seed, is_live=bool(number))
+        rows = np.asarray(np.memmap(work / FILES[number], np.int8, "r")).reshape(-1, training.ROW.width)
+        return training.fit_enhancer(starts[number], rows, EPOCHS[number], seed, is_live=bool(number))
 
-    return list(forks.each(train, 2))
-
-
-def with_enhancers(model: DefaultModel, pairs: Pairs, work: Path, seed: int) -> DefaultModel:
-    write_examples(model, pairs, work, EXAMPLES, seed)
-    return _finished(model, _trained(work, [None, None], [EPOCHS, LIVE_EPOCHS], seed), pairs, work, seed)
-
-
-def _finished(
-    model: DefaultModel, starts: Sequence[Network], pairs: Pairs, work: Path, seed: int
-) -> DefaultModel:
-    write_examples(model, replace(pairs, is_abrupt=True), work, ABRUPT_EXAMPLES, seed + 1)
-    offline, live = _trained(work, starts, [ABRUPT_EPOCHS] * 2, seed)
+    offline, live = forks.each(train, 2)
     return replace(model, enhancer=ChannelEnhancer(offline), live_enhancer=live)

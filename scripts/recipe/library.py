@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import soxr
 from numpy.random import Generator
+from scipy import ndimage, signal
 
 from scripts import packages
 from scripts.recipe import forks
@@ -22,8 +24,8 @@ SPEECH = {
     "ktuberling-data": ("*.ogg", r"sounds/[^/]+", 70),
     "fillets-ng-data-cs": ("cs/*-[mv]-*.ogg", r"-[mv]-", 120),
     "fillets-ng-data-nl": ("nl/*-[mv]-*.ogg", r"-[mv]-", 120),
-    "festvox-ru": ("*.wav", "", 60),
-} | {f"asterisk-core-sounds-{each}-g722": ("[cdpqv]*-*.g722", "", 200) for each in ("en", "ru")}
+    "festvox-ru": ("*.wav", "", 210),
+} | {f"asterisk-core-sounds-{each}-g722": ("[cdpqv]*-*.g722", "", 200) for each in ("en", "es", "ru")}
 FULL_BAND = "tuxpaint-stamps-default", "klettres-data", "ktuberling-data"
 LEAST_RANGE_DB = 36  # between a clean clip's loud frames and its quietest
 VOCALS = "scratch", "Human/Laugh*", "Vocals/[DGHOS]*"
@@ -35,7 +37,14 @@ EFFECTS = {
     "colobot-common-sounds": ("sounds/*.wav", r"^$"),
     "sonic-pi-samples": ("samples/*.flac", r"choir"),
     "scratch": ("E*/*", r"^$"),
+    "qabcs-data": (
+        "noises/*.ogg",
+        r"plane|copter|ball\.|hockey|excavator|tractor|flag|cheburashka|clown|dunno|emelya|ivasyk|joker|kinder"
+        r"|lukoje|prince|pupil|quiz|sailor|schooler|talkie|umka|ursula|yaga|doll\.|ode\.",
+    ),
+    "redeclipse-data": ("ambience/**/*.ogg", r"water|creek|river|electr|hum|machine"),
 }
+BED_SECONDS = 4  # A sound this long may also be a steady background.
 MUSIC = "asterisk-moh-opsound-g722", "*.g722"
 
 
@@ -63,6 +72,10 @@ class Library:
     music: Sequence[Signal]
     field_recordings: Sequence[Signal]
 
+    @cached_property
+    def beds(self) -> list[Signal]:
+        return [clip for clip in self.effects.all if len(clip) > BED_SECONDS * self.rate]
+
 
 def _loaded(paths: Sequence[Path], rate: int) -> list[Signal]:
     def load(number: int) -> Signal:
@@ -81,11 +94,25 @@ def _is_clean(samples: Signal, rate: int) -> bool:
     return bool(loud > quiet * 10 ** (LEAST_RANGE_DB / 10))
 
 
+def _purified(samples: Signal, rate: int) -> Signal:
+    """Without its own room's noise and rumble, which an enhancer would otherwise learn to leave in."""
+    size = rate // 32
+    hertz, _, spectra = signal.stft(samples, rate, nperseg=size, noverlap=3 * size // 4)
+    powers = np.abs(spectra) ** 2
+    totals = powers.sum(axis=0)
+    is_quiet = totals <= np.percentile(totals[totals > 1e-10], 8)
+    noise = ndimage.uniform_filter1d(powers[:, is_quiet & (totals > 1e-10)].mean(axis=1), 3)[:, None]
+    smoothed = ndimage.uniform_filter(powers, 3) + 1e-20
+    gains = np.maximum(1 - 2.5 * noise / smoothed, 0.05) * (hertz > 50)[:, None]
+    cleaned = signal.istft(spectra * gains, rate, nperseg=size, noverlap=3 * size // 4)[1]
+    return np.asarray(cleaned[: len(samples)], np.float32)
+
+
 def _voices(paths: Sequence[Path], names: Sequence[str], rate: int) -> list[list[Signal]]:
     voices = defaultdict(list)
     for name, clip in zip(names, _loaded(paths, rate), strict=True):
         if _is_clean(clip, rate):
-            voices[name].append(clip)
+            voices[name].append(_purified(clip, rate))
     return list(voices.values())
 
 

@@ -8,6 +8,7 @@ import soxr
 from numpy.random import Generator
 from scipy import fft, ndimage, signal
 
+from pat_tools.pat.enhance.channels import interpolation
 from scripts.recipe.rooms import equalize, log_uniform, reverberate
 from scripts.signals import Signal, at_snr, rms
 
@@ -114,6 +115,55 @@ def drone(length: int, rate: int, rng: Generator) -> Signal:
     total *= swell(length, rate, rng, rng.uniform(0, 6))
     rumble = equalize(rng.standard_normal(length), rate, rng, rng.uniform(0, 5), rng.uniform(-9, -2))
     return np.asarray(total + at_snr(rumble, total, rng.uniform(-10, 8)))
+
+
+def texture(length: int, rate: int, rng: Generator) -> Signal:
+    """Noise whose spectrum has peaks of any width, and changes at any speed."""
+    size = rate // 62
+    hertz, times, spectra = signal.stft(rng.standard_normal(length), rate, nperseg=size)
+    places, gain_db = np.log(hertz + 150) - np.log(150), np.zeros(spectra.shape)
+    for change_hz, depth_db in (0, 9), (log_uniform(rng, 0.3, 4), 6), (log_uniform(rng, 4, 50), 7):
+        knots = int(log_uniform(rng, 2, 40))
+        field = rng.normal(0, rng.uniform(0, depth_db), (knots, int(change_hz * times[-1]) + 2))
+        rows, columns = (
+            interpolation(np.linspace(0, axis[-1], count), axis)
+            for count, axis in zip(field.shape, (places, times), strict=True)
+        )
+        gain_db += rows.T @ field @ columns
+    gain_db += rng.uniform(-10, 4) * places[:, None]
+    return np.asarray(signal.istft(spectra * 10 ** (gain_db / 20), rate, nperseg=size)[1][:length])
+
+
+def whine(length: int, rate: int, rng: Generator) -> Signal:
+    """Motors and electronics: unrelated tones, under the voice or over it, which may glide or throb."""
+    time, total = np.arange(length) / rate, np.zeros(length)
+    glide = np.exp(time * rng.normal(0, rng.choice([0, 0, 0.03]))) * swell(length, rate, rng, 0.01)
+    phase, highest = np.cumsum(glide) * 2 * np.pi / rate, rng.choice([150, 1000, 0.35 * rate])
+    for _ in range(int(log_uniform(rng, 1, 9))):
+        total += np.sin(log_uniform(rng, 25, highest) * phase) * swell(length, rate, rng, rng.uniform(0, 5))
+    total += at_snr(texture(length, rate, rng), total, rng.uniform(-5, 35))
+    throb = np.sin(log_uniform(rng, 1, 30) * phase)
+    return np.asarray(total * np.exp(throb * rng.choice([0, 0, 0.3, 1])))
+
+
+def chirps(length: int, rate: int, rng: Generator) -> Signal:
+    """Insects, birds, beeps and squeaks: bursts in a narrow band, evenly spaced or not."""
+    time, gap = np.arange(length) / rate, log_uniform(rng, 0.08, 1.5)
+    starts = np.cumsum(gap * rng.lognormal(0, rng.choice([0.02, 0.6]), int(time[-1] / gap) + 4)) - 2 * gap
+    starts[0] = min(starts[0], 0)
+    burst = np.searchsorted(starts, time, "right") - 1
+    phase = (time - starts[burst]) / min(gap * rng.uniform(0.1, 0.9), 0.5)
+    envelope = np.sin(np.pi * np.minimum(phase, 1)) ** 2
+    envelope = np.minimum(envelope * log_uniform(rng, 1, 30), 1)
+    envelope *= np.exp(rng.choice([0, 2]) * np.sin(2 * np.pi * log_uniform(rng, 10, 90) * time))
+    spread, sweep = rng.choice([0, 0.15]), rng.choice([0, 0.05, 0.3]) * rng.normal()
+    hertz = rng.triangular(400, 3000, 7500) * rng.lognormal(0, spread, len(starts))[burst]
+    hertz = np.minimum(hertz * np.exp(sweep * np.minimum(phase, 1)), 0.48 * rate)
+    width = signal.butter(2, log_uniform(rng, 5, 900), fs=rate, output="sos")
+    roughness = signal.sosfilt(width, rng.standard_normal(length)) if rng.random() < 0.5 else 1
+    total = envelope * roughness * np.sin(np.cumsum(hertz) * 2 * np.pi / rate)
+    total = reverberate(total, rate, rng, rng.uniform(-5, 30))
+    return np.asarray(total + at_snr(texture(length, rate, rng), total, rng.uniform(5, 50)))
 
 
 def pops(length: int, rate: int, rng: Generator) -> Signal:

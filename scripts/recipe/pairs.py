@@ -66,7 +66,6 @@ class Pairs:
     wideband: Library
     full_band: Library
     measured: Sequence[labels.Voice]  # speech of known pitch, from which singing is made
-    is_abrupt: bool = False  # Then many start in mid-word, or jump in level.
 
     def draw(self, rng: Generator) -> tuple[Signal, int]:
         """The noisy and the clean recording as two rows, and their rate."""
@@ -77,12 +76,16 @@ class Pairs:
         clean = np.pad(
             clean, rng.integers(0, int(longest), 2) * (rng.random(2) < (0.6 if is_speech else 0.3))
         )
-        if self.is_abrupt and is_speech and rng.random() < 0.45:
+        if is_speech and rng.random() < 0.15:  # It starts in mid-word.
             start = int(np.abs(clean[: len(clean) // 2]).argmax() - rng.uniform(0, 0.15) * rate)
             clean = clean[max(start, 0) :][: int(rng.uniform(0.6, 2) * rate)]
+        if library is self.full_band and rng.random() < 0.3:  # A narrow voice lies under wide noise.
+            clean = soxr.resample(
+                soxr.resample(clean, rate, lower := rng.choice([16000, 20000])), lower, rate
+            )
         if rng.random() < 0.12:
             clean = rooms.reflect(clean, rate, rng)
-        if rng.random() < 0.08:
+        if rng.random() < 0.06:
             clean = rooms.reverberate(clean, rate, rng, rng.uniform(5, 20))
         if rng.random() < 0.2:
             clean = clean * noises.swell(len(clean), rate, rng, rng.uniform(1, 6))
@@ -93,9 +96,9 @@ class Pairs:
             noise = at_snr(noises.coloured(len(clean), rate, rng), clean, rng.uniform(40, 90))
             clean, noise = (clean + noise, 0 * noise) if kind < 0.05 else (clean, noise)
         else:
-            snr_db = rng.uniform(15, 32) if kind < 0.2 else rng.triangular(-6, 6, 22)
+            snr_db = rng.uniform(15, 32) if kind < 0.2 else rng.triangular(-6, 7, 24)
             noise = at_snr(self._background(library, len(clean), rng), clean, snr_db)
-        if self.is_abrupt and len(clean) > 2.5 * rate and rng.random() < 0.4:
+        if len(clean) > 2.5 * rate and rng.random() < 0.08:
             # Either a louder talker has a turn, or the gain changes.
             gain = _louder_stretch(len(clean), rate, rng)
             clean, noise = clean * gain, noise * (gain if rng.random() < 0.5 else 1)
@@ -152,6 +155,10 @@ class Pairs:
         def music(length: int, rate: int, rng: Generator) -> Signal:
             return noises.excerpt(library.music, length, rng, log_uniform(rng, 0.75, 1.4))
 
+        def ambience(length: int, rate: int, rng: Generator) -> Signal:
+            bed = noises.excerpt(library.beds, length, rng, log_uniform(rng, 0.5, 1.6))
+            return bed + 1e-4 * rng.standard_normal(length)
+
         def events(length: int, _rate: int, rng: Generator) -> Signal:
             return _events(library, length, rng)
 
@@ -161,18 +168,25 @@ class Pairs:
             )
             return rooms.reverberate(np.asarray(total), rate, rng, rng.uniform(-12, 0))
 
-        beds = [
-            backgrounds.draw,
-            backgrounds.recorded,
-            noises.drone,
-            noises.coloured,
-            events,
-            music,
-            noises.buzz,
-        ]
-        noise = beds[rng.choice(len(beds), p=[0.42, 0.15, 0.08, 0.09, 0.2, 0.05, 0.01])](length, rate, rng)
+        beds, shares = zip(
+            (backgrounds.draw, 0.28),
+            (noises.chirps, 0.04),
+            (backgrounds.recorded, 0.12),
+            (ambience, 0.13),
+            (noises.texture, 0.12),
+            (noises.whine, 0.06),
+            (noises.drone, 0.06),
+            (noises.coloured, 0.04),
+            (events, 0.11),
+            (music, 0.03),
+            (noises.buzz, 0.01),
+            strict=True,
+        )
+        noise = beds[rng.choice(len(beds), p=shares)](length, rate, rng)
         for layer, share, lowest_db in (
-            (events, 0.45, -8),
+            (events, 0.35, -8),
+            (noises.whine, 0.06, -5),
+            (noises.chirps, 0.05, -5),
             (noises.thumps, 0.1, -10),
             (distant_talk, 0.15, -3),
         ):
@@ -182,5 +196,5 @@ class Pairs:
                     over = rooms.reverberate(over, rate, rng, rng.uniform(-8, 8))
                 noise = noise + at_snr(over, noise, rng.uniform(lowest_db, 12))
         if rng.random() < 0.6:
-            noise = rooms.equalize(noise, rate, rng, rng.uniform(0, 5), rng.uniform(-4.5, 1.5))
+            noise = rooms.equalize(noise, rate, rng, rng.uniform(0, 5), rng.triangular(-6, -1.5, 5))
         return np.asarray(noise / rms(noise))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from pat_tools.pat.enhance import mask, training
+from pat_tools.dsp.signal.stream import from_array
+from pat_tools.pat.enhance import channels, loss, mask, training
 from pat_tools.pat.enhance.channels import CHANNELS
 from pat_tools.pat.enhance.measurements import CENTRE
 from pat_tools.pat.pitch.training import OUTLIER, PITCH_WEIGHT, SLIP, candidate_gradient, frame_gradient
@@ -48,18 +49,25 @@ def test_of_voicing_and_the_pitch(seed, count):
     check(frame_gradient(errors, cues, weights, outputs), loss, outputs)
 
 
-def test_of_the_enhancers_mask(seed, monkeypatch):
-    monkeypatch.setattr(training, "SEGMENT", 2)
-    rng = np.random.default_rng(seed)
-    cues, outputs = rng.normal(size=(2, 4, CHANNELS)), rng.normal(0, 0.5, (4, 2 * mask.KNOTS))
-    noisy, clean = rng.normal(size=(2, 4, CHANNELS)) + 1j * rng.normal(size=(2, 4, CHANNELS))
-    rows = np.zeros((4, training.ROW_BYTES))
-    rows[:, :CHANNELS], rows[:, -2 * CHANNELS : -CHANNELS] = np.log(np.abs([noisy, clean]) ** 2) - CENTRE
-    rows[:, -CHANNELS:] = training.COSINE_SCALE * np.cos(np.angle(noisy / clean))
+def test_of_the_enhancers_mask(seed):
+    rng, count = np.random.default_rng(seed), 2 * loss.RUN
+    cues, outputs = rng.normal(size=(2, count, CHANNELS)), rng.normal(0, 0.5, (count, 2 * mask.KNOTS))
+    clean, noise = np.exp(rng.normal(-5, 2, (2, count, CHANNELS)) + 7j * rng.random((2, count, CHANNELS)))
+    noisy, rows = clean + noise, np.zeros((count, training.ROW.width))
+    noisy[:, loss.SINGLE_BINS :] = np.abs(noisy[:, loss.SINGLE_BINS :])
+    rows[:, :CHANNELS], rows[:, training.ROW["clean"]] = np.log(np.abs([noisy, clean]) ** 2) - CENTRE
+    rows[:, training.ROW["phase"]] = training.PHASE_SCALE * np.angle(noisy[:, : loss.SINGLE_BINS])
+    rows[:, training.ROW["clean_phase"]] = training.PHASE_SCALE * np.angle(clean)
 
-    def loss(outputs):
-        found, wanted = (each / np.sqrt(np.abs(each)) for each in (mask.gains(outputs, cues) * noisy, clean))
-        errors = 0.7 * (np.abs(found) - np.abs(wanted)) ** 2 + 0.3 * np.abs(found - wanted) ** 2
-        return np.sqrt((errors @ training.CHANNEL_WEIGHTS).reshape(2, 2).mean(axis=1) + 1e-4).mean()
+    gradient = training.mask_gradient(rows, cues, outputs)
+    for step in rng.normal(0, 1e-6, (4, *outputs.shape)):
+        up, down = (loss.loss(mask.gains(outputs + sign * step, cues), noisy, clean)[0] for sign in (1, -1))
+        assert np.sum(gradient * step) == pytest.approx((up - down) / 2, rel=1e-3, abs=0)
 
-    check(training.mask_gradient(rows, cues, outputs), loss, outputs)
+
+def test_the_enhancers_loss_follows_overlap_add(seed):
+    rng, stft = np.random.default_rng(seed), channels.transform(16000)
+    piece = next(stft.pieces(from_array(rng.standard_normal(16000), 16000), 0))
+    masked = (spectra := stft.analyse(piece)) * rng.random(spectra.shape)
+    heard = stft.analyse(stft.synthesize(masked, piece))[5:-5, 6:58]
+    assert np.abs(loss.resynthesized(masked[None])[0, 5:-5, 6:58] - heard).max() < 0.01 * np.abs(heard).mean()

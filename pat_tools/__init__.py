@@ -20,10 +20,15 @@ if TYPE_CHECKING:
     from pat_tools.api.lsp_normalize import Normalizer as Normalizer
     from pat_tools.api.lsp_normalize import normalize as normalize
     from pat_tools.api.lsp_train import train_voice as train_voice
+    from pat_tools.api.pat_analyze import Analyzer as Analyzer
+    from pat_tools.api.pat_analyze import analyze as analyze
+    from pat_tools.api.pat_analyze import load_parameters as load_parameters
     from pat_tools.api.pat_cluster import Clusterer as Clusterer
     from pat_tools.api.pat_cluster import cluster as cluster
     from pat_tools.api.pat_eval import evaluate as evaluate
     from pat_tools.api.pat_info import model_info as model_info
+    from pat_tools.api.pat_measure import Measurer as Measurer
+    from pat_tools.api.pat_measure import measure as measure
     from pat_tools.api.pat_pitch import Tracker as Tracker
     from pat_tools.api.pat_pitch import pitch as pitch
     from pat_tools.api.pat_pitch_live import LiveTracker as LiveTracker
@@ -39,17 +44,22 @@ if TYPE_CHECKING:
     from pat_tools.errors import Notice as Notice
     from pat_tools.errors import PatError as PatError
     from pat_tools.pat.clusters.track import ClusterTrack as ClusterTrack
+    from pat_tools.pat.measures.track import Measures as Measures
+    from pat_tools.pat.vocoder.arrays import VocoderParameters as VocoderParameters
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "Aligner": "api.lsp_align",
     "Alignment": "dsp.tracks.segments",
+    "Analyzer": "api.pat_analyze",
     "Audio": "dsp.signal.stream",
     "ClusterTrack": "pat.clusters.track",
     "Clusterer": "api.pat_cluster",
     "Inputs": "corpus.inputs.recordings",
     "LiveEnhancer": "api.pat_synth_live",
     "LiveTracker": "api.pat_pitch_live",
+    "Measurer": "api.pat_measure",
+    "Measures": "pat.measures.track",
     "Normalizer": "api.lsp_normalize",
     "Notice": "errors",
     "PatError": "errors",
@@ -59,10 +69,14 @@ _HOMES = {
     "Segments": "dsp.tracks.segments",
     "Synthesizer": "api.pat_synth",
     "Tracker": "api.pat_pitch",
+    "VocoderParameters": "pat.vocoder.arrays",
     "align": "api.lsp_align",
+    "analyze": "api.pat_analyze",
     "cluster": "api.pat_cluster",
     "evaluate": "api.pat_eval",
     "load_model": "api.common.models",
+    "load_parameters": "api.pat_analyze",
+    "measure": "api.pat_measure",
     "model_info": "api.pat_info",
     "normalize": "api.lsp_normalize",
     "pitch": "api.pat_pitch",

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from numbers import Integral, Real
 from types import UnionType
 from typing import Any, Literal, TypeAliasType, get_args, get_origin
@@ -21,7 +21,7 @@ def public[**P, Result](
     """Raise `ArgumentError` for an unknown keyword, or for a value of the wrong type.
 
     Keywords that a `TypedDict` groups are spelled out for `help` and for notebooks, with the default values
-    that they have in the function or class to which they are passed on.
+    that they have in the function or class to which they are passed on, or else None.
     """
 
     def decorate(function: Callable[P, Result]) -> Callable[P, Result]:
@@ -51,8 +51,13 @@ def _spelled_out(function: Callable[..., Any], sources: Iterable[Callable[..., A
         return signature
     passed = {name: each for source in sources for name, each in inspect.signature(source).parameters.items()}
     grouped = get_args(last.annotation)[0].__annotations__
+    unset = partial(inspect.Parameter, kind=last.KEYWORD_ONLY, default=None)
     return signature.replace(
-        parameters=own + [passed[name].replace(kind=last.KEYWORD_ONLY) for name in grouped]
+        parameters=own
+        + [
+            passed[name].replace(kind=last.KEYWORD_ONLY) if name in passed else unset(name, annotation=kind)
+            for name, kind in grouped.items()
+        ]
     )
 
 

@@ -13,7 +13,8 @@ ROOT = Path(pat_tools.__file__).parent
 LAYERS = {
     "": "cli > api > corpus > formats > pat > lsp gmm alignment > dsp > arguments checked > errors",
     "corpus": "batch training_run live > tasks > inputs > sidecars > outputs > parallel > notices source",
-    "pat": "training > loading > default paper > model storage > enhance clusters > vocoder > pitch > tube",
+    "pat": "training > loading measures > default paper > model storage > enhance clusters > vocoder "
+    "> pitch > tube",
 }
 
 

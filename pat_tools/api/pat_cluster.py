@@ -12,13 +12,11 @@ from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.signal.stream import Stream
-from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import cluster_tracks
 from pat_tools.pat.clusters.track import ClusterTrack
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.tube.recording import Recording
 
 
 def _rows(source: Source, track: ClusterTrack) -> Iterator[bytes]:
@@ -62,12 +60,13 @@ class Clusterer(PatCommand[ClusterTrack]):
         inputs = Inputs.of(inputs)
         batch.write(self._job(inputs, OUTPUT_FORMATS[format]), inputs, to)
 
-    def _analyse(self, recording: Recording, given: Contour | None) -> ClusterTrack:
+    def _from_stream(self, alone: bool, source: Source, stream: Stream) -> ClusterTrack:
+        recording = self._recording(stream, source)
         model = self._model_for(recording)
         return model.cluster(recording, model.tracker.decode(recording, self.limits))
 
-    def _draw(self, name: str, stream: Stream, result: ClusterTrack) -> Picture:
-        return plots.clusters(name, stream, result)
+    def _draw(self, source: Source, stream: Stream, result: ClusterTrack) -> Picture:
+        return plots.clusters(source.name, stream, result)
 
 
 @public(PatCommand)

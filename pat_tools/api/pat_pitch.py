@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from pat_tools.api.common.choices import TrackInput, as_track, on_frames
-from pat_tools.api.common.pat_command import DecodingOptions, PatCommand, at_rate
+from pat_tools.api.common.choices import TrackInput, as_track, check_hop, on_frames
+from pat_tools.api.common.pat_command import DecodingOptions, PatCommand, at_rate, given_track
 from pat_tools.arguments import public
 from pat_tools.corpus import batch
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
@@ -17,19 +17,11 @@ from pat_tools.corpus.sidecars.tracks import Tracks
 from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import Stream
-from pat_tools.dsp.tracks.contour import Contour, PitchTrack
+from pat_tools.dsp.tracks.contour import PitchTrack
 from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import interchange, tracks
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.tube.recording import Recording
-
-SHORTEST_HOP, LONGEST_HOP = 0.0005, 0.5
-
-
-def check_hop(hop: float) -> None:
-    if not SHORTEST_HOP <= hop <= LONGEST_HOP:
-        raise UsageError(f"hop is in seconds, from {SHORTEST_HOP} to {LONGEST_HOP:g}, not {hop:g}")
 
 
 def check_unvoiced(text: str) -> None:
@@ -58,8 +50,8 @@ class Tracker(PatCommand[PitchTrack]):
         check_hop(hop)
         super().__init__(model, **options)
         self.hop = hop
-        if voicing is not None:
-            self._use_tracks(Tracks(as_track(voicing), tracks.VOICING_COLUMNS))
+        self._voicing = None if voicing is None else Tracks(as_track(voicing), tracks.VOICING_COLUMNS)
+        self._files += self._voicing.files if self._voicing else []
 
     @public()
     def __call__(self, audio: AudioInput, rate: float | None = None) -> PitchTrack:
@@ -118,15 +110,19 @@ class Tracker(PatCommand[PitchTrack]):
             times = interchange.kaldi_times(start, min(end, track.duration), track.rate, self.hop)
             yield interchange.kaldi_entry(interchange.kaldi_key(key), track, times)
 
-    def _analyse(self, recording: Recording, given: Contour | None) -> PitchTrack:
-        if given:
+    def _reads(self, source: Source) -> list[str]:
+        return self._voicing.files_for(source) if self._voicing else []
+
+    def _from_stream(self, alone: bool, source: Source, stream: Stream) -> PitchTrack:
+        recording = self._recording(stream, source)
+        if given := given_track(self._voicing, source, alone=alone):
             recording = replace(recording, voiced=on_frames(given, recording.stream) > 0)
         return self._model_for(recording).tracker.track(recording, self.limits)
 
-    def _draw(self, name: str, stream: Stream, result: PitchTrack) -> Picture:
+    def _draw(self, source: Source, stream: Stream, result: PitchTrack) -> Picture:
         from pat_tools.api.common import plots
 
-        return plots.pitch(name, stream, result)
+        return plots.pitch(source.name, stream, result)
 
 
 def _summary(source: Source, track: PitchTrack) -> Iterator[bytes]:

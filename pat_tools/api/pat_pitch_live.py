@@ -1,9 +1,10 @@
 """`pat-pitch --live`."""
 
 from pat_tools.api.common import models
+from pat_tools.api.common.choices import check_hop
 from pat_tools.api.common.live import LiveStream
 from pat_tools.api.common.pat_command import measured_noise
-from pat_tools.api.pat_pitch import check_hop, check_unvoiced
+from pat_tools.api.pat_pitch import check_unvoiced
 from pat_tools.arguments import public
 from pat_tools.corpus import live
 from pat_tools.corpus.inputs.recordings import AudioInput, Inputs

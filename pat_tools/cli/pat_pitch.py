@@ -6,27 +6,10 @@ from pat_tools.cli.common import options
 from pat_tools.cli.common.command import Command
 
 
-def _seconds(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    samples, slash, rate = text.partition("/")
-    try:
-        return float(samples) / float(rate if slash else 1)
-    except ValueError, ZeroDivisionError:
-        raise click.BadParameter(
-            f"{text!r} is not a number such as 0.005, or a fraction such as 256/22050"
-        ) from None
-
-
 @click.command("pat-pitch", cls=Command)
 @options.audio_inputs
 @options.destination
-@click.option(
-    "--hop",
-    callback=_seconds,
-    metavar="SECONDS",
-    default="0.01",
-    show_default=True,
-    help="Time between frames, from 0.0005 to 0.5, or a fraction such as 256/22050.",
-)
+@options.hop
 @click.option(
     "--unvoiced",
     metavar="TEXT",

@@ -8,6 +8,8 @@ from pat_tools.cli.common.command import Command
 
 @click.command("pat-synth", cls=Command)
 @options.audio_inputs
+@options.match
+@click.option("--splice", is_flag=True, help="Change only the --segments, and write each recording whole.")
 @options.destination
 @click.option(
     "--mode",
@@ -17,46 +19,86 @@ from pat_tools.cli.common.command import Command
 @click.option(
     "--phase",
     type=click.Choice(["original", "generated"]),
-    help="The next three options imply 'generated'.  [default: original]",
+    help="'generated' speaks through the vocoder alone.  [default: from the recording]",
 )
 @click.option(
-    "--pitch-shift", type=float, metavar="SEMITONES", help="Move the pitch, by -36 to 36. Formants stay."
+    "--pitch-shift",
+    type=float,
+    multiple=True,
+    metavar="SEMITONES",
+    help="Move the pitch, by -36 to 36. Formants stay.",
+)
+@click.option(
+    "--pitch-range",
+    type=float,
+    multiple=True,
+    metavar="FACTOR",
+    help="Scale the intonation about the median pitch, from 0 (flat) to 4.",
 )
 @click.option(
     "--pitch",
     type=options.FILE,
+    multiple=True,
     help="Speak with the pitch in this PitchTier or CSV (time, f0), or in a folder of them.",
 )
 @click.option(
-    "--params", type=options.FILE, help="Speak from this CSV of pat-cluster's, with no AUDIO, at 16 kHz."
+    "--tempo", type=float, multiple=True, metavar="FACTOR", help="From 0.1 to 10, where 2 is twice as fast."
+)
+@click.option(
+    "--duration",
+    type=options.FILE,
+    multiple=True,
+    metavar="TIER",
+    help="Stretch time by this DurationTier, or by a folder of them.",
+)
+@click.option(
+    "--formant-shift",
+    type=float,
+    multiple=True,
+    metavar="FACTOR",
+    help="Scale the formants, from 0.5 to 2. Pitch stays.",
+)
+@click.option(
+    "--params",
+    type=options.FILE,
+    help="With no AUDIO, speak from pat-analyze's file or folder, pyworld's arrays, or pat-cluster's CSV.",
 )
 @click.option("--live", is_flag=True, help="With --mode enhance, clean a pipe as it comes, within 40 ms.")
 @options.decoding
-def command(inputs: Any, to: Any, params: str | None, live: bool, **choices: Any) -> None:
-    """Rebuild speech from the model, change its pitch, or clean it.
+def command(
+    inputs: Any, to: Any, params: str | None, live: bool, splice: bool, match: str | None, **choices: Any
+) -> None:
+    """Rebuild speech from the model, edit it, or clean it.
 
-    AUDIO is files, folders, or - for standard input. The result is a mono WAV of the same rate and length.
+    AUDIO is files, folders, or - for standard input. The result is a mono WAV at the same rate. An edit
+    that is repeated with other values makes a continuum in --out-dir.
 
     \b
     Examples:
       pat-synth noisy.wav --mode enhance -o clean.wav
       pat-synth corpus/ --mode enhance --pitch-shift 4 --out-dir higher/
       pat-synth talk.wav --pitch edited.f0.csv -o edited.wav
+      pat-synth word.wav --pitch-shift -2 --pitch-shift 0 --pitch-shift 2 --out-dir stimuli/
+      pat-synth talk.wav --segments talk.TextGrid --tier phones --match ^AA --tempo 0.5 --splice -o long.wav
       pat-cluster talk.wav | pat-synth --params - > coded.wav
       arecord -f S16_LE -r 48000 | pat-synth - --mode enhance --live | aplay
     """
+    choices = {name: None if value == () else value for name, value in choices.items()}
     if live:
         from pat_tools.api import pat_synth_live
 
         if choices.pop("mode") != "enhance":
             raise click.UsageError("--live needs --mode enhance")
         choices["phase generated"], choices["params"] = choices.pop("phase") == "generated", params
+        choices |= {"splice": splice, "match": match}
         return pat_synth_live.write(inputs, to, **options.live_choices(choices, "model", "noise"))
     from pat_tools.api.pat_synth import Synthesizer
 
-    if params is not None and (inputs.paths or inputs.files or inputs.channel or inputs.raw):
+    if params is not None and (
+        inputs.paths or inputs.files or inputs.channel or inputs.raw or splice or match
+    ):
         raise click.UsageError("--params takes the place of audio; give one or the other")
     if params is None:
-        Synthesizer(**choices).write(inputs, **to)
+        Synthesizer(**choices).write(inputs, splice=splice, match=match, **to)
     else:
         Synthesizer(**choices).write_spoken(params, **to)

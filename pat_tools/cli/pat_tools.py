@@ -7,9 +7,11 @@ from pat_tools.cli import (
     lsp_align,
     lsp_normalize,
     lsp_train,
+    pat_analyze,
     pat_cluster,
     pat_eval,
     pat_info,
+    pat_measure,
     pat_pitch,
     pat_synth,
     pat_train,
@@ -17,6 +19,8 @@ from pat_tools.cli import (
 
 MODULES = (
     pat_pitch,
+    pat_measure,
+    pat_analyze,
     pat_synth,
     pat_cluster,
     pat_train,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from pat_tools.corpus.inputs import selection, speakers
 from pat_tools.corpus.inputs.recordings import Inputs
@@ -17,7 +18,7 @@ from pat_tools.corpus.parallel.cost import is_brief
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import BatchJob, Task
 from pat_tools.errors import UsageError
-from pat_tools.formats import kinds
+from pat_tools.formats import kinds, pictures
 from pat_tools.formats.files import STANDARD, discard_draft
 
 
@@ -35,7 +36,8 @@ def run[Result](
     sources = job.regroup(sources) if job.regroup else sources
     output_format, folder = job.output_format, folder or (None if to.out_dir is None else Folder(to.out_dir))
     plots = Folder(to.plot) if to.plot is not None and to.plots_in_folder else None
-    tasks = _plan(job, sources, to, folder, plots)
+    tasks = planned = _plan(job, sources, to, folder, plots)
+    results: list[bytes] = []
     tasks = [
         each
         for each in tasks
@@ -61,8 +63,13 @@ def run[Result](
         lean = BatchJob(job.analyse, output_format, cost=job.cost)
         for name, own_notices, chunks in pool.map(lean.perform, tasks, "files"):
             notices.add(name, own_notices)
+            if job.overview:
+                results += (chunks := list(chunks))
             if not folder:
                 add(chunks)
+        if job.overview and to.plot is not None:
+            results += [Path(each.path).read_bytes() for task in planned for each in task.files]
+            single_file.save(to.plot, pictures.encode(job.overview(b"".join(results)), to.plot))
 
 
 def _plan[Result](
@@ -74,7 +81,8 @@ def _plan[Result](
 ) -> list[Task]:
     """The shard's tasks. Outputs that would clash are refused, whichever shard they belong to."""
     output_format, count = job.output_format, len(sources)
-    _refuse_sharing(output_format, count, to)
+    own_plot = None if job.overview else to.plot
+    _refuse_sharing(output_format, count, replace(to, plot=None) if job.overview else to)
     endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]
     endings += [(plots, output_format.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]
@@ -105,7 +113,7 @@ def _plan[Result](
         cache_key = (names and cache_keys.of(number)) or UNKNOWN
         own = [home.output(each[number], cache_key, sources[number], force=to.force) for home, each in names]
         tasks.append(
-            Task(sources[number], own[:-1], own[-1]) if plots else Task(sources[number], own, to.plot)
+            Task(sources[number], own[:-1], own[-1]) if plots else Task(sources[number], own, own_plot)
         )
     return tasks
 

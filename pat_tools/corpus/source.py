@@ -42,6 +42,9 @@ class Source:
     whole: Source | None = None  # the recording that it is cut from
     parts: Segments | None = None  # what the user asked for, in the recording's time
     grid: str | None = None  # the TextGrid that says so
+    tier: str | None = None  # as the user named it
+    grid_text: str | None = None  # its content, if it cannot be read again
+    variant: int = 0  # which of several outputs of one recording this is
     fault: str | None = None  # an error found in advance, which is raised when the source is opened
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
@@ -117,7 +120,18 @@ class Source:
                 content = self.target, list(map(stamp, files))
         if self.fault or content is None:
             return None
-        return self.name, content, self.channel, self.window, self.parts, self.speaker, self.raw
+        return (
+            self.name,
+            content,
+            self.channel,
+            self.window,
+            self.parts,
+            self.speaker,
+            self.raw,
+            self.variant,
+            self.tier,
+            self.grid_text,
+        )
 
     def loaded(self) -> Source | None:
         """This source with its audio in memory, if it is a small file that is quick to read."""

@@ -56,6 +56,8 @@ class BatchJob[Result]:
     in_context: bool = False  # see `inputs.segments.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
     routine_notices: Sequence[str] = ()
+    # One picture of all the results, from their bytes, for a --plot that names a file.
+    overview: Callable[[bytes], pictures.Picture] | None = None
     cost: float = HIGH  # see `parallel.cost`
 
     def perform(self, task: Task) -> Done | Later[Done]:

@@ -48,14 +48,17 @@ def vertex(before: Floats, peak: Floats, after: Floats, limit: float) -> Floats:
 
 
 def between(rows: Floats, positions: Floats) -> Floats:
-    """Each row read at fractional `positions` of its own, linearly, and level beyond its ends."""
-    count, width = rows.shape
-    positions = bounded(positions, 0, width - 1)
+    """Each row read at fractional `positions` of its own, linearly, and level beyond its ends.
+
+    Several arrays of rows, stacked along a first axis, are read at the same positions.
+    """
+    *stacked, count, width = rows.shape
+    positions, flat = bounded(positions, 0, width - 1), rows.reshape(*stacked, -1)
     whole = np.floor(positions)
     index = whole.astype(np.intp) + np.arange(0, count * width, width)[:, None]
-    values: Floats = rows.take(index)
+    values: Floats = flat.take(index, axis=-1, mode="clip")
     index += 1
-    rise = rows.take(index, mode="clip")
+    rise = flat.take(index, axis=-1, mode="clip")
     rise -= values
     rise *= positions - whole
     values += rise

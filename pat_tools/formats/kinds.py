@@ -23,15 +23,16 @@ COMPRESSED_START = re.compile(rb"ID3|\xff[\xe0-\xff]|OggS")
 
 CSV, WAV, HDF5, TEXTGRID, PITCHTIER = "CSV", "WAV", "HDF5", "a TextGrid", "a PitchTier"
 ARCHIVE, INDEX, PICTURE, RECORDING = "a Kaldi archive", "the index of a Kaldi archive", "a picture", "audio"
+NPZ = "NPZ"
 # The formats that we write, by their endings.
 WRITTEN = {".csv": CSV, ".wav": WAV, ".wave": WAV, ".textgrid": TEXTGRID, ".pitchtier": PITCHTIER}
-WRITTEN |= {".h5": HDF5, ".hdf5": HDF5, ".ark": ARCHIVE, ".scp": INDEX}
+WRITTEN |= {".h5": HDF5, ".hdf5": HDF5, ".npz": NPZ, ".ark": ARCHIVE, ".scp": INDEX}
 WRITTEN |= dict.fromkeys([".png", ".pdf", ".svg"], PICTURE)
 # The endings of other formats that are not sound.
 OTHER_ENDINGS = frozenset(
     """
     .7z .arrow .bmp .bz2 .ckpt .collection .ctm .db .doc .docx .durationtier .eaf .feather .formant .gif
-    .gz .heic .htk .html .intensity .jpeg .jpg .json .jsonl .lab .mat .mfc .mfcc .mlf .npy .npz .ods .odt
+    .gz .heic .htk .html .intensity .jpeg .jpg .json .jsonl .lab .mat .mfc .mfcc .mlf .npy .ods .odt
     .onnx .parquet .phn .pickle .pitch .pkl .pptx .pt .pth .py .pyc .rda .rdata .rds .rttm .safetensors
     .sqlite .srt .tar .tgz .tif .tiff .tsv .vtt .webp .xls .xlsx .xml .xz .yaml .yml .zip .zst
     """.split()  # noqa: SIM905
@@ -42,6 +43,7 @@ _SIGNATURES = {
     WAV: rb"RIFF....WAVE",
     RECORDING: HEADER_START.pattern + rb"|ID3|\xff[\xe0-\xfd]",
     HDF5: rb"\x89HDF",
+    NPZ: rb"PK\x03\x04.{26}[^\0]{1,200}\.npy",
     PICTURE: rb"\x89PNG|%PDF|\xff\xd8\xff|<\?xml.*<svg",
     ARCHIVE: rb"\S+ \0B",
     INDEX: rb"\S+ [^\n]+:\d+\n",

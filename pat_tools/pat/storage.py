@@ -65,11 +65,15 @@ def with_parts(
     if live_enhancer:
         networks[f"{LIVE}enhancer"], cues[f"{LIVE}enhancer.cues"] = live_enhancer, list(features.LIVE_CUES)
     for name, network in networks.items():
-        arrays |= {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
-        arrays |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
-        arrays |= {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
+        arrays |= network_arrays(name, network)
     inputs = {name: list(network.inputs) for name, network in networks.items()}
     return replace(parts, arrays=arrays, inputs=inputs | cues)
+
+
+def network_arrays(name: str, network: Network) -> dict[str, Floats]:
+    arrays = {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
+    arrays |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
+    return arrays | {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
 
 
 def _cluster_array(field: str) -> str:
@@ -105,8 +109,8 @@ def read_tracker(parts: ModelParts, *, live: bool = False) -> TrackerNetworks | 
         raise _other_cues("tracker")
     return TrackerNetworks(
         feature_set,
-        _network(parts, candidates, feature_set.candidates, 1),
-        replace(_network(parts, frames, feature_set.path, feature_set.outputs), causal=live),
+        read_network(parts, candidates, feature_set.candidates, 1),
+        replace(read_network(parts, frames, feature_set.path, feature_set.outputs), causal=live),
     )
 
 
@@ -114,7 +118,7 @@ def read_enhancer(parts: ModelParts) -> Enhancer | None:
     if not _has(parts, "enhancer"):
         return None
     if _inputs(parts, "enhancer.cues") == CUE_NAMES:
-        return BinEnhancer(_network(parts, "enhancer", ENHANCER_FEATURES, OUTPUTS))
+        return BinEnhancer(read_network(parts, "enhancer", ENHANCER_FEATURES, OUTPUTS))
     return ChannelEnhancer(_mask_network(parts, "enhancer", features.CUES))
 
 
@@ -126,7 +130,7 @@ def read_live_enhancer(parts: ModelParts) -> Network | None:
 def _mask_network(parts: ModelParts, name: str, cues: tuple[str, ...]) -> Network:
     if _inputs(parts, f"{name}.cues") != cues:
         raise _other_cues("enhancer")
-    network = _network(parts, name, features.FEATURES, KNOTS * len(cues))
+    network = read_network(parts, name, features.FEATURES, KNOTS * len(cues))
     if any(
         taps > 1 and inputs != outputs for taps, inputs, outputs in (each.shape for each in network.weights)
     ):
@@ -138,7 +142,7 @@ def _inputs(parts: ModelParts, name: str) -> tuple[str, ...]:
     return tuple(parts.inputs.get(name) or FIRST_INPUTS.get(name, "").split())
 
 
-def _network(parts: ModelParts, name: str, table: FeatureTable, outputs: int) -> Network:
+def read_network(parts: ModelParts, name: str, table: FeatureTable, outputs: int) -> Network:
     inputs = _inputs(parts, name)
     if unknown := [each for each in inputs if each not in table.widths]:
         raise InputError(f"it reads the feature {unknown[0]!r:.60}, which is unknown, so upgrade pat-tools")

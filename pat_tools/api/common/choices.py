@@ -19,6 +19,7 @@ from pat_tools.pat.tube.settings import LATTICE_SETTINGS, DefaultSettings, TubeS
 
 type TrackInput = Name | PitchTrack | ClusterTrack | Floats
 type LabelInput = Name | Alignment | Segments
+SHORTEST_HOP, LONGEST_HOP = 0.0005, 0.5
 CONTEXT_SLACK = 3.25  # seconds: a segment may be read with context, for which a track need have no rows
 
 
@@ -34,6 +35,11 @@ def refuse_unused_by(model: PatModel | None, settings: TubeSettings, asked: Mapp
         refuse_unused(asked, LATTICE_SETTINGS, "on a model with networks, such as the built-in one")
     if isinstance(settings, DefaultSettings):
         refuse_unused(asked, ["viterbi"], "where whiten is true")
+
+
+def check_hop(hop: float) -> None:
+    if not SHORTEST_HOP <= hop <= LONGEST_HOP:
+        raise UsageError(f"hop is in seconds, from {SHORTEST_HOP} to {LONGEST_HOP:g}, not {hop:g}")
 
 
 def check_seed(seed: int) -> None:

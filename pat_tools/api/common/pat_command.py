@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 
@@ -43,12 +43,19 @@ class DecodingOptions(TypedDict, total=False):
     noise: AudioInput | None
 
 
-def at_rate(options: DecodingOptions, rate: float | None) -> DecodingOptions:
+class SpeakerPitch(NamedTuple):
+    """From all of a speaker's recordings, in Hz."""
+
+    usual_range: Limits | None
+    median: float
+
+
+def at_rate[Options: DecodingOptions](options: Options, rate: float | None) -> Options:
     """Noise that is a bare array has the rate of the audio that it comes with."""
     noise = options.get("noise")
     if rate is None or noise is None or is_name(noise) or is_audio(noise):
         return options
-    return {**options, "noise": (np.asarray(noise), rate)}
+    return cast(Options, {**options, "noise": (np.asarray(noise), rate)})
 
 
 def measured_noise[Found](
@@ -98,7 +105,6 @@ class PatCommand[Result](ABC):
             refuse_unused(settings, ("iterations", "viterbi"), "without --self-train")
         self.limits = ranges.search_range(self.settings, fmin, fmax)
         self._files = models.files([model, noise])
-        self._tracks: Tracks | None = None
         self._background: Background | None = None
         self._noise_floor: NoiseFloor | None = None
         measured_noise(noise, None, self._measure_noise)
@@ -106,20 +112,18 @@ class PatCommand[Result](ABC):
     def _measure_noise(self, stream: Stream) -> None:
         self._background = measure_background(stream, self.settings)
 
-    def _recording(self, stream: Stream, speaker_range: Limits | None = None) -> Recording:
+    def _recording(self, stream: Stream, source: Source | None = None) -> Recording:
+        usual = source.speaker_summary.usual_range if source and source.speaker_summary else None
         return Recording(
-            stream, speaker_range=speaker_range, background=self._background, noise_floor=self._noise_floor
+            stream, speaker_range=usual, background=self._background, noise_floor=self._noise_floor
         )
 
-    def _use_tracks(self, tracks: Tracks) -> None:
-        """Give `_analyse` each recording's track from these."""
-        self._tracks, self._files = tracks, [*self._files, *tracks.files]
-
     @abstractmethod
-    def _analyse(self, recording: Recording, given: Contour | None) -> Result: ...
+    def _from_stream(self, alone: bool, source: Source, stream: Stream) -> Result:
+        """The result for an open recording, which may be `alone` in its run."""
 
-    @abstractmethod
-    def _draw(self, name: str, stream: Stream, result: Result) -> Picture: ...
+    def _draw(self, source: Source, stream: Stream, result: Result) -> Picture | None:
+        return None
 
     def _model_for(self, recording: Recording) -> PatModel:
         if self.model and not self.self_train:
@@ -138,12 +142,12 @@ class PatCommand[Result](ABC):
     def _job(self, inputs: Inputs, output_format: OutputFormat[Result]) -> BatchJob[Result]:
         analyse = partial(self._from_source, inputs.is_one_file)
         has_networks = self.model and self.model.has_networks
-        survey = (self._pitches, self._range) if has_networks else None
+        survey = (self._pitches, self._speaker) if has_networks else None
         cost = self.cost if has_networks and not self.self_train else HIGH
         return BatchJob(analyse, output_format, self._files, self._reads, survey, self.in_context, cost=cost)
 
     def _reads(self, source: Source) -> list[str]:
-        return self._tracks.files_for(source) if self._tracks else []
+        return []
 
     def _pitches(self, source: Source) -> Floats:
         with source.open() as stream:
@@ -152,16 +156,18 @@ class PatCommand[Result](ABC):
         time = stream.start + np.arange(len(f0)) * frames.HOP
         return contour.histogram(f0[source.parts.at(time) >= 0] if source.parts else f0)
 
-    def _range(self, pitches: Iterable[Floats]) -> Limits | None:
-        return ranges.speaker_range(sum(pitches, contour.histogram(np.empty(0))))
+    def _speaker(self, pitches: Iterable[Floats]) -> SpeakerPitch:
+        counts = sum(pitches, contour.histogram(np.empty(0)))
+        return SpeakerPitch(ranges.speaker_range(counts), contour.quantile(counts))
 
     def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Result]:
         with source.open() as stream:
             result = self._from_stream(alone, source, stream)
-            return Outcome(result, self._draw(source.name, stream, result) if draw else None)
+            return Outcome(result, self._draw(source, stream, result) if draw else None)
 
-    def _from_stream(self, alone: bool, source: Source, stream: Stream) -> Result:
-        given = self._tracks.of(source, alone=alone) if self._tracks else None
-        if isinstance(given, PitchPoints) and given.duration is not None:
-            given = replace(given, time=given.time - source.praat_delay(given.duration, "the PitchTier"))
-        return self._analyse(self._recording(stream, source.speaker_summary), given)
+
+def given_track(tracks: Tracks | None, source: Source, *, alone: bool) -> Contour | None:
+    given = tracks.of(source, alone=alone) if tracks else None
+    if isinstance(given, PitchPoints) and given.duration is not None:
+        return replace(given, time=given.time - source.praat_delay(given.duration, "the PitchTier"))
+    return given

@@ -24,13 +24,13 @@ PITCH_COLOUR = "tab:red"
 
 
 @dataclass(frozen=True)
-class _Spectrogram:
+class Spectrogram:
     levels: Floats  # (columns, bins), in dBFS
     span: tuple[float, float]  # seconds
     top_hz: float
 
     @staticmethod
-    def of(stream: Stream, top_hz: float, overlap: int) -> _Spectrogram:
+    def of(stream: Stream, top_hz: float, overlap: int) -> Spectrogram:
         transform = Transform(stream.rate, frames.HOP / 2, overlap)
         bins = int((transform.frequencies <= top_hz).sum())
         pooled = len(transform.times(stream)) // MOST_COLUMNS + 1
@@ -39,7 +39,7 @@ class _Spectrogram:
             power = np.square(np.abs(transform.analyse(piece)[:, :bins]))
             columns.append(np.add.reduceat(power, np.arange(0, piece.count, pooled)) / pooled)
         levels = 10 * np.log10(np.concatenate(columns) * np.float64(stream.level**2) + 1e-20)
-        return _Spectrogram(
+        return Spectrogram(
             levels, (stream.start, stream.start + stream.duration), float(transform.frequencies[bins - 1])
         )
 
@@ -67,7 +67,7 @@ def _gapped(f0: Floats) -> Floats:
 
 
 def pitch(name: str, stream: Stream, track: PitchTrack) -> Picture:
-    spectrogram = _Spectrogram.of(stream, max(1000, 2 * track.f0.max()), 12)
+    spectrogram = Spectrogram.of(stream, max(1000, 2 * track.f0.max()), 12)
 
     def picture(figure: Any) -> None:
         upper, lower = figure.subplots(2, sharex=True, height_ratios=[5, 1])
@@ -81,7 +81,7 @@ def pitch(name: str, stream: Stream, track: PitchTrack) -> Picture:
 
 
 def clusters(name: str, stream: Stream, track: ClusterTrack) -> Picture:
-    spectrogram, segments = _Spectrogram.of(stream, RATE / 2, 3), track.segments
+    spectrogram, segments = Spectrogram.of(stream, RATE / 2, 3), track.segments
 
     def picture(figure: Any) -> None:
         upper, lower = figure.subplots(2, sharex=True, height_ratios=[3, 2])
@@ -114,7 +114,7 @@ def clusters(name: str, stream: Stream, track: ClusterTrack) -> Picture:
 def speech(name: str, before: Stream | None, after: Stream) -> Picture:
     after, model = replace(after, place=(before or after).place), models.load_model()
     streams = ({"before": before} if before else {}) | {"after": after}
-    spectrograms = {title: _Spectrogram.of(stream, after.rate / 2, 6) for title, stream in streams.items()}
+    spectrograms = {title: Spectrogram.of(stream, after.rate / 2, 6) for title, stream in streams.items()}
     tracks = {
         title: model.tracker.track(Recording(stream), model.settings.pitch_range)
         for title, stream in streams.items()

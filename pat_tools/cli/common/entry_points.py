@@ -31,6 +31,8 @@ def _entry_point(module: str) -> Callable[[], None]:
 pat_tools = _entry_point("pat_tools")
 pat_pitch = _entry_point("pat_pitch")
 pat_synth = _entry_point("pat_synth")
+pat_measure = _entry_point("pat_measure")
+pat_analyze = _entry_point("pat_analyze")
 pat_cluster = _entry_point("pat_cluster")
 pat_train = _entry_point("pat_train")
 pat_eval = _entry_point("pat_eval")

@@ -19,6 +19,16 @@ def _channel(_context: click.Context, _option: click.Parameter, text: str | None
     return int(text)
 
 
+def _seconds(_context: click.Context, _option: click.Parameter, text: str) -> float:
+    samples, slash, rate = text.partition("/")
+    try:
+        return float(samples) / float(rate if slash else 1)
+    except ValueError, ZeroDivisionError:
+        raise click.BadParameter(
+            f"{text!r} is not a number such as 0.005, or a fraction such as 256/22050"
+        ) from None
+
+
 def _settings(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
     import json
 
@@ -106,6 +116,19 @@ scheduler = click.option(
 )
 shard = click.option(
     "--shard", metavar="K/N", callback=_shard, help="Do only the Kth of N parts of the inputs, from 1."
+)
+hop = click.option(
+    "--hop",
+    callback=_seconds,
+    metavar="SECONDS",
+    default="0.01",
+    show_default=True,
+    help="Time between frames, from 0.0005 to 0.5, or a fraction such as 256/22050.",
+)
+match = click.option(
+    "--match",
+    metavar="REGEX",
+    help="Use only the --segments in whose label this regular expression is found.",
 )
 note = click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
 

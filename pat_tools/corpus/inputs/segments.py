@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from pat_tools.corpus.source import Name, Source
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import kinds
+from pat_tools.formats.files import is_read_once
 from pat_tools.formats.labels import textgrid
 from pat_tools.formats.tables import lists
 
@@ -63,7 +65,8 @@ def select(
             found.append(replace(source, fault=str(error)))
     if not found:
         raise InputError(f"{path}: found no labelled intervals")
-    return found
+    piped = text if is_read_once(path) else None
+    return [replace(each, tier=tier, grid_text=piped) for each in found]
 
 
 def _parts(source: Source, parts: Segments, grid: str | None, in_context: bool) -> Iterable[Source]:
@@ -118,6 +121,49 @@ def _utterances(
             elif len(own) > 1 and cut.channel:
                 cut = cut.one_channel(cut.channel)
             yield cut
+
+
+def pattern(match: str | None, segments: object) -> re.Pattern[str] | None:
+    """`--match`, which needs `segments`."""
+    if match is not None and segments is None:
+        raise UsageError("--match picks among the labels of --segments")
+    try:
+        return None if match is None else re.compile(match)
+    except re.PatternError as error:
+        raise UsageError(f"--match takes a regular expression, and {match!r} is not one: {error}") from None
+
+
+def matched(sources: Sequence[Source], match: re.Pattern[str] | None) -> Sequence[Source]:
+    """The sources as they are, unless no label in any of them matches."""
+    labels = [label for each in sources if each.parts for label in each.parts.labels]
+    if match and labels and not any(map(match.search, labels)):
+        some = ", ".join(f"{label!r:.20}" for label in list(dict.fromkeys(labels))[:8])
+        raise InputError(f"no label matches {match.pattern!r}; the labels include {some}")
+    return sources
+
+
+def by_recording(sources: Sequence[Source]) -> list[Source]:
+    """Kaldi's utterances as the parts of their whole recordings. Those that overlap become one."""
+    found: dict[tuple[str, int | None], list[Source]] = {}
+    for each in sources:
+        found.setdefault(((each.whole or each).name, each.channel), []).append(each)
+    return [
+        _joined(own) if own[0].whole else each
+        for own in found.values()
+        for each in own[: 1 if own[0].whole else None]
+    ]
+
+
+def _joined(utterances: Sequence[Source]) -> Source:
+    whole, channel = utterances[0].whole, utterances[0].channel
+    assert whole
+    parts = Segments.joined([each.parts for each in utterances if each.parts])
+    order = np.argsort(parts.starts)
+    starts, ends = parts.starts[order], np.maximum.accumulate(parts.ends[order])
+    is_apart = starts[1:] > ends[:-1]
+    starts, ends = starts[np.append(True, is_apart)], ends[np.append(is_apart, True)]
+    whole = whole.one_channel(channel) if channel and not whole.channel else whole
+    return replace(whole, parts=Segments(starts, ends, [""] * len(starts)))
 
 
 def _one(start: float, end: float, label: str) -> Segments:

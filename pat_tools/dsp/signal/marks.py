@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Mask, vertex
+from pat_tools.dsp.arrays import Floats, Mask, between, vertex
 from pat_tools.dsp.signal import frames
 
 PARTS = 16  # of a cycle
@@ -27,11 +27,17 @@ class Cycles:
     f0: Floats  # at each frame, 0 where unvoiced
 
     @cached_property
+    def _filled(self) -> Floats:
+        voiced = np.flatnonzero(self.f0)
+        return np.interp(np.arange(len(self.f0)), voiced, self.f0[voiced]) if len(voiced) else self.f0
+
+    @cached_property
     def _counts(self) -> Floats:
         """The cycles elapsed at each edge between frames, from half a frame before the first."""
-        voiced = np.flatnonzero(self.f0)
-        filled = np.interp(np.arange(len(self.f0)), voiced, self.f0[voiced]) if len(voiced) else self.f0
-        return np.concatenate([[0], np.cumsum(filled * frames.HOP, dtype=np.float64)])
+        return np.concatenate([[0], np.cumsum(self._filled * frames.HOP, dtype=np.float64)])
+
+    def pitch(self, times: Floats) -> Floats:
+        return between(self._filled[None], times[None] / frames.HOP)[0]
 
     def parts(self, start: float, end: float) -> Floats:
         """When each part of the whole cycles between two times begins, and when the last ends."""

@@ -71,7 +71,7 @@ class Plan:
             offsets * (-1 / before).astype(np.float32)[:, None],
             offsets * (1 / after).astype(np.float32)[:, None],
         )
-        rows *= _rising(np.maximum(1 - spans, 0))
+        rows *= rising(np.maximum(1 - spans, 0))
         return Grains(rows, centres - reach, np.arange(some.start, some.stop))
 
     def unvoiced(self, piece: Piece) -> Floats:
@@ -85,11 +85,11 @@ class Plan:
             lengths = np.diff(cuts)
             rest[cuts[0] : cuts[-1]] *= (~(voiced[1:] & voiced[:-1])).repeat(lengths)
             edges = cuts[0] + np.flatnonzero((voiced[1:] != voiced[:-1]).repeat(lengths))
-            rest[edges] *= _rising(np.interp(edges, marks, ~voiced))
+            rest[edges] *= rising(np.interp(edges, marks, ~voiced))
         return rest
 
 
-def _rising(shares: Floats) -> Floats:
+def rising(shares: Floats) -> Floats:
     """A ramp close to half a Hann window, which likewise sums to one with its mirror image."""
     window: Floats = shares * shares * (3 - 2 * shares)
     return window

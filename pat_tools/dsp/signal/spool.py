@@ -28,4 +28,6 @@ def spooled(blocks: Iterable[Floats], like: Stream) -> Stream:
 
     weakref.finalize(read, file.close)
     stream = survey(read, like.rate)
-    return replace(stream, level=stream.level * like.level, precise=like.precise)
+    return replace(
+        stream, level=stream.level * like.level, offset=stream.offset * like.level, precise=like.precise
+    )

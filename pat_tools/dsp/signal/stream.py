@@ -49,6 +49,8 @@ class Stream:
     precise: bool = False  # it came with more than 16 bits a sample
     place: Place | None = None
     is_in_memory: bool = False  # so it can be read after its file is closed
+    offset: float = 0.0  # the DC that was taken out, relative to full scale
+    is_verbatim: bool = False  # It is written with its offset, and its peaks are left as they are.
 
     @property
     def start(self) -> float:
@@ -107,10 +109,12 @@ def survey(read: Blocks, rate: int) -> Stream:
         return mono
 
     full_scale = 2**15 if first.dtype == np.int16 else 1
+    offset = float(weights @ offsets) / full_scale
+    stream = Stream(rate, length, level / full_scale, lambda: map(mix, read()), offset=offset)
     if length == len(first):  # short enough to keep
         whole = mix(first)
-        return Stream(rate, length, level / full_scale, lambda: iter([whole]), is_in_memory=True)
-    return Stream(rate, length, level / full_scale, lambda: map(mix, read()))
+        return replace(stream, blocks=lambda: iter([whole]), is_in_memory=True)
+    return stream
 
 
 def excerpt(

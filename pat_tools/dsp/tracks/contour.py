@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.signal.frames import frame_count
 from pat_tools.errors import InputError
 
@@ -15,6 +15,7 @@ GROSS = 0.2
 SLACK = 0.25
 # Rows further apart than these seconds are points that someone placed, if all are voiced, or else too few.
 POINT_SPACING, WIDEST_SPACING = 0.05, 0.501
+F0_RANGE = 20, 4000  # Hz, of a track that is to be spoken
 LOWEST_HZ, STEPS, OCTAVES = 20, 600, 7  # of a histogram; its steps are 2 cents
 
 
@@ -109,9 +110,18 @@ class PitchTrack:
     def with_hop(self, hop: float) -> PitchTrack:
         if hop == self.hop:
             return self
-        first = math.ceil(self.first * self.hop / hop - 1e-7)
-        stop = frame_count(min((self.first + len(self.f0)) * self.hop, self.duration), hop)
-        return PitchTrack(hop, *self.at(np.arange(first, stop) * hop), self.duration, self.rate, first)
+        end = min((self.first + len(self.f0)) * self.hop, self.duration)
+        numbers = frames_at(hop, start := self.first * self.hop, end)
+        return PitchTrack(hop, *self.at(numbers * hop), self.duration, self.rate, _first_frame(hop, start))
+
+
+def _first_frame(hop: float, start: float) -> int:
+    return math.ceil(start / hop - 1e-7)
+
+
+def frames_at(hop: float, start: float, end: float) -> Indices:
+    """The numbers of the frames at that hop which lie between two times."""
+    return np.arange(_first_frame(hop, start), frame_count(end, hop))
 
 
 class HopConverter:
@@ -139,6 +149,11 @@ class HopConverter:
         (f0, voicing, energy), start, self._next = self._last, self._next, frame_count(time, self._hop)
         known = replace(like, f0=f0, voicing=voicing, energy_db=energy, first=last + 1 - len(f0))
         return np.array(known.at(np.arange(start, self._next) * self._hop))
+
+
+def check_f0_range(f0: Floats) -> None:
+    if len(wild := f0[(f0 > 0) & ((f0 < F0_RANGE[0]) | (f0 > F0_RANGE[1]))]):
+        raise InputError(f"an f0 of {wild[0]:g} is outside {F0_RANGE[0]} to {F0_RANGE[1]} Hz; unvoiced is 0")
 
 
 def histogram(f0: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Labelled stretches of time, and how they meet frames."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,7 +43,11 @@ class Segments:
 
     def labelled(self) -> Segments:
         """The segments whose label is not empty."""
-        kept = [place for place, label in enumerate(self.labels) if label.strip()]
+        return self.matching(re.compile(r"\S"))
+
+    def matching(self, pattern: re.Pattern[str] | None) -> Segments:
+        """The segments in whose label the pattern is found."""
+        kept = [place for place, label in enumerate(self.labels) if not pattern or pattern.search(label)]
         return Segments(self.starts[kept], self.ends[kept], [self.labels[place] for place in kept])
 
     def gapless(self, duration: float) -> Segments:

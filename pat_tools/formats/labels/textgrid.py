@@ -1,4 +1,4 @@
-"""Praat's text files: TextGrids, and the PitchTiers that we read."""
+"""Praat's text files: TextGrids, and the PitchTiers and DurationTiers that we read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.tracks.contour import PitchPoints
 from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.dsp.tracks.timing import DurationTier
 from pat_tools.errors import InputError
 from pat_tools.formats.labels.spans import AudioInfo, Delay, Span, fit, no_delay, number
 
@@ -18,6 +20,8 @@ HEADER = re.compile(r'\s*(?:File\s+type\s*=\s*)?"ooTextFile', re.IGNORECASE)
 TOKEN = re.compile(r'(?=[-+.\d"![])(?:"((?:[^"]++|"")*+)"|(?<![^\s=])([-+.\d][^\s"!]*)|!.*|\[[ \d]*+\])')
 # Words in a tier's name. MAU and ORT are from MAUS.
 PHONES = re.compile(r"(?<![a-z])(phone?s?|phonemes?|phonetic|phn|mau)(?![a-z])", re.IGNORECASE)
+WORDS = re.compile(r"(?<![a-z])(words?|wrd|ort)(?![a-z])", re.IGNORECASE)
+SEGMENTS = "the segments", "--segment-tier"  # what a tier is for, and the option that chooses it
 OTHERS = re.compile(r"(?<![a-z])(word|ort|syll|sentence|utt|text|transcript|cluster|note)", re.IGNORECASE)
 CHANNEL = re.compile(r"(?<![a-z])(?:ch(?:annel)?[ _-]?(\d{1,3})|(left|right)(?![a-z]))", re.IGNORECASE)
 
@@ -59,15 +63,23 @@ def decode(text: str) -> list[Tier]:
 
 
 def pitch_tier(text: str) -> PitchPoints:
-    """The points of a PitchTier in the long or the short text form."""
+    return PitchPoints(*_points(text, "PitchTier"))
+
+
+def duration_tier(text: str) -> DurationTier:
+    return DurationTier(*_points(text, "DurationTier"))
+
+
+def _points(text: str, kind: str) -> tuple[Floats, Floats, float]:
+    """The times and values of a tier of that kind in the long or the short text form, and its end."""
     tokens = _Tokens(text)
-    if not HEADER.match(text) or (tokens.text(), tokens.text())[1] != "PitchTier":
-        raise InputError("it is not a PitchTier in Praat's long or short text form")
+    if not HEADER.match(text) or (tokens.text(), tokens.text())[1] != kind:
+        raise InputError(f"it is not a {kind} in Praat's long or short text form")
     _, end = tokens.number(), tokens.number()
     points = sorted((tokens.number(), tokens.number()) for _ in range(int(tokens.number())))
     tokens.finish()
-    time, f0 = np.array(points, np.float64).reshape(-1, 2).T
-    return PitchPoints(time, f0, end)
+    time, values = np.array(points, np.float64).reshape(-1, 2).T
+    return time, values, end
 
 
 def phones(tiers: Sequence[Tier], name: str | None, recording: AudioInfo) -> Segments:
@@ -78,14 +90,27 @@ def phones(tiers: Sequence[Tier], name: str | None, recording: AudioInfo) -> Seg
 
 
 def labelled(
-    tiers: Sequence[Tier], name: str | None, channel: int | None, praat_delay: Delay = no_delay
+    tiers: Sequence[Tier],
+    name: str | None,
+    channel: int | None,
+    praat_delay: Delay = no_delay,
+    purpose: tuple[str, str] = SEGMENTS,
 ) -> Segments:
     """The intervals that have a label, in the tier of that name or number, or else in the only one."""
-    tier = _choose(tiers, name, _usable(tiers, channel), ("the segments", "--segment-tier"))
+    tier = _choose(tiers, name, _usable(tiers, channel), purpose)
     spans = tier.earlier(praat_delay(tier.end)).spans or []
     kept = [span._replace(label=span.label.strip()) for span in spans if span.label.strip()]
     end = max([0, *(span.end for span in kept)])
     return fit(kept, end, reach=end, complete=True)
+
+
+def words_over(tiers: Sequence[Tier], name: str | None, channel: int | None) -> str | None:
+    """The number of the tier of words that goes with the tier `name`: the only one, or the same speaker's."""
+    usable = _usable(tiers, channel)
+    speaker = PHONES.sub("", WORDS.sub("", _choose(tiers, name, usable, SEGMENTS).name))
+    named = [tier for tier in usable if WORDS.search(tier.name)]
+    chosen = named if len(named) == 1 else [tier for tier in named if WORDS.sub("", tier.name) == speaker]
+    return str(tiers.index(chosen[0]) + 1) if len(chosen) == 1 else None
 
 
 def _choose(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pat_tools.dsp.signal import frames
-from pat_tools.dsp.tracks.contour import Contour
+from pat_tools.dsp.tracks.contour import Contour, check_f0_range
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.labels import textgrid
@@ -69,7 +69,7 @@ def read(path: str | Path, model: PatModel) -> dict[str, ClusterTrack]:
         "gain_db", gain_db <= max(loud_db + 20, 3), "is far over full scale; levels are below 0 dBFS"
     )
     f0 = tracks.pitches(found)
-    tracks.check_f0_range(f0)
+    check_f0_range(f0)
 
     result = {}
     for name, (time, own) in tracks.recordings(found).items():

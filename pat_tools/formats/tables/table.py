@@ -33,9 +33,17 @@ def text_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(r'^ |[",;\t\r\n]', text) else text
 
 
+def plain_text(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
 def line(cells: Iterable[str]) -> bytes:
     """One row, of cells that are numbers or came from `text_cell`."""
     return _encoded(",".join(cells) + "\n")
+
+
+def time_decimals(hop: float) -> int:
+    return next((n for n in range(2, 6) if round(hop, n) == hop), 6)
 
 
 def numeric_rows(
@@ -75,7 +83,7 @@ class Table:
     def texts(self, name: str) -> list[str]:
         """A column as it was before `text_cell`."""
         cells = self.columns[name]
-        plain = {cell: cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in set(cells)}
+        plain = {cell: plain_text(cell) for cell in set(cells)}
         return [plain[cell] for cell in cells]
 
     def numbers(self, name: str) -> Floats:

@@ -17,11 +17,10 @@ ENDING, TIER_ENDING = ".f0.csv", ".PitchTier"
 HEADER = table.line(["file", "time", "f0", "voicing", "energy_db"])
 # Any of these tells which frames are voiced; the first that a file has is used.
 VOICING_COLUMNS = ("voiced", "f0", "voicing")
-F0_RANGE = 20, 4000  # Hz
 
 
 def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | None = None) -> Iterator[bytes]:
-    decimals = next((n for n in range(2, 6) if round(track.hop, n) == track.hop), 6)
+    decimals = table.time_decimals(track.hop)
     for start in range(0, len(track.f0), table.ROWS_AT_ONCE):
         some = slice(start, min(start + table.ROWS_AT_ONCE, len(track.f0)))
         time, f0 = np.arange(track.first + start, track.first + some.stop) * track.hop, track.f0[some]
@@ -77,11 +76,6 @@ def pitches(found: table.Table, column: str = "f0", *, may_be_missing: bool = Fa
 
 def _says_unvoiced(found: table.Table) -> bool:
     return "voicing" in found.columns and bool((found.numbers("voicing") <= 0.5).all())
-
-
-def check_f0_range(f0: Floats) -> None:
-    if len(wild := f0[(f0 > 0) & ((f0 < F0_RANGE[0]) | (f0 > F0_RANGE[1]))]):
-        raise InputError(f"an f0 of {wild[0]:g} is outside {F0_RANGE[0]} to {F0_RANGE[1]} Hz; unvoiced is 0")
 
 
 def recordings(found: table.Table) -> dict[str, tuple[Floats, Indices]]:

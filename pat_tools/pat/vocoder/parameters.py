@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats
-from pat_tools.dsp.signal import frames, marks
+from pat_tools.dsp.signal import frames, marks, matching
 from pat_tools.dsp.signal.drift import without_drift
 from pat_tools.dsp.signal.frames import Piece
 from pat_tools.dsp.signal.stft import Transform
@@ -16,6 +16,9 @@ from pat_tools.dsp.signal.stream import Stream
 from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.pat.vocoder import harmonics
 from pat_tools.pat.vocoder.harmonics import Envelope
+
+MARKED_FRAMES = 2000  # in a piece
+CYCLE_LEAD, CYCLE_SPREAD = 0.3, 0.2  # of a period: before its mark, and how far the next may stray
 
 
 class EnvelopePiece(NamedTuple):
@@ -72,3 +75,14 @@ class SpeechParameters:
     def pitch_marks(self, piece: Piece) -> Floats:
         """The pitch marks, in samples, of a piece's core. It needs the stream's rate and `marks.CONTEXT`."""
         return marks.find(piece, self.stream.rate, self.cycles)
+
+    def marked_pieces(self) -> Iterator[tuple[Piece, Floats]]:
+        """Each piece, and its `pitch_marks`. They run on through unvoiced frames."""
+        for piece in frames.pieces(self.stream, self.stream.rate, MARKED_FRAMES, marks.CONTEXT):
+            yield piece, self.pitch_marks(piece)
+
+    def match_cycles(self, piece: Piece, centres: Floats) -> matching.Matches:
+        """The cycle around each of these samples of the recording, against the next."""
+        periods = self.stream.rate / self.cycles.pitch(centres / self.stream.rate)
+        starts = centres - (piece.first - frames.OVERHANG) * piece.step - CYCLE_LEAD * periods
+        return matching.match(piece.samples, starts, periods, periods, CYCLE_SPREAD)

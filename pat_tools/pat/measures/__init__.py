@@ -1,0 +1,1 @@
+"""What phoneticians measure: formants, voice quality, and the state of a recording."""

@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
 DEMO = build/demo
 
-.PHONY: demo test lint docs bench bench-pitch bench-synth bench-enhance bench-live bench-cluster bench-voice bench-scale model examples
+.PHONY: demo test lint docs bench bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-scale model measures examples
 .DELETE_ON_ERROR:
 
 demo: JOHN = docs/examples/synthetic-john.flac
@@ -35,7 +35,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench-pitch bench-synth bench-enhance bench-live bench-cluster bench-voice bench-scale: bench-%: $(VENV)/.installed-bench
+bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-scale: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
 bench: $(VENV)/.installed-bench $(VENV)/.installed-align
@@ -58,6 +58,9 @@ $(VENV)/.installed-judges: $(VENV)/.installed-bench
 
 model: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5 $(FLAGS)
+
+measures: $(VENV)/.installed-bench
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_measures $(CORPORA) -o pat_tools/data/measures.h5
 
 docs: $(VENV)/.installed-plot
 	$(BIN)/python -m scripts.make_reference > docs/reference.md

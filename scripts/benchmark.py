@@ -19,6 +19,8 @@ SUITES = {
         part: f"synthesis.{part}" for part in ("resynthesis", "shift", "enhancement", "speed", "paper")
     },
     "enhance": {part: f"enhancement.{part}" for part in ("wideband", "unseen", "passing", "speed")},
+    "measure": {part: f"measures.{part}" for part in ("formants", "known", "agreement", "creak", "speed")},
+    "analyze": {part: f"parameters.{part.replace('-', '_')}" for part in ("round-trip", "editing", "speed")},
     "live": {part: f"live.{part}" for part in ("accuracy", "delay", "speed", "memory")},
     "cluster": {part: f"clustering.{part}" for part in ("discovery", "vowels", "naming", "speed", "paper")},
     "wide": {"everything": "wide.everything"},

@@ -33,7 +33,7 @@ from scripts.recipe.rooms import log_uniform
 from scripts.recipe.vowels import Labelled
 from scripts.signals import HOP, at_snr, load
 
-EXAMPLES, REAL_SHARE, EPOCHS = 16_000, 0.3, 5
+EXAMPLES, REAL_SHARE, EPOCHS = 14_000, 0.5, 6
 WIDTH, TAPS, RUNS, RUN, LEARNING_RATE = 128, (1, 3, 3, 3, 3, 1), 24, 64, 3e-3
 AGREEMENT = 0.05
 BANDWIDTH_WEIGHT, CREAK_WEIGHT = 0.5, 1.0
@@ -68,7 +68,7 @@ def _resized(speech: Labelled, rng: Generator) -> Labelled:
     first = int(rng.integers(max(len(speech.creak) - 200, 1)))
     samples = speech.samples[first * RATE // 100 :][: 2 * RATE]
     size = log_uniform(rng, 0.92, 7000 / speech.ceiling)
-    if rng.random() < 0.5:
+    if rng.random() < 0.35:
         shift = rng.uniform(-2, 10 if speech.ceiling < 5500 else 4)
         samples = pat_tools.synthesize(samples, RATE, pitch_shift=shift).samples.astype(float)
     samples = soxr.resample(samples, size, 1)

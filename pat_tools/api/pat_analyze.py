@@ -62,7 +62,13 @@ class Analyzer(PatCommand[_Analysis]):
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
         with opened_alone(audio, rate) as (source, stream):
             small, _, blocks = self._from_stream(True, source, stream)
-            large = dict(zip(files.LARGE, map(np.concatenate, zip(*blocks, strict=True)), strict=True))
+            large = dict(
+                zip(
+                    files.LARGE,
+                    map(partial(np.concatenate, dtype=np.float64), zip(*blocks, strict=True)),
+                    strict=True,
+                )
+            )
         return VocoderParameters.of(small | large)
 
     @public(Destination)
@@ -141,4 +147,7 @@ def analyze(
 def load_parameters(path: Name) -> VocoderParameters:
     """From a file of `pat-analyze`'s, or HDF5 or NPZ with pyworld's arrays."""
     with naming(path), files.opened(os.fspath(path)) as found:
-        return VocoderParameters.of({name: np.asarray(each) for name, each in found.items()}).checked()
+        own = VocoderParameters.of({name: np.asarray(each) for name, each in found.items()}).checked()
+    return replace(
+        own, envelope=own.envelope.astype(np.float64), aperiodicity=own.aperiodicity.astype(np.float64)
+    )

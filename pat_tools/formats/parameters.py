@@ -44,7 +44,7 @@ def as_hdf5(small: Mapping[str, Any], shape: tuple[int, int], blocks: Blocks) ->
             kind, space = h5t.py_create(array.dtype), h5s.create_simple(array.shape)
             h5d.create(file.id, name.encode(), kind, space, layout).write(h5s.ALL, h5s.ALL, array)
         space, done = h5s.create_simple(shape), 0
-        large = [h5d.create(file.id, name.encode(), h5t.IEEE_F64LE, space, layout) for name in LARGE]
+        large = [h5d.create(file.id, name.encode(), h5t.IEEE_F32LE, space, layout) for name in LARGE]
         for both in blocks:
             space.select_hyperslab((done, 0), both[0].shape)
             for dataset, rows in zip(large, both, strict=True):
@@ -62,7 +62,7 @@ def as_npz(small: Mapping[str, Any], shape: tuple[int, int], blocks: Blocks) -> 
         for name, value in small.items():
             with member(name) as file:
                 np.save(file, value)
-        header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         with member(LARGE[0]) as file:
             npy.write_array_header_1_0(file, header)
             for first, second in blocks:

@@ -9,15 +9,14 @@ from pat_tools.dsp.signal import frames
 
 TAPS, FINE = 12, 8  # on each side of a peak: the lags that are read, and the points between two of them
 _DELAYS = np.arange(-TAPS, TAPS + 1)[:, None] - np.arange(-FINE, FINE + 1) / FINE
-_FINER = np.sinc(_DELAYS) * np.i0(7 * np.sqrt(1 - np.square(_DELAYS / (TAPS + 1)))) / np.i0(7)
+# An HNR of 50 dB needs the correlation to five places, and so a steep Kaiser window.
+_FINER = np.sinc(_DELAYS) * np.i0(11 * np.sqrt(np.maximum(1 - np.square(_DELAYS / TAPS), 0)))
 _FINER /= _FINER.sum(axis=0)
 
 
 class Matches(NamedTuple):
     lags: Floats  # in samples, with their fractions
     nccf: Floats  # the normalized cross-correlation there
-    gains: Floats  # the later stretch's RMS over the first's
-    powers: Floats  # the first one's mean square
 
 
 def match(samples: Floats, starts: Floats, widths: Floats, periods: Floats, spread: float) -> Matches:
@@ -27,7 +26,7 @@ def match(samples: Floats, starts: Floats, widths: Floats, periods: Floats, spre
     )
     sizes, found = (
         2 ** np.ceil(np.log2(widths + 2 * (reaches + TAPS) + 1)).astype(int),
-        np.empty((4, len(lags))),
+        np.empty((2, len(lags))),
     )
     margin = 2 * sizes.max(initial=0) + lags.max(initial=0)
     padded = np.pad(samples, margin)
@@ -59,7 +58,4 @@ def _best(earlier: Floats, later: Floats, widths: Floats, reaches: Floats) -> Ma
     tops = fine[:, 1:-1].argmax(axis=1)
     before, top, after = fine[rows, tops[:, None] + np.arange(3)].T
     step = vertex(before, top, after, 0.5)
-    shift = (tops + 1 + step) / FINE - 1
-    nearest, next_ = energies[rows, np.column_stack([peaks, peaks + np.where(shift < 0, -1, 1)])].T
-    gains = np.sqrt((nearest + np.abs(shift) * (next_ - nearest)) / energy[:, 0])
-    return Matches(peaks + shift, top + (after - before) * step / 4, gains, energy[:, 0] / widths)
+    return Matches(peaks + (tops + 1 + step) / FINE - 1, top + (after - before) * step / 4)

@@ -118,10 +118,8 @@ def measure(
 
 
 def with_cycles(measures: Measures, recording: Recording) -> Measures:
-    parameters = SpeechParameters(
-        replace(recording.steady, place=recording.stream.place), np.nan_to_num(measures.f0)
-    )
-    return replace(measures, cycles=GlottalCycles.of(parameters))
+    stream = replace(recording.steady, place=recording.stream.place)
+    return replace(measures, cycles=GlottalCycles.of(stream, np.nan_to_num(measures.f0)))
 
 
 def with_screening(measures: Measures, recording: Recording) -> Measures:

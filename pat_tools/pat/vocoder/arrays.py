@@ -20,8 +20,8 @@ from pat_tools.pat.vocoder.harmonics import Envelope
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 WORLD_FLOOR_HZ = 71  # pyworld's transform holds three periods of this pitch
-NO_POWER, ALL_NOISE = 1e-16, 1 - 1e-12  # in an envelope, and in an aperiodicity
-LONGEST_HOP = 0.5
+NO_POWER, ALL_NOISE = 1e-16, 1.0  # in an envelope, and in an aperiodicity
+LONGEST_HOP, ROWS_AT_ONCE = 0.5, 1000
 # What pyworld's examples and other programs call the arrays.
 OTHER_NAMES = {
     "envelope": ("sp", "spectrogram"),
@@ -141,24 +141,35 @@ def spectra(parameters: SpeechParameters, time: Floats, f0: Floats) -> Iterator[
     last = frames.frame_count(stream.duration, transform.step / stream.rate) - 1
     places = np.minimum(np.where(np.abs(places - np.rint(places)) < 1e-6, np.rint(places), places), last)
     for piece, pitch, envelope, *_ in parameters.envelopes(transform, 1):
-        # Nothing is known below the first harmonic, and a lowered pitch will look there.
-        columns = np.maximum(bins / envelope.spacing, pitch[:, None] > 0, dtype=np.float32)
-        tables = np.log(
-            [envelope.power * np.float32(scale) + np.float32(NO_POWER), np.sqrt(envelope.aperiodic)]
-        )
-        levels, noise = between(tables, columns)
+        logs = np.log(envelope.power * np.float32(scale) + np.float32(NO_POWER))
+        levels, noise = np.empty((2, piece.count, count), np.float32)
+        levels[pitch == 0], noise[pitch == 0] = _unvoiced(logs[pitch == 0], bins), 0
+        if len(voiced := np.flatnonzero(pitch)):
+            tables = np.array([logs[voiced], np.log(envelope.aperiodic[voiced]) / 2])
+            # Below the first harmonic, where a lowered pitch will look, the envelope is level.
+            tables[1, :, 0] = bounded(tables[0, :, 0] - tables[0, :, 1], -14, -1) / 2
+            tables[0, :, 0] = tables[0, :, 1]
+            levels[voiced], noise[voiced] = between(tables, bins / envelope.spacing[voiced])
         own = slice(*np.searchsorted(places, [piece.span.start, piece.span.stop]))
-        for start in range(own.start, own.stop, 1000):
-            some = slice(start, min(start + 1000, own.stop))
+        for start in range(own.start, own.stop, ROWS_AT_ONCE):
+            some = slice(start, min(start + ROWS_AT_ONCE, own.stop))
             left, shares = np.divmod(places[some] - piece.first, 1)
             left = left.astype(np.intp)
             power, right = levels[left], np.minimum(left + 1, piece.count - 1)
-            if shares.any():
-                power += shares.astype(np.float32)[:, None] * (levels[right] - power)
+            if len(inner := np.flatnonzero(shares)):
+                power[inner] += shares[inner, None].astype(np.float32) * (levels[right[inner]] - power[inner])
             nearer, other = np.where(shares < 0.5, [left, right], [right, left])
-            aperiodicity = np.exp(noise[np.where(pitch[nearer] > 0, nearer, other)]).astype(np.float64)
-            aperiodicity[f0[some] == 0] = 1
-            yield np.exp(power).astype(np.float64), np.minimum(aperiodicity, ALL_NOISE, out=aperiodicity)
+            aperiodicity, voiced = np.full_like(power, ALL_NOISE), np.flatnonzero(f0[some])
+            aperiodicity[voiced] = np.exp(noise[np.where(pitch[nearer] > 0, nearer, other)[voiced]])
+            yield np.exp(power, out=power), aperiodicity
+
+
+def _unvoiced(columns: Floats, bins: Floats) -> Floats:
+    """As `between`, for rows that are all read at the same places."""
+    left, shares = np.divmod(bins / np.float32(harmonics.UNVOICED_SPACING), 1)
+    rises, left = np.diff(columns), left.astype(np.intp)
+    found: Floats = columns.take(left, axis=1) + rises.take(left, axis=1, mode="clip") * shares
+    return found
 
 
 def speak(given: VocoderParameters, edit: Edit) -> Stream:

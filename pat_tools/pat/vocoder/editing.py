@@ -97,7 +97,7 @@ def _overlap_added(
 def _cycles(parameters: SpeechParameters, parts: Segments | None) -> prosody.Cycles:
     rate = parameters.stream.rate
     rows = np.hstack(
-        [[own, *parameters.match_cycles(piece, own)[:2]] for piece, own in parameters.marked_pieces()]
+        [[own, *parameters.match_cycles(piece, own)] for piece, own in parameters.marked_pieces()]
     )
     found, lags, nccf = rows[:, np.unique(rows[0], return_index=True)[1]]
     periods = np.where(nccf[:-1] > LEAST_NCCF, lags[:-1], np.diff(found))

@@ -67,23 +67,40 @@ def fit(power: Floats, pitch: Floats, *, noise: bool = True) -> Envelope:
     count, bins = power.shape
     spacing = np.where(pitch[:, None] > 0, pitch[:, None], np.float32(UNVOICED_SPACING))
     numbers = np.arange(int(bins / spacing.min()) + 2, dtype=np.float32)
-    below = np.zeros((count, bins + 1))  # float32 would lose the faint bins beside the loud ones
-    np.cumsum(power, axis=1, dtype=np.float64, out=below[:, 1:])
-
-    # Columns past the last bin repeat the last harmonic.
-    last = np.floor((bins - 1) / spacing + 0.2)
-    middles = (np.minimum(numbers, last) - 0.5) * spacing + 0.5
-    edges = bounded(middles, 0, bins), np.minimum(middles + spacing, bins)
-    total = (between(below, edges[1]) - between(below, edges[0])) / (edges[1] - edges[0])
-    total = np.maximum(total.astype(np.float32), NOTHING)
-
-    aperiodic = np.ones_like(total)
-    if noise and len(rows := np.flatnonzero(pitch)):
-        width = int(last[rows].max()) + 1
-        shares = _noise_shares(below[rows], middles[rows, 1:width], total[rows, :width], spacing[rows])
-        columns = np.minimum(numbers[:-1], last[rows] - 2).astype(np.intp)
-        aperiodic[rows, 1:] = np.take_along_axis(shares, columns, axis=1)
+    total, aperiodic = np.empty((count, len(numbers)), np.float32), np.ones((count, len(numbers)), np.float32)
+    if len(rows := np.flatnonzero(pitch <= 0)):
+        total[rows] = np.maximum(_unvoiced_means(power[rows]), NOTHING).take(
+            numbers.astype(np.intp), axis=1, mode="clip"
+        )
+    if len(rows := np.flatnonzero(pitch > 0)):
+        below = np.zeros((len(rows), bins + 1))  # float32 would lose the faint bins beside the loud ones
+        np.cumsum(power[rows], axis=1, dtype=np.float64, out=below[:, 1:])
+        last = np.floor((bins - 1) / spacing[rows] + 0.2).astype(np.intp)
+        middles = (np.arange(last.max() + 2, dtype=np.float32) - 0.5) * spacing[rows] + 0.5
+        edges = bounded(middles, 0, bins)
+        means = np.diff(between(below, edges)) / np.maximum(np.diff(edges), 1e-3)
+        # Columns past the last bin repeat the last harmonic.
+        columns = np.minimum(numbers.astype(np.intp), last)
+        total[rows] = own = np.take_along_axis(np.maximum(means, NOTHING, dtype=np.float32), columns, axis=1)
+        if noise:
+            width = last.max() + 1
+            shares = _noise_shares(below, middles[:, 1:width], own[:, :width], spacing[rows])
+            aperiodic[rows, 1:] = np.take_along_axis(shares, np.minimum(columns[:, :-1], last - 2), axis=1)
     return Envelope(spacing, total, aperiodic)
+
+
+def _unvoiced_means(power: Floats) -> Floats:
+    """Around every second bin, as UNVOICED_SPACING has it."""
+    count = (power.shape[1] + 1) // 2
+    sums, weights = power[:, ::2].copy(), np.ones(count, np.float32)
+    for columns, halves in (
+        (slice(1, None), power[:, 1 : 2 * count - 1 : 2]),
+        (slice(power.shape[1] // 2), power[:, 1::2]),
+    ):
+        sums[:, columns] += halves / 2
+        weights[columns] += 0.5
+    means: Floats = sums / weights
+    return means
 
 
 def _noise_shares(below: Floats, middles: Floats, total: Floats, pitch: Floats) -> Floats:

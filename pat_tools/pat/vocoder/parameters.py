@@ -18,7 +18,7 @@ from pat_tools.pat.vocoder import harmonics
 from pat_tools.pat.vocoder.harmonics import Envelope
 
 MARKED_FRAMES = 2000  # in a piece
-CYCLE_LEAD, CYCLE_SPREAD = 0.3, 0.2  # of a period: before its mark, and how far the next may stray
+CYCLE_SPREAD = 0.2  # of a period, by which one cycle may differ from the pitch track
 
 
 class EnvelopePiece(NamedTuple):
@@ -84,5 +84,5 @@ class SpeechParameters:
     def match_cycles(self, piece: Piece, centres: Floats) -> matching.Matches:
         """The cycle around each of these samples of the recording, against the next."""
         periods = self.stream.rate / self.cycles.pitch(centres / self.stream.rate)
-        starts = centres - (piece.first - frames.OVERHANG) * piece.step - CYCLE_LEAD * periods
+        starts = centres - (piece.first - frames.OVERHANG) * piece.step - periods / 2
         return matching.match(piece.samples, starts, periods, periods, CYCLE_SPREAD)

@@ -101,7 +101,9 @@ def _recorded(speech: Labelled, rng: Generator) -> Labelled:
 
 def example(real: Sequence[Labelled], rng: Generator) -> Floats:
     """Rows of features, of formants and bandwidths, and of creak."""
-    speech = _resized(real[rng.integers(len(real))], rng) if rng.random() < REAL_SHARE else vowels.draw(rng)
+    speech = (
+        _resized(real[int(rng.integers(len(real)))], rng) if rng.random() < REAL_SHARE else vowels.draw(rng)
+    )
     speech = _recorded(speech, rng)
     stream = from_array(speech.samples, RATE)
     decoded = pat_tools.load_model().tracker.decode(Recording(stream), DEFAULT_RANGE)

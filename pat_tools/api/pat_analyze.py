@@ -125,7 +125,7 @@ def _refuse_other_arrays(path: str) -> None:
             with files.opened(path) as found:
                 if not {"f0", *files.LARGE} <= set(found):
                     raise UsageError(
-                        f"the output {path} holds a model or other arrays, and would be replaced by parameters; "
+                        f"the output {path} holds a model or other arrays, and would be replaced; "
                         "give the output another name, or remove that file first"
                     )
 

@@ -46,8 +46,8 @@ def _built_in() -> MeasuresModel:
 class Measurer(PatCommand[Measures]):
     """Measures pitch, intensity, formants and voice quality, set up once for any number of recordings.
 
-    `hop` is in seconds. `max_formant` is Praat's formant ceiling in Hz, which is not needed. The other options
-    are those of `PatCommand`.
+    `hop` is in seconds. `max_formant` is Praat's formant ceiling in Hz, which is not needed. The other
+    options are those of `PatCommand`.
     """
 
     @public(PatCommand)
@@ -83,7 +83,7 @@ class Measurer(PatCommand[Measures]):
         with_tiers: Sequence[str] = (),
         **destination: Unpack[DestinationOptions],
     ) -> None:
-        """Write CSV to a `Destination`: a row for each frame, a `summary` of each interval, or `points` in it.
+        """Write CSV to a `Destination`: each frame, a `summary` of each interval, or `points` in it.
 
         `match` is a regular expression for the intervals' labels. `with_tiers` each add a column of labels.
         """

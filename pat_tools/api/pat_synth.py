@@ -124,7 +124,7 @@ class Synthesizer(PatCommand[Stream]):
 
     @public(Destination)
     def write_spoken(self, params: Name | Parameters, **destination: Unpack[DestinationOptions]) -> None:
-        """As `speak`, into WAV. A name is that of `pat-analyze`'s file or folder, or of `pat-cluster`'s CSV."""
+        """As `speak`, into WAV. A name is `pat-analyze`'s file or folder, or `pat-cluster`'s CSV."""
         to, regroup = self._destination(destination), partial(edits.for_each, self._variants)
         job = BatchJob(self._from_params, WAV, self._files, self._reads, regroup=regroup, cost=self.cost)
         self._refuse_without_audio()
@@ -166,7 +166,7 @@ class Synthesizer(PatCommand[Stream]):
     def _refuse_without_audio(self) -> None:
         if self.self_train or self._background or self.phase == "original":
             raise UsageError(
-                "--params has no audio for --self-train, --preset paper, --noise or --phase original to work on"
+                "--params has no audio for --self-train, --preset paper, --noise or --phase original"
             )
 
     def _cluster_model(self) -> PatModel:
@@ -228,7 +228,7 @@ class Synthesizer(PatCommand[Stream]):
     def _changed(
         self, recording: Recording, given: Contour | None, edit: Edit, parts: Segments | None
     ) -> Stream:
-        """Edits are made on the waveform, unless the vocoder is asked for, or is needed to change the voicing."""
+        """Edits are made on the waveform, unless the vocoder is asked for, or must change the voicing."""
         model, mode = self._model_for(recording), self.mode or "z"
         model = model.with_enhancer(models.built_in()) if mode == "enhance" else model
         decoded = model.tracker.decode(recording, self.limits)
@@ -261,7 +261,8 @@ def _wanted_f0(given: Contour, stream: Stream, decoded: PitchDecoding) -> Floats
     check_f0_range(given.f0)
     if points.duration is None and points.time[-1] > stream.total + POINTS_OVERRUN:
         raise InputError(
-            f"the track runs to {points.time[-1]:g} s, and the audio to {stream.total:g} s; times are in seconds"
+            f"the track runs to {points.time[-1]:g} s, and the audio to {stream.total:g} s; "
+            "times are in seconds"
         )
     return points.where_voiced(stream.start + np.arange(len(decoded.f0)) * frames.HOP, decoded.voiced)
 

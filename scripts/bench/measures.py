@@ -154,7 +154,7 @@ def agreement(corpora: Path) -> None:
 
 
 def creak(corpora: Path) -> None:
-    """Against cycles that an electroglottograph shows to be long and irregular, in a speaker who is held out."""
+    """Against long, irregular cycles in the electroglottograph of a speaker who is held out."""
     found = measured(corpora / "arctic/ksp")
     stems, time, probability, rough, smooth = (
         _stems(found),
@@ -193,8 +193,8 @@ def speed(corpora: Path) -> None:
         for (stem, samples), copy in product(speech.items(), range(COPIES)):
             soundfile.write(many / f"{stem}-{copy}.wav", samples, RATE)
         times = {"Praat": float(cost(sys.executable, "-m", "scripts.praat_measures", once).output)}
-        for flags in [], ["--summary"]:
-            command = installed("pat-measure"), many, "-j", "1", *flags, "-o", f"{name}/all.csv"
-            times[" ".join(["pat-measure", *flags])] = cost(*command).cpu / COPIES
+        for flags in "", "--summary":
+            command = installed("pat-measure"), many, "-j", "1", *flags.split(), "-o", f"{name}/all.csv"
+            times[f"pat-measure {flags}".strip()] = cost(*command).cpu / COPIES
     rows = [[each, 1000 * took / seconds, times["Praat"] / took] for each, took in times.items()]
     show("CPU on sentences at 16 kHz", ["System", "ms per second", "Speed against Praat"], rows)

@@ -1,6 +1,6 @@
 """pat-analyze beside pyworld, and what pat-synth's edits leave unchanged.
 
-`python -m scripts.bench.parameters FOLDER HOP` analyses a folder with pyworld, and prints the CPU seconds taken.
+`python -m scripts.bench.parameters FOLDER HOP` prints the CPU seconds that pyworld takes over a folder.
 """
 
 import sys

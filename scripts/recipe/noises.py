@@ -138,7 +138,7 @@ def whine(length: int, rate: int, rng: Generator) -> Signal:
     """Motors and electronics: unrelated tones, under the voice or over it, which may glide or throb."""
     time, total = np.arange(length) / rate, np.zeros(length)
     glide = np.exp(time * rng.normal(0, rng.choice([0, 0, 0.03]))) * swell(length, rate, rng, 0.01)
-    phase, highest = np.cumsum(glide) * 2 * np.pi / rate, rng.choice([150, 1000, 0.35 * rate])
+    phase, highest = np.cumsum(glide) * 2 * np.pi / rate, float(rng.choice([150, 1000, 0.35 * rate]))
     for _ in range(int(log_uniform(rng, 1, 9))):
         total += np.sin(log_uniform(rng, 25, highest) * phase) * swell(length, rate, rng, rng.uniform(0, 5))
     total += at_snr(texture(length, rate, rng), total, rng.uniform(-5, 35))

@@ -34,7 +34,7 @@ class Labelled:
     ceiling: float  # as Praat would be told it
 
 
-@numba.njit(fastmath=True)
+@numba.njit(fastmath=True)  # type: ignore[untyped-decorator]
 def resonate(samples: Signal, hertz: Signal, widths: Signal, is_zero: bool) -> Signal:
     """Through a pair of poles or zeros with a gain of 1 at 0 Hz, which moves every STEP samples."""
     result, last, before = np.empty_like(samples), 0.0, 0.0
@@ -133,7 +133,7 @@ def draw(rng: Generator) -> Labelled:
         contours.swings(cells, cell_rate, rng) * (0.03 if is_held else rng.uniform(0.2, 1)) / 12
     )
     sounds = np.cumsum(rng.random(cells) < (0 if is_held else log_uniform(rng, 2.5, 9)) / cell_rate)
-    hertz, widths = _tract(sounds, size, rng)
+    hertz, widths = _tract(sounds.astype(float), size, rng)
     stretches = np.cumsum(rng.random(cells) < (0.3 if is_held else 4) / cell_rate)
     kinds = rng.choice(4, stretches[-1] + 1, p=[0.68, 0.1, 0.13, 0.09])[
         stretches

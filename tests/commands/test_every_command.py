@@ -10,6 +10,8 @@ import soundfile
 FIXTURES = Path(__file__).parents[1] / "released/format1"
 ANALYSES = {
     "pat-pitch": [],
+    "pat-measure": [],
+    "pat-analyze": [],
     "pat-cluster": [],
     "pat-synth": [],
     "lsp-normalize": ["-m", FIXTURES / "voice.h5"],

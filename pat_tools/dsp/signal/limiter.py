@@ -17,8 +17,8 @@ PIECE = 20_000  # cells
 def limited(stream: Stream) -> Iterator[Floats]:
     """The stream's samples at its level, relative to full scale."""
     if stream.is_verbatim:
-        level, top = np.float32(stream.level), 1 - 2 ** (-23 if stream.precise else -15)
-        yield from (bounded(block * level + np.float32(stream.offset), -1, top) for block in stream.blocks())
+        gain, top = np.float32(stream.level), 1 - 2 ** (-23 if stream.precise else -15)
+        yield from (bounded(block * gain + np.float32(stream.offset), -1, top) for block in stream.blocks())
         return
     peak = stream.level * max(float(np.abs(block).max()) for block in stream.blocks())
     if peak <= CEILING:

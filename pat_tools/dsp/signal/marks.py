@@ -37,7 +37,7 @@ class Cycles:
         return np.concatenate([[0], np.cumsum(self._filled * frames.HOP, dtype=np.float64)])
 
     def pitch(self, times: Floats) -> Floats:
-        return between(self._filled[None], times[None] / frames.HOP)[0]
+        return between(self._filled[None], times[None] / frames.HOP).ravel()
 
     def parts(self, start: float, end: float) -> Floats:
         """When each part of the whole cycles between two times begins, and when the last ends."""

@@ -42,7 +42,7 @@ def _is_lone_repeat(numbers: Indices) -> Mask:
 
 
 class Cycles(NamedTuple):
-    """Pitch marks in samples, the true period after each but the last, and the marks that bound voiced runs."""
+    """Pitch marks in samples, the period after each but the last, and the marks that bound voiced runs."""
 
     marks: Floats
     periods: Floats

@@ -101,7 +101,7 @@ class GlottalCycles:
         return GlottalCycles(stream.start + time, periods, np.column_stack(amplitudes))
 
     def jitter_and_shimmer(self, start: float, end: float) -> tuple[float, float]:
-        """Praat's "local" measures: the mean change between neighbours, as a share of the mean. NaN for none."""
+        """Praat's "local" measures: the mean change between neighbours over the mean, or NaN."""
         own = slice(*np.searchsorted(self.time, [start, end]))
         is_inside = self.time[own] + self.periods[own] <= end
         time, periods, amplitudes = (

@@ -103,18 +103,19 @@ def measure(
     first, second = (spectral.tract_gain(n * f0[voiced], hertz[voiced], widths[voiced]) for n in (1, 2))
     corrected = np.full_like(h1h2, np.nan)
     corrected[voiced] = h1h2[voiced] - first + second
-    return Measures(
-        (round(stream.start / frames.HOP) + np.arange(len(f0))) * frames.HOP,
-        np.where(decoded.voiced, f0, np.nan),
-        frames.decibels(recording.power, stream.level),
+    time = (round(stream.start / frames.HOP) + np.arange(len(f0))) * frames.HOP
+    pitch, intensity = np.where(decoded.voiced, f0, np.nan), frames.decibels(recording.power, stream.level)
+    columns = (
+        pitch,
+        intensity,
         *hertz.T,
         *widths.T,
         perturbation.hnr(recording.steady, f0),
         cpp,
         corrected,
         creak,
-        duration=stream.total,
     )
+    return Measures(time, **dict(zip(NAMES, columns, strict=True)), duration=stream.total)
 
 
 def with_cycles(measures: Measures, recording: Recording) -> Measures:

@@ -35,7 +35,7 @@ OTHER_NAMES = {
 class VocoderParameters:
     """What `analyze` gives and `synthesize` takes. Its fields may be changed in between.
 
-    Synthesis reads `time`, `f0`, `envelope`, `aperiodicity` and `rate`. It reads `length` if that fits `time`.
+    Synthesis reads `time`, `f0`, `envelope`, `aperiodicity` and `rate`, and `length` if that fits `time`.
     """
 
     time: Floats  # seconds
@@ -50,10 +50,11 @@ class VocoderParameters:
 
     @staticmethod
     def of(named: Mapping[str, Any]) -> VocoderParameters:
-        """From arrays under our names or pyworld's. `hop` in seconds or `frame_period` in ms will do for `time`."""
+        """From arrays under our names or pyworld's. `hop` (s) or `frame_period` (ms) will do for `time`."""
         found = {name: named[name] for name in VocoderParameters.__annotations__ if name in named}
         for name, others in OTHER_NAMES.items():
-            found |= {name: named[other] for other in others if other in named and name not in found}
+            if name not in found and (other := next((each for each in others if each in named), None)):
+                found[name] = named[other]
         for name, unit in ("hop", 1), ("frame_period", 1e-3):
             if "time" not in found and "f0" in found and name in named:
                 found["time"] = np.arange(np.size(found["f0"])) * _number(name, named[name]) * unit
@@ -124,7 +125,7 @@ def _number(name: str, value: Any) -> float:
 
 
 def bin_count(rate: int) -> int:
-    return 2 ** int(math.log2(3 * rate / WORLD_FLOOR_HZ + 1)) + 1
+    return (1 << int(math.log2(3 * rate / WORLD_FLOOR_HZ + 1))) + 1
 
 
 def _density(transform: Transform) -> float:

@@ -153,8 +153,30 @@ def agreement(corpora: Path) -> None:
     show(f"Rank correlation with Praat on {len(words)} vowels", ["Measure", "Spearman's rho"], rows)
 
 
+def _creak_row(name: str, rough: list[float], smooth: list[float]) -> list[object]:
+    area = roc_auc_score([1] * len(rough) + [0] * len(smooth), rough + smooth)
+    return [name, len(rough), *(100 * np.mean(np.array(each) > 0.5) for each in (rough, smooth)), area]
+
+
+def _known_creak() -> list[object]:
+    rng, voices = np.random.default_rng(0), {}
+    for number, vowel in enumerate([*known_voices.VOWELS] * 20):
+        f0, jitter, share = (
+            rng.uniform([35, 0.08, 0.12], [75, 0.3, 0.3])
+            if number % 2
+            else rng.uniform([75, 0.002, 0.4], [300, 0.015, 0.8])
+        )
+        own = known_voices.voice(
+            f0, vowel, jitter=jitter, shimmer=3 * min(jitter, 0.1), snr_db=30, open_share=share, seed=number
+        )
+        voices[f"{number:02}"] = own.samples
+    with tempfile.TemporaryDirectory() as name:
+        found = measured(save_all(voices, Path(name, "in"), RATE), "--summary").numbers("creak").tolist()
+    return _creak_row("Synthetic vowels", found[1::2], found[::2])
+
+
 def creak(corpora: Path) -> None:
-    """Against long, irregular cycles in the electroglottograph of a speaker who is held out."""
+    """Real cycles count as creak where a held-out speaker's electroglottograph has them long and irregular."""
     found = measured(corpora / "arctic/ksp")
     stems, time, probability, rough, smooth = (
         _stems(found),
@@ -169,19 +191,8 @@ def creak(corpora: Path) -> None:
         change, longer = np.abs(np.diff(np.log(periods))), np.maximum(periods[1:], periods[:-1])
         rough += own[(change > 0.2) & (longer > 1.4 * np.median(periods)) & (longer < 0.025)].tolist()
         smooth += own[(change < 0.05) & (longer < 1.2 * np.median(periods))].tolist()
-    area = roc_auc_score([1] * len(rough) + [0] * len(smooth), rough + smooth)
-    row = [
-        len(rough),
-        100 * np.mean(np.array(rough) > 0.5),
-        len(smooth),
-        100 * np.mean(np.array(smooth) > 0.5),
-        area,
-    ]
-    show(
-        "Creak",
-        ["Irregular cycles", "Called creak (%)", "Regular cycles", "Called creak (%)", "Area under the ROC"],
-        [row],
-    )
+    header = ["Material", "Creaky items", "Found (%)", "False alarms (%)", "Area under the ROC"]
+    show("Creak", header, [_known_creak(), _creak_row("Cycles of ksp", rough, smooth)])
 
 
 def speed(corpora: Path) -> None:

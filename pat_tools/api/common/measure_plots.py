@@ -47,7 +47,7 @@ def formants(name: str, stream: Stream, found: Measures, parts: Segments | None)
             place = {
                 "transform": lower.get_xaxis_transform(),
                 "ha": "center",
-                "rotation": 90 * (len(ends) > 40),
+                "rotation": 90 * (len(ends) > 12),
             }
             for middle, label in zip((parts.starts + ends) / 2, parts.labels, strict=True):
                 lower.text(middle, 1.05, printable(label)[:20], fontsize=8, **place)

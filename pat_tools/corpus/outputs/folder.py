@@ -14,7 +14,7 @@ from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats.files import atomic, stamp
 
-INNER_ENDINGS = ".f0", ".clusters", ".summary"
+INNER_ENDINGS = ".f0", ".clusters", ".summary", ".measures", ".measures-summary", ".points", ".params"
 UNKNOWN = "?"  # the cache key of an output whose input may have changed unnoticed; it never matches
 
 

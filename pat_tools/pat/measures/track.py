@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, running
 from pat_tools.dsp.learning.network import Network
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.tracks.contour import GROSS, frames_at
@@ -18,6 +18,7 @@ from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 NAMES = tuple("f0 intensity_db f1 f2 f3 f4 b1 b2 b3 b4 hnr_db cpp_db h1h2_db creak".split())  # noqa: SIM905
+EDGE_FRAMES = 5  # Faint voicing is believed this near to a voiced frame.
 _IS_FREQUENCY = np.array([name[0] == "f" for name in NAMES])[:, None]
 
 
@@ -96,7 +97,8 @@ def measure(
             powers = spectral.powers(piece, voiced - piece.first, stream.rate)
             cpp[voiced], h1h2[voiced] = spectral.cpp(powers, f0[voiced]), spectral.h1_h2(powers, f0[voiced])
 
-    has_voice = decoded.voiced | (parameters.f0 > 0) | (creak > 0.5)
+    is_edge = (parameters.f0 > 0) & running(np.maximum, decoded.voiced, EDGE_FRAMES)
+    has_voice = decoded.voiced | is_edge | (creak > 0.5)
     is_absent = ~has_voice[:, None] | ~(hertz < min(ceiling or np.inf, 0.47 * stream.rate))
     hertz[is_absent] = widths[is_absent] = np.nan
     voiced = np.flatnonzero(decoded.voiced & np.isfinite(hertz[:, 0]))

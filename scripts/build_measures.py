@@ -15,7 +15,7 @@ import numpy as np
 import parselmouth
 import soxr
 from numpy.random import Generator
-from scipy import ndimage
+from scipy import ndimage, signal
 
 import pat_tools
 from pat_tools.dsp.arrays import Floats
@@ -35,6 +35,7 @@ from scripts.signals import HOP, at_snr, load
 
 EXAMPLES, REAL_SHARE, EPOCHS = 14_000, 0.5, 6
 WIDTH, TAPS, RUNS, RUN, LEARNING_RATE = 128, (1, 3, 3, 3, 3, 1), 24, 64, 3e-3
+LOW_PASSED_SHARE, KNOCKED_SHARE, TONE_SHARE = 0.04, 0.08, 0.01
 AGREEMENT = 0.05
 BANDWIDTH_WEIGHT, CREAK_WEIGHT = 0.5, 1.0
 CREDIT = (
@@ -89,14 +90,27 @@ def _recorded(speech: Labelled, rng: Generator) -> Labelled:
         samples = rooms.reverberate(samples, RATE, rng, rng.uniform(3, 20))
     if rng.random() < 0.75:
         samples = rooms.microphone(samples, RATE, rng)
+    if rng.random() < LOW_PASSED_SHARE:
+        top = log_uniform(rng, 700, 3400)
+        samples = signal.oaconvolve(samples, signal.firwin(301, top, window=("kaiser", 10), fs=RATE), "same")
+    elif rng.random() < KNOCKED_SHARE:  # A knock is not creak.
+        samples = samples + at_snr(noises.clatter(len(samples), RATE, rng), samples, rng.uniform(5, 25))
     noise = (noises.coloured if rng.random() < 0.7 else noises.texture)(len(samples), RATE, rng)
     samples = samples + at_snr(noise, samples, rng.triangular(8, 35, 75))
     if rng.random() < 0.06:
-        samples, top = rooms.band_limit(samples, RATE, rng), 3500
+        samples, top = rooms.band_limit(samples, RATE, rng), min(top, 3500)
     if rng.random() < 0.15:
         lower = rng.choice([8000, 8000, 10000, 11025])
         samples, top = soxr.resample(soxr.resample(samples, RATE, lower), lower, RATE), min(top, 0.47 * lower)
     return replace(speech, samples=samples, formants=np.where(speech.formants > top, np.inf, speech.formants))
+
+
+def _tone(rng: Generator) -> Labelled:
+    """It has a pitch, and no formants."""
+    samples = np.sin(2 * np.pi * log_uniform(rng, 60, 1000) * np.arange(RATE) / RATE)
+    return Labelled(
+        samples, np.full((100, COUNT), np.inf), np.full((100, COUNT), np.nan), np.zeros(100), 5500
+    )
 
 
 def example(real: Sequence[Labelled], rng: Generator) -> Floats:
@@ -104,7 +118,7 @@ def example(real: Sequence[Labelled], rng: Generator) -> Floats:
     speech = (
         _resized(real[int(rng.integers(len(real)))], rng) if rng.random() < REAL_SHARE else vowels.draw(rng)
     )
-    speech = _recorded(speech, rng)
+    speech = _recorded(_tone(rng) if rng.random() < TONE_SHARE else speech, rng)
     stream = from_array(speech.samples, RATE)
     decoded = pat_tools.load_model().tracker.decode(Recording(stream), DEFAULT_RANGE)
     f0 = formants.harmonics_f0(decoded.pitch, decoded.voicing_probability)

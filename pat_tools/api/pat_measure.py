@@ -94,6 +94,8 @@ class Measurer(PatCommand[Measures]):
             raise UsageError("--summary and --points exclude each other")
         if points is not None and not 1 <= points <= MOST_POINTS:
             raise UsageError(f"--points takes 1 to {MOST_POINTS}, not {points}")
+        if (summary or points) and self.hop != frames.HOP:
+            raise UsageError("--hop has no effect on --summary or --points, which use every frame")
         if tiers and (inputs.segments is None or not (summary or points)):
             raise UsageError("--with-tier needs --segments, and --summary or --points")
         if summary or points:
@@ -114,6 +116,9 @@ class Measurer(PatCommand[Measures]):
     def _from_stream(self, alone: bool, source: Source, stream: Stream) -> Measures:
         found = track.with_cycles(self._frames(recording := self._recording(stream, source)), recording)
         return found if source.parts else track.with_screening(found, recording)
+
+    def _reads(self, source: Source) -> list[str]:
+        return [source.grid] if source.grid and not source.grid_text else []
 
     def _frames(self, recording: Recording) -> Measures:
         decoded = self._model_for(recording).tracker.decode(recording, self.limits, posteriors=True)

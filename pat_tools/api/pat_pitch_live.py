@@ -11,7 +11,6 @@ from pat_tools.corpus.inputs.recordings import AudioInput, Inputs
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.source import Name
 from pat_tools.dsp.signal import frames
-from pat_tools.dsp.signal.stream import LOWEST_RATE
 from pat_tools.dsp.tracks.contour import PitchTrack
 from pat_tools.errors import UsageError
 from pat_tools.formats import kinds
@@ -21,7 +20,18 @@ from pat_tools.pat.model import PatModel
 from pat_tools.pat.pitch import ranges
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.pitch.live import LiveTracking
+from pat_tools.pat.pitch.tracker import TrackerNetworks
 from pat_tools.pat.tube.observation import measure_background
+
+
+def _checked(
+    model: PatModel, hop: float, fmin: float | None, fmax: float | None
+) -> tuple[DefaultModel, TrackerNetworks]:
+    check_hop(hop)
+    if not isinstance(model, DefaultModel) or not model.live_networks:
+        raise UsageError("this model has no live tracker; train one with pat-train --live, or leave out -m")
+    ranges.search_range(model.settings, fmin, fmax)
+    return model, model.live_networks
 
 
 class LiveTracker(LiveStream[PitchTrack]):
@@ -42,16 +52,10 @@ class LiveTracker(LiveStream[PitchTrack]):
         fmax: float | None = None,
         noise: AudioInput | None = None,
     ) -> None:
-        check_hop(hop)
-        model = models.load_model(model)
-        if not isinstance(model, DefaultModel) or not model.live_networks:
-            raise UsageError(
-                "this model has no live tracker; train one with pat-train --live, or leave out -m"
-            )
+        model, networks = _checked(models.load_model(model), hop, fmin, fmax)
         settings = model.settings
         background = measured_noise(noise, rate, lambda stream: measure_background(stream, settings))
         scorer, limits = CandidateScorer(model.tube, settings), ranges.search_range(settings, fmin, fmax)
-        networks = model.live_networks
         super().__init__(rate, lambda rate: LiveTracking(scorer, networks, rate, hop, limits, background))
 
 
@@ -67,8 +71,7 @@ def write(
     unvoiced: str,
 ) -> None:
     check_unvoiced(unvoiced)
-    loaded = models.load_model(model)
-    LiveTracker(LOWEST_RATE, loaded, hop=hop, fmin=fmin, fmax=fmax)  # Wrong options need not wait for audio.
+    loaded, _ = _checked(models.load_model(model), hop, fmin, fmax)  # Wrong options need not wait for audio.
 
     def start(audio: live.LiveInput) -> live.LiveOutput:
         tracker = LiveTracker(audio.rate, loaded, hop=hop, fmin=fmin, fmax=fmax, noise=noise)

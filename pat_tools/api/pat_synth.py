@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, Literal, Unpack, get_args
 
 import numpy as np
@@ -123,21 +125,26 @@ class Synthesizer(PatCommand[Stream]):
         return whole(self._from_params(_in_memory(track)[0], False).result)
 
     @public(Destination)
-    def write_spoken(self, params: Name | Parameters, **destination: Unpack[DestinationOptions]) -> None:
+    def write_spoken(
+        self, params: Name | Sequence[Name] | Parameters, **destination: Unpack[DestinationOptions]
+    ) -> None:
         """As `speak`, into WAV. A name is `pat-analyze`'s file or folder, or `pat-cluster`'s CSV."""
         to, regroup = self._destination(destination), partial(edits.for_each, self._variants)
         job = BatchJob(self._from_params, WAV, self._files, self._reads, regroup=regroup, cost=self.cost)
         self._refuse_without_audio()
-        if not is_name(params):
+        if isinstance(params, ClusterTrack | VocoderParameters | Mapping):
             return batch.run(job, _in_memory(params), to)
-        with spoken.files(path := os.fspath(params)) as sources:
-            if sources[0].name == path:
-                with naming(path):
-                    if not parameters.is_binary(sources[0].target):
-                        sources = spoken.in_memory(
-                            path, cluster_tracks.read(sources[0].target, self._cluster_model())
-                        )
-            batch.run(job, sources, to)
+        with ExitStack() as stack:
+            paths = map(os.fspath, [params] if is_name(params) else params)
+            found = [self._spoken(path, stack.enter_context(spoken.files(path))) for path in paths]
+            batch.run(job, list(chain(*found)), to)
+
+    def _spoken(self, path: str, sources: list[Source]) -> list[Source]:
+        """A CSV of clusters may hold many recordings."""
+        with naming(path):
+            if sources[0].name != path or parameters.is_binary(sources[0].target):
+                return sources
+            return spoken.in_memory(path, cluster_tracks.read(sources[0].target, self._cluster_model()))
 
     def _refuse_continuum(self) -> None:
         if self._variants[1:]:
@@ -279,6 +286,8 @@ def synthesize(
 ) -> Audio:
     """One file or array rebuilt, or speech from parameters. The options are those of `Synthesizer`."""
     synthesizer = Synthesizer(model, mode=mode, phase=phase, **at_rate(options, rate))
+    if is_name(audio) and os.fspath(audio).endswith(tuple(parameters.ENDINGS.values())):
+        raise UsageError(f"{audio} holds parameters; read it with load_parameters first")
     if not isinstance(audio, ClusterTrack | VocoderParameters | Mapping):
         return synthesizer(audio, rate)
     if rate is not None:

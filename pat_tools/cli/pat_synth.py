@@ -61,12 +61,13 @@ from pat_tools.cli.common.command import Command
 @click.option(
     "--params",
     type=options.FILE,
+    multiple=True,
     help="With no AUDIO, speak from pat-analyze's file or folder, pyworld's arrays, or pat-cluster's CSV.",
 )
 @click.option("--live", is_flag=True, help="With --mode enhance, clean a pipe as it comes, within 40 ms.")
 @options.decoding
 def command(
-    inputs: Any, to: Any, params: str | None, live: bool, splice: bool, match: str | None, **choices: Any
+    inputs: Any, to: Any, params: tuple[str, ...], live: bool, splice: bool, match: str | None, **choices: Any
 ) -> None:
     """Rebuild speech from the model, edit it, or clean it.
 
@@ -89,16 +90,18 @@ def command(
 
         if choices.pop("mode") != "enhance":
             raise click.UsageError("--live needs --mode enhance")
-        choices["phase generated"], choices["params"] = choices.pop("phase") == "generated", params
+        choices["phase generated"], choices["params"] = choices.pop("phase") == "generated", params or None
         choices |= {"splice": splice, "match": match}
         return pat_synth_live.write(inputs, to, **options.live_choices(choices, "model", "noise"))
     from pat_tools.api.pat_synth import Synthesizer
 
-    if params is not None and (
-        inputs.paths or inputs.files or inputs.channel or inputs.raw or splice or match
-    ):
+    if params and (inputs.paths or inputs.lists):
         raise click.UsageError("--params takes the place of audio; give one or the other")
-    if params is None:
+    if params and (inputs.files or inputs.channel or inputs.raw or splice or match):
+        raise click.UsageError(
+            "--segments, --match, --splice, --speakers, --channel and --raw need audio, not --params"
+        )
+    if not params:
         Synthesizer(**choices).write(inputs, splice=splice, match=match, **to)
     else:
         Synthesizer(**choices).write_spoken(params, **to)

@@ -143,3 +143,12 @@ def test_match_picks_the_parts_that_are_written(run, example):
     assert [(each.name, soundfile.info(each).duration) for each in Path("out").glob("*.wav")] == [
         ("synthetic-john.0002.wav", 1)
     ]
+
+
+def test_parameters_pair_with_the_tracks_of_their_recordings(run, vowels):
+    run("pat-analyze", vowels, "--out-dir", "params")
+    files = "--params", "params/a.params.h5", "--params", "params/high/u.params.h5"
+    run("pat-synth", *files, "--pitch", vowels, "--pitch-shift", 12, "--out-dir", "out")
+    for stem, f0 in {"a": 100, "u": 210}.items():
+        found = praat_pitch(soundfile.read(f"out/{stem}.wav")[0], 16000)
+        assert np.median(found[found > 0]) == pytest.approx(2 * f0, rel=0.1)

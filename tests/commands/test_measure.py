@@ -130,3 +130,13 @@ def test_formants_beat_praats_documented_figures(corpora):
     found = measures.our_formants(corpora)
     for (letters, _), praat in zip(measures.GROUPS.values(), (2.7, 6.3, 7.6), strict=True):
         assert measures.missed(corpora, found, letters) < praat
+
+
+def test_a_correction_in_another_tier_is_noticed(run, corpus):
+    flags = "corpus", *PARTS, "--summary", "--out-dir", "out"
+    run("pat-measure", *flags)
+    Path("corpus/ben/1.TextGrid").write_text(
+        Path("corpus/ben/1.TextGrid").read_text().replace("ah, ", "oh, ")
+    )
+    run("pat-measure", *flags)
+    assert "oh, " in Path("out/ben/1.measures-summary.csv").read_text()

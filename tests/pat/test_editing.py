@@ -57,7 +57,7 @@ def test_edits_mix_and_leave_each_other_alone(change, shift, tempo, formant):
     assert len(result) == round(len(samples) / tempo)
     assert np.median(semitones(result)) - np.median(semitones(samples)) == pytest.approx(shift, abs=0.1)
     np.testing.assert_allclose(formants(result, 5000 * formant), formants(samples) * formant, rtol=0.05)
-    assert 20 * np.log10(rms(result) / rms(samples)) == pytest.approx(0, abs=1.5)
+    assert 20 * np.log10(rms(result) / rms(samples)) == pytest.approx(0, abs=0.6)
 
 
 @pytest.mark.parametrize("factor", [0, 0.5, 1.5])

@@ -151,3 +151,21 @@ def test_long_recordings_are_measured_as_short_ones(speech):
     first, last = (found.summary(n * frames / 100, (n + 1) * frames / 100) for n in (1, 5))
     for name, value in first.items():
         assert last[name] == pytest.approx(value, rel=0.05, abs=0.2 if "db" in name else 0.002), name
+
+
+def test_no_formant_is_made_up_for_a_tone_or_past_a_filter(speech):
+    tone = summary(np.sin(2 * np.pi * 200 * np.arange(RATE) / RATE))
+    assert (
+        tone["f0"] == pytest.approx(200, abs=1) and np.isnan([tone["f2"], tone["f3"], tone["h1h2_db"]]).all()
+    )
+    low = pat_tools.measure(np.convolve(speech, signal.firwin(401, 2000, window="blackman", fs=RATE)), RATE)
+    assert np.isfinite(low.f4).sum() < 0.02 * np.isfinite(low.f1).sum()
+
+
+def test_times_outside_the_recording_have_no_measures():
+    found = pat_tools.measure(voice(120).samples, RATE)
+    np.testing.assert_allclose(found.at([0.5, 9]).f0, [120, np.nan], atol=1)
+    assert found.at(0.5).f0.shape == (1,)
+    for start, end in (5, 6), (0.8, 0.2):
+        with pytest.raises(pat_tools.PatError, match="not a stretch"):
+            found.summary(start, end)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from numbers import Real
 from pathlib import PurePath
 from typing import Any, TypedDict
 
@@ -12,7 +13,7 @@ from pat_tools.api.common.choices import TrackInput, as_track
 from pat_tools.corpus.sidecars.durations import DurationTiers
 from pat_tools.corpus.sidecars.tracks import TracksOrTiers
 from pat_tools.corpus.source import Name, Source, is_name
-from pat_tools.errors import UsageError
+from pat_tools.errors import ArgumentError, UsageError
 from pat_tools.formats.labels import spans
 from pat_tools.pat.vocoder.editing import Edit
 
@@ -62,6 +63,8 @@ def variants(values: dict[str, list[Any]]) -> list[Variant]:
         raise UsageError(f"these values make more than {MOST_VARIANTS} outputs of each recording")
     choices = []
     for name, own in values.items():
+        if name in LIMITS and not all(isinstance(each, Real) for each in own):
+            raise ArgumentError(f"{name} is a number or a list of numbers")
         suffixes = [_suffix(name, each) if own[1:] else "" for each in own]
         if len(set(suffixes)) < len(own):
             raise UsageError(f"two values of {_flag(name)} would give their outputs the same name")

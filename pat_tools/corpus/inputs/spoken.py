@@ -51,7 +51,7 @@ def files(path: str) -> Iterator[list[Source]]:
                 raise InputError(
                     f"{path}: found no {' or '.join(parameters.ENDINGS.values())} files in this folder"
                 )
-            yield [Source(at := os.path.join(path, name), _stem(name), at) for name in names]
+            yield [_file(os.path.join(path, name), _stem(name)) for name in names]
         elif is_read_once(path):
             with naming(path), opened(path) as pipe:
                 shutil.copyfileobj(
@@ -67,7 +67,13 @@ def files(path: str) -> Iterator[list[Source]]:
                 )
             ]
         else:
-            yield [Source(path, _stem(os.path.basename(path)), path)]
+            yield [_file(path, _stem(os.path.basename(path)))]
+
+
+def _file(path: str, stem: str) -> Source:
+    """It is paired with tracks and tiers under the name of its recording."""
+    recording = _stem(path) + ".wav"
+    return Source(path, stem, path, whole=Source(recording, stem, recording))
 
 
 def _stem(name: str) -> str:

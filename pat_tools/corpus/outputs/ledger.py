@@ -30,7 +30,6 @@ def line(name: str, entry: Entry) -> bytes:
     return f"\n{_quoted(name)} {entry.checksum} {entry.cache_key} {entry.stamp} {origin} .".encode()
 
 
-@lru_cache(maxsize=8)  # Each output gets two lines.
 def _quoted(text: str) -> str:
     return quote(os.fsencode(text))
 

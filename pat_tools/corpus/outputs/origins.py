@@ -1,7 +1,6 @@
 """Which recording an output was made from, so that another recording of the same name cannot replace it."""
 
 import os
-from functools import lru_cache
 from typing import NamedTuple
 
 from pat_tools.corpus.source import Source
@@ -39,10 +38,4 @@ class Origin(NamedTuple):
 
 
 def _relative(path: str, folder: str) -> str:
-    if not path.startswith("/"):
-        return path
-    parent, name = os.path.split(path)
-    return os.path.normpath(f"{_relative_folder(parent, folder)}/{name}")
-
-
-_relative_folder = lru_cache(os.path.relpath)  # Both paths are absolute, and many recordings share them.
+    return os.path.relpath(path, folder) if path.startswith("/") else path

@@ -8,6 +8,7 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.blocks import History
 from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.stream import as_channels, refuse_infinite, to_full_scale
 from pat_tools.errors import InputError
 
 # Samples are scaled up by this, so that very faint speech stays well above what counts as digital silence.
@@ -29,21 +30,15 @@ class Hops:
 
     def push(self, samples: Floats) -> list[Floats]:
         """The shape is (samples,) or (samples, channels). Integers are at their type's full scale."""
-        block = samples[:, None] if samples.ndim == 1 else samples
-        if block.ndim != 2 or not 1 <= block.shape[1] <= 1024:
-            raise InputError(
-                f"audio must have the shape (samples,) or (samples, channels), not {samples.shape}"
-            )
+        block = as_channels(samples)
         if not len(block):
             return []
         if self.length and block.shape[1] != len(self._signs):
             raise InputError(
                 f"a block has {block.shape[1]} channels, and those before it had {len(self._signs)}"
             )
-        if block.dtype.kind == "f" and not np.isfinite(block).all():
-            raise InputError("it has samples that are NaN or infinite")
-        scale = GAIN * (2.0 ** (1 - 8 * block.itemsize) if block.dtype.kind in "iu" else 1)
-        block = np.multiply(block, scale, dtype=np.float64, order="C")
+        refuse_infinite(block)
+        block = np.multiply(block, GAIN * to_full_scale(block), dtype=np.float64, order="C")
         if not self.length:
             self._signs, self._products = np.ones(block.shape[1]), np.zeros(2 * block.shape[1:])
         self._held = np.concatenate([self._held, block]) if len(self._held) else block

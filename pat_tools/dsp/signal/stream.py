@@ -75,6 +75,23 @@ class Stream:
             yield resampler.resample_chunk(block, last=done >= self.length)
 
 
+def as_channels(samples: Floats) -> Floats:
+    block = samples[:, None] if samples.ndim == 1 else samples
+    if block.ndim != 2 or not 1 <= block.shape[1] <= 1024:
+        raise InputError(f"audio must have the shape (samples,) or (samples, channels), not {samples.shape}")
+    return block
+
+
+def to_full_scale(samples: Floats) -> float:
+    """The factor that brings integers at their type's full scale to 1."""
+    return 2.0 ** (1 - 8 * samples.itemsize) if samples.dtype.kind in "iu" else 1.0
+
+
+def refuse_infinite(samples: Floats) -> None:
+    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
+        raise InputError("it has samples that are NaN or infinite")
+
+
 def survey(read: Blocks, rate: int) -> Stream:
     """Make a first pass over blocks of shape (samples, channels), for what the whole file decides.
 
@@ -85,8 +102,7 @@ def survey(read: Blocks, rate: int) -> Stream:
         if not length:
             first, origin = block, block[0].astype(np.float64)
             sums, products = np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
-        if block.dtype.kind == "f" and not np.isfinite(block).all():
-            raise InputError("it has samples that are NaN or infinite")
+        refuse_infinite(block)
         shifted = block.astype(np.float64)
         shifted -= origin  # makes a constant exactly zero
         length += len(block)
@@ -143,13 +159,8 @@ def from_array(
     samples: Floats, rate: int, channel: int | None = None, window: tuple[float, float] | None = None
 ) -> Stream:
     """Samples of shape (samples,) or (samples, channels). Integers are at their type's full scale."""
-    samples = np.asarray(samples)
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    if samples.ndim != 2 or not 1 <= samples.shape[1] <= 1024:
-        raise InputError(f"audio must have the shape (samples,) or (samples, channels), not {samples.shape}")
-    size = block_length(rate, samples.shape[1])
-    scale = np.float32(2.0 ** (1 - 8 * samples.itemsize) if samples.dtype.kind in "iu" else 1)
+    samples = as_channels(np.asarray(samples))
+    size, scale = block_length(rate, samples.shape[1]), np.float32(to_full_scale(samples))
 
     def read(first: int, last: int) -> Iterator[Floats]:
         for at in range(first, last, size):

@@ -42,7 +42,11 @@ class Intervals:
 
     def _described(self, duration: float) -> Iterator[tuple[float, float, list[str], list[str]]]:
         """Each chosen interval's times, its INTERVAL_COLUMNS, and its labels in the other tiers."""
-        starts, ends, labels = self.parts.starts, np.minimum(self.parts.ends, duration), self.parts.labels
+        starts, ends, labels = (
+            self.parts.starts.clip(0),
+            np.minimum(self.parts.ends, duration),
+            self.parts.labels,
+        )
         over = [
             [tier.labels[at] if at >= 0 else "" for at in tier.at((starts + ends) / 2)]
             if tier

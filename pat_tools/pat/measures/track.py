@@ -9,6 +9,7 @@ from pat_tools.dsp.learning.network import Network
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.tracks.contour import GROSS, frames_at
 from pat_tools.dsp.tracks.segments import ROUNDING
+from pat_tools.errors import UsageError
 from pat_tools.pat.measures import formants, perturbation, spectral
 from pat_tools.pat.measures.formants import COUNT, FEATURES
 from pat_tools.pat.measures.perturbation import GlottalCycles
@@ -46,7 +47,11 @@ class Measures:
     screening: Screening | None = field(default=None, kw_only=True)
 
     def at(self, time: Floats) -> Measures:
-        """Linear between two frames. Across a gap, or a jump in frequency, the nearer one counts."""
+        """Linear between two frames. Across a gap, or a jump in frequency, the nearer one counts.
+
+        A time outside the recording has no values.
+        """
+        time = np.atleast_1d(time)
         position = np.interp(time, self.time, np.arange(len(self.time)))
         left = position.astype(np.intp)
         before, after = (
@@ -55,7 +60,8 @@ class Measures:
         glides = np.abs(after - before) < np.where(_IS_FREQUENCY, GROSS * np.minimum(before, after), np.inf)
         share = position - left
         values = np.where(glides, before + share * (after - before), np.where(share < 0.5, before, after))
-        return replace(self, time=np.asarray(time), **dict(zip(NAMES, values, strict=True)))
+        values[:, (time < self.time[0] - ROUNDING) | (time > self.duration + ROUNDING)] = np.nan
+        return replace(self, time=time, **dict(zip(NAMES, values, strict=True)))
 
     def with_hop(self, hop: float) -> Measures:
         if hop == frames.HOP:
@@ -67,6 +73,8 @@ class Measures:
 
         A stretch that holds no frame takes the nearest.
         """
+        if not 0 <= start <= min(end, self.duration):
+            raise UsageError(f"{start:g} to {end:g} s is not a stretch of this {self.duration:g} s recording")
         first, last = np.searchsorted(
             self.time, [start - ROUNDING, np.inf if end >= self.duration else end - ROUNDING]
         )
@@ -97,6 +105,8 @@ def measure(
             powers = spectral.powers(piece, voiced - piece.first, stream.rate)
             cpp[voiced], h1h2[voiced] = spectral.cpp(powers, f0[voiced]), spectral.h1_h2(powers, f0[voiced])
 
+    if stream.duration < formants.TRANSFORM.window / formants.RATE:
+        creak[:] = np.nan
     is_edge = (parameters.f0 > 0) & running(np.maximum, decoded.voiced, EDGE_FRAMES)
     has_voice = decoded.voiced | is_edge | (creak > 0.5)
     is_absent = ~has_voice[:, None] | ~(hertz < min(ceiling or np.inf, 0.47 * stream.rate))

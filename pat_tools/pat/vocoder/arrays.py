@@ -203,14 +203,20 @@ def _envelope(
     power, noise = (_numbers(name, getattr(given, name)[held]) for name in ("envelope", "aperiodicity"))
     if not 0 <= power.min() <= power.max() < 1e24:
         raise InputError("its envelope must be powers, which are finite and not negative, and not logarithms")
-    if not 0 <= noise.min() <= noise.max() < np.inf:
+    if not 0 <= noise.min() <= noise.max() < 1.001:
         raise InputError("its aperiodicity must be from 0 to 1, and not in dB or coded in bands")
 
     spacing = np.where(pitch > 0, pitch, harmonics.UNVOICED_SPACING).astype(np.float32)[:, None]
     numbers = np.arange(int(transform.window / 2 / spacing.min()) + 3, dtype=np.float32)
     at = numbers * spacing * (2 * (power.shape[1] - 1) / transform.window)
     levels = np.log(power.astype(np.float32) + np.float32(NO_POWER))
-    before, after = between(levels[rows - held.start], at / shift)
+    before, after = between(levels := levels[rows - held.start], at / shift)
+    if shift != 1:  # Each frame keeps its power.
+        wanted, found = (
+            np.exp(each).sum(axis=2, keepdims=True)
+            for each in (between(levels, at), np.array([before, after]))
+        )
+        before, after = np.array([before, after]) + np.log(wanted / found)
     level = before + shares.astype(np.float32)[:, None] * (after - before)
     nearer, other = np.where(shares < 0.5, rows, rows[::-1])
     shares = between(noise[np.where(given.f0[nearer] > 0, nearer, other) - held.start].astype(np.float32), at)

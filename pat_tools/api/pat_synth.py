@@ -171,6 +171,8 @@ class Synthesizer(PatCommand[Stream]):
         return [file for each in self._variants[source.variant].side_files for file in each.files_for(source)]
 
     def _refuse_without_audio(self) -> None:
+        if self.mode == "enhance":
+            raise UsageError("--params speaks a vocoder's parameters in --mode z, and clusters in --mode mu")
         if self.self_train or self._background or self.phase == "original":
             raise UsageError(
                 "--params has no audio for --self-train, --preset paper, --noise or --phase original"

@@ -100,9 +100,7 @@ def test_slow_irregular_pulses_are_creak():
     assert found.summary(0.1, 0.9)["creak"] < 0.1 and found.summary(1.2, 1.9)["creak"] > 0.5
 
 
-@pytest.mark.parametrize(
-    "samples", [np.zeros(RATE), np.random.default_rng(0).normal(0, 0.1, RATE), np.ones(3)]
-)
+@pytest.mark.parametrize("samples", [np.zeros(RATE), np.random.default_rng(0).normal(0, 0.1, RATE)])
 def test_what_has_no_voice_has_no_measures(samples):
     found = summary(samples)
     assert {name for name, value in found.items() if np.isfinite(value)} == {
@@ -110,6 +108,10 @@ def test_what_has_no_voice_has_no_measures(samples):
         "creak",
         "voiced_share",
     }
+
+
+def test_a_click_shorter_than_a_window_is_not_creak(speech):
+    assert np.isnan([summary(speech[16000:16080])[name] for name in ("creak", "f1")]).all()
 
 
 def test_a_formant_past_the_band_or_the_ceiling_is_missing():
@@ -148,9 +150,18 @@ def test_long_recordings_are_measured_as_short_ones(speech):
         len(sentence) // 160,
         pat_tools.measure(soxr.resample(np.tile(sentence, 7), RATE, 22050), 22050),
     )
+    for name, tolerance in {
+        "f0": 0.2,
+        "f1": 3,
+        "f3": 10,
+        "hnr_db": 0.2,
+        "cpp_db": 0.2,
+        "h1h2_db": 0.2,
+    }.items():
+        first, last = getattr(found, name)[: 7 * frames].reshape(7, -1)[[1, 5]]
+        assert np.nanmedian(np.abs(first - last)) < tolerance, name
     first, last = (found.summary(n * frames / 100, (n + 1) * frames / 100) for n in (1, 5))
-    for name, value in first.items():
-        assert last[name] == pytest.approx(value, rel=0.05, abs=0.2 if "db" in name else 0.002), name
+    assert [last["jitter"], last["shimmer"]] == pytest.approx([first["jitter"], first["shimmer"]], rel=0.05)
 
 
 def test_no_formant_is_made_up_for_a_tone_or_past_a_filter(speech):

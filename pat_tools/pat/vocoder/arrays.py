@@ -20,7 +20,7 @@ from pat_tools.pat.vocoder.harmonics import Envelope
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 WORLD_FLOOR_HZ = 71  # pyworld's transform holds three periods of this pitch
-NO_POWER, ALL_NOISE = 1e-16, 1.0  # in an envelope, and in an aperiodicity
+NO_POWER = 1e-16  # pyworld takes the logarithm of an envelope
 LONGEST_HOP, ROWS_AT_ONCE = 0.5, 1000
 # What pyworld's examples and other programs call the arrays.
 OTHER_NAMES = {
@@ -143,14 +143,19 @@ def spectra(parameters: SpeechParameters, time: Floats, f0: Floats) -> Iterator[
     places = np.minimum(np.where(np.abs(places - np.rint(places)) < 1e-6, np.rint(places), places), last)
     for piece, pitch, envelope, *_ in parameters.envelopes(transform, 1):
         logs = np.log(envelope.power * np.float32(scale) + np.float32(NO_POWER))
-        levels, noise = np.empty((2, piece.count, count), np.float32)
-        levels[pitch == 0], noise[pitch == 0] = _unvoiced(logs[pitch == 0], bins), 0
-        if len(voiced := np.flatnonzero(pitch)):
-            tables = np.array([logs[voiced], np.log(envelope.aperiodic[voiced]) / 2])
+        levels, voiced = np.empty((piece.count, count), np.float32), np.flatnonzero(pitch)
+        levels[pitch == 0] = _unvoiced(logs[pitch == 0], bins)
+        # The aperiodicity of each voiced frame, and last that of all the others.
+        noise, noise_rows = np.ones((len(voiced) + 1, count), np.float32), np.full(piece.count, -1)
+        if len(voiced):
+            width = int(bins[-1] / pitch[voiced].min()) + 2
+            tables = np.array([logs[voiced, :width], np.log(envelope.aperiodic[voiced, :width]) / 2])
             # Below the first harmonic, where a lowered pitch will look, the envelope is level.
             tables[1, :, 0] = bounded(tables[0, :, 0] - tables[0, :, 1], -14, -1) / 2
             tables[0, :, 0] = tables[0, :, 1]
-            levels[voiced], noise[voiced] = between(tables, bins / envelope.spacing[voiced])
+            levels[voiced], shares = between(tables, bins / envelope.spacing[voiced])
+            np.exp(shares, out=noise[:-1])
+            noise_rows[voiced] = np.arange(len(voiced))
         own = slice(*np.searchsorted(places, [piece.span.start, piece.span.stop]))
         for start in range(own.start, own.stop, ROWS_AT_ONCE):
             some = slice(start, min(start + ROWS_AT_ONCE, own.stop))
@@ -159,10 +164,11 @@ def spectra(parameters: SpeechParameters, time: Floats, f0: Floats) -> Iterator[
             power, right = levels[left], np.minimum(left + 1, piece.count - 1)
             if len(inner := np.flatnonzero(shares)):
                 power[inner] += shares[inner, None].astype(np.float32) * (levels[right[inner]] - power[inner])
-            nearer, other = np.where(shares < 0.5, [left, right], [right, left])
-            aperiodicity, voiced = np.full_like(power, ALL_NOISE), np.flatnonzero(f0[some])
-            aperiodicity[voiced] = np.exp(noise[np.where(pitch[nearer] > 0, nearer, other)[voiced]])
-            yield np.exp(power, out=power), aperiodicity
+            nearer, other = noise_rows[np.where(shares < 0.5, [left, right], [right, left])]
+            yield (
+                np.exp(power, out=power),
+                noise[np.where(f0[some] == 0, -1, np.where(nearer < 0, other, nearer))],
+            )
 
 
 def _unvoiced(columns: Floats, bins: Floats) -> Floats:

@@ -22,6 +22,7 @@ from pat_tools.pat.vocoder.parameters import SpeechParameters
 WIDEST_GAIN = 8.0  # by which an edited stretch is brought back to its level
 LEAST_NCCF = 0.5  # of two cycles whose lag is believed
 FAINT_VOICING = 0.02
+WINDOW_DELAY = 0.1  # of a period. The formants ring after a pitch mark, and a window cuts that short.
 FADE = 0.005  # seconds at each end of an edited interval, inside it
 
 
@@ -102,9 +103,9 @@ def _cycles(parameters: SpeechParameters, parts: Segments | None) -> prosody.Cyc
     found, lags, nccf = rows[:, np.unique(rows[0], return_index=True)[1]]
     periods = np.where(nccf[:-1] > LEAST_NCCF, lags[:-1], np.diff(found))
     voiced = parameters.cycles.voiced(found / rate) & (len(found) > 1)
-    return prosody.Cycles(
-        found, periods, *prosody.runs(voiced, np.searchsorted(found, parts.starts * rate if parts else []))
-    )
+    runs = prosody.runs(voiced, np.searchsorted(found, parts.starts * rate if parts else []))
+    found[:-1] += WINDOW_DELAY * np.diff(found)
+    return prosody.Cycles(found, periods, *runs)
 
 
 def _levelled(result: Stream, original: Stream, timing: TimeMap) -> Iterator[Floats]:

@@ -176,7 +176,7 @@ def _known_creak() -> list[object]:
 
 
 def creak(corpora: Path) -> None:
-    """Real cycles count as creak where a held-out speaker's electroglottograph has them long and irregular."""
+    """Real creak is the long and irregular cycles in a held-out speaker's electroglottograph."""
     found = measured(corpora / "arctic/ksp")
     stems, time, probability, rough, smooth = (
         _stems(found),
@@ -205,7 +205,9 @@ def speed(corpora: Path) -> None:
             soundfile.write(many / f"{stem}-{copy}.wav", samples, RATE)
         times = {"Praat": float(cost(sys.executable, "-m", "scripts.praat_measures", once).output)}
         for flags in "", "--summary":
-            command = installed("pat-measure"), many, "-j", "1", *flags.split(), "-o", f"{name}/all.csv"
-            times[f"pat-measure {flags}".strip()] = cost(*command).cpu / COPIES
+            arguments = "-j", "1", *flags.split(), "-o", f"{name}/all.csv"
+            times[f"pat-measure {flags}".strip()] = (
+                cost(installed("pat-measure"), many, *arguments).cpu / COPIES
+            )
     rows = [[each, 1000 * took / seconds, times["Praat"] / took] for each, took in times.items()]
     show("CPU on sentences at 16 kHz", ["System", "ms per second", "Speed against Praat"], rows)

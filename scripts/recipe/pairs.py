@@ -13,6 +13,7 @@ from scripts.recipe.library import Library
 from scripts.recipe.rooms import log_uniform
 from scripts.signals import Signal, at_snr, rms
 
+FULL_BAND_SHARE, MID_WORD_SHARE, ROUGH_SHARE = 0.1, 0.15, 0.05
 LOWER_RATES = {16000: (8000, 8000, 8000, 11025), 48000: (22050, 32000, 44100, 44100)}
 
 
@@ -69,19 +70,23 @@ class Pairs:
 
     def draw(self, rng: Generator) -> tuple[Signal, int]:
         """The noisy and the clean recording as two rows, and their rate."""
-        library = self.full_band if rng.random() < 0.1 else self.wideband
+        library = self.full_band if rng.random() < FULL_BAND_SHARE else self.wideband
         rate, is_speech = library.rate, rng.random() < 0.88
         clean = self._speech(library, rng) if is_speech else self._other_voice(library, rng)
         longest = rate * 4 if rng.random() < 0.05 else rate * 0.8
         clean = np.pad(
             clean, rng.integers(0, int(longest), 2) * (rng.random(2) < (0.6 if is_speech else 0.3))
         )
-        if is_speech and rng.random() < 0.15:  # It starts in mid-word.
+        if is_speech and rng.random() < MID_WORD_SHARE:
             start = int(np.abs(clean[: len(clean) // 2]).argmax() - rng.uniform(0, 0.15) * rate)
             clean = clean[max(start, 0) :][: int(rng.uniform(0.6, 2) * rate)]
         if library is self.full_band and rng.random() < 0.3:  # A narrow voice lies under wide noise.
             clean = soxr.resample(
                 soxr.resample(clean, rate, lower := rng.choice([16000, 20000])), lower, rate
+            )
+        elif rng.random() < ROUGH_SHARE:  # A hiss that follows each cycle belongs to the voice.
+            clean = clean + at_snr(
+                np.abs(clean) * noises.coloured(len(clean), rate, rng), clean, rng.uniform(15, 35)
             )
         if rng.random() < 0.12:
             clean = rooms.reflect(clean, rate, rng)

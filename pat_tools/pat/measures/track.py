@@ -1,6 +1,7 @@
 """All the measures of a recording, frame by frame, and their summary over any stretch."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -127,7 +128,8 @@ def measure(
         corrected,
         creak,
     )
-    return Measures(time, **dict(zip(NAMES, columns, strict=True)), duration=stream.total)
+    named: dict[str, Any] = dict(zip(NAMES, columns, strict=True))
+    return Measures(time, **named, duration=stream.total)
 
 
 def with_cycles(measures: Measures, recording: Recording) -> Measures:

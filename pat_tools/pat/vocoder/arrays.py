@@ -21,6 +21,7 @@ from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 WORLD_FLOOR_HZ = 71  # pyworld's transform holds three periods of this pitch
 NO_POWER = 1e-16  # pyworld takes the logarithm of an envelope
+SHARPENING = 0.17  # A tracker's pitch is smoother than that of the harmonics.
 LONGEST_HOP, ROWS_AT_ONCE = 0.5, 1000
 # What pyworld's examples and other programs call the arrays.
 OTHER_NAMES = {
@@ -185,7 +186,7 @@ def speak(given: VocoderParameters, edit: Edit) -> Stream:
     transform, timing = harmonics.transform(given.rate), edit.timing(given.length / given.rate)
     blank = replace(silence(given.rate, max(round(timing.duration * given.rate), 1)), level=1.0)
     time = timing.backward(transform.times(blank))
-    f0 = tuning.sharpened(Contour(given.time, edit.ranged(given.f0)).at(time)) * edit.ratio
+    f0 = tuning.sharpened(Contour(given.time, edit.ranged(given.f0)).at(time), SHARPENING) * edit.ratio
     excitation = generation.Excitation.of(f0, transform)
     places = np.interp(time, given.time, np.arange(len(given.time)))
 

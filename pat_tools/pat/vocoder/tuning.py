@@ -46,10 +46,8 @@ def tuned(stream: Stream, f0: Floats) -> Floats:
     return result
 
 
-def sharpened(f0: Floats) -> Floats:
+def sharpened(f0: Floats, share: float = SHARPENING) -> Floats:
     wide = extend(f0, 1)
     before, after = f0 - wide[:-2], f0 - wide[2:]
-    result: Floats = f0 + SHARPENING * (before + after) * (
-        np.maximum(np.abs(before), np.abs(after)) < GLIDE * f0
-    )
+    result: Floats = f0 + share * (before + after) * (np.maximum(np.abs(before), np.abs(after)) < GLIDE * f0)
     return result

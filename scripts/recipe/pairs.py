@@ -13,7 +13,7 @@ from scripts.recipe.library import Library
 from scripts.recipe.rooms import log_uniform
 from scripts.signals import Signal, at_snr, rms
 
-FULL_BAND_SHARE, MID_WORD_SHARE, ROUGH_SHARE = 0.1, 0.15, 0.05
+FULL_BAND_SHARE, MID_WORD_SHARE, ROUGH_SHARE = 0.15, 0.25, 0.12
 LOWER_RATES = {16000: (8000, 8000, 8000, 11025), 48000: (22050, 32000, 44100, 44100)}
 
 

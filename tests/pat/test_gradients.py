@@ -59,9 +59,11 @@ def test_of_the_enhancers_mask(seed):
     rows[:, training.ROW["phase"]] = training.PHASE_SCALE * np.angle(noisy[:, : loss.SINGLE_BINS])
     rows[:, training.ROW["clean_phase"]] = training.PHASE_SCALE * np.angle(clean)
 
-    gradient = training.mask_gradient(rows, cues, outputs)
+    gradient = training.mask_gradient(rows, cues, outputs, 0.5)
     for step in rng.normal(0, 1e-6, (4, *outputs.shape)):
-        up, down = (loss.loss(mask.gains(outputs + sign * step, cues), noisy, clean)[0] for sign in (1, -1))
+        up, down = (
+            loss.loss(mask.gains(outputs + sign * step, cues), noisy, clean, 0.5)[0] for sign in (1, -1)
+        )
         assert np.sum(gradient * step) == pytest.approx((up - down) / 2, rel=1e-3, abs=0)
 
 

@@ -10,7 +10,6 @@ from pat_tools.pat.enhance.disturbance import disturbance
 RUN, SEGMENT = 192, 64  # Frames are drawn in runs, and the spectral error is scored in segments.
 SINGLE_BINS = 64  # So many of the channels are one bin each.
 PHASE_WEIGHT = 0.5  # the share of the spectral error that is taken on complex spectra
-DISTURBANCE_WEIGHT = 0.55
 # Wide channels count for more, though not in proportion, and those above 8 kHz for less.
 CHANNEL_WEIGHTS = (np.diff(EDGES) ** 0.7 * np.where(HERTZ > 8000, 0.3, 1)).astype(np.float32)
 # Overlap-add is followed only where all the neighbouring frames and bins are at hand.
@@ -45,9 +44,10 @@ def _spectral_error(found: Floats, powers: Floats, clean: Floats, wanted: Floats
     return float(rms.mean()), found * of_powers - clean * (2 * weights * inverse)
 
 
-def loss(gains: Floats, noisy: Floats, clean: Floats) -> tuple[float, Floats]:
+def loss(gains: Floats, noisy: Floats, clean: Floats, weight: float) -> tuple[float, Floats]:
     """The loss, and its gradient with respect to the `gains`. All three have a row for each frame.
 
+    The `weight` is that of the disturbance, beside the spectral error.
     Gains that change quickly leak into their neighbours, so the spectra of the resulting sound are scored.
     """
     noisy, clean = noisy.reshape(-1, RUN, CHANNELS), clean.reshape(-1, RUN, CHANNELS)
@@ -56,9 +56,9 @@ def loss(gains: Floats, noisy: Floats, clean: Floats) -> tuple[float, Floats]:
     powers, wanted = (np.square(each.real) + np.square(each.imag) + 1e-12 for each in (found, clean))
     error, gradient = _spectral_error(found, powers, clean, wanted)
     audible, of_powers = disturbance(powers, wanted)
-    gradient += found * (2 * DISTURBANCE_WEIGHT * of_powers)
+    gradient += found * (2 * weight * of_powers)
 
     inner = np.zeros_like(gradient[..., :SINGLE_BINS])
     inner[_INNER], gradient[_INNER] = gradient[_INNER], 0
     gradient[..., 1:SINGLE_BINS] += resynthesized(inner)[..., 1:-1]
-    return error + DISTURBANCE_WEIGHT * audible, (gradient * noisy.conj()).real.reshape(gains.shape)
+    return error + weight * audible, (gradient * noisy.conj()).real.reshape(gains.shape)

@@ -1,7 +1,6 @@
 """Training an enhancer's network on recordings whose clean speech is known."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -23,12 +22,17 @@ from pat_tools.pat.tube.recording import Recording
 WIDTH, TAPS = 192, (1, 3, 3, 3, 3, 3, 1)
 FRESH_RUNS, CONTINUING_RUNS = 12, 3  # in each step
 FRESH_RATE = 1.5e-3
+# The disturbance forgives a wrong level. With less to go by, a live enhancer would turn speech down.
+DISTURBANCE_WEIGHT, LIVE_DISTURBANCE_WEIGHT = 0.55, 0.15
+LEAD = 64  # frames, which cover all that a live network remembers
 AMPLE_FRAMES = 2_000_000  # With this many, a network that is continued learns as fast as a fresh one.
 FRAME_COST = 4  # a frame takes about this many times the room that it does for the tracker
 # A row has the measurements, the clean level, and the clean and the noisy phase, as bytes in steps of 1/8.
 # A channel of several bins has a noisy phase of 0, and a clean one that gives the two their true coherence.
 STEPS, PHASE_SCALE = 8, 5
-ROW = FeatureTable(measured=MEASUREMENTS.width, clean=CHANNELS, clean_phase=CHANNELS, phase=SINGLE_BINS)
+ROW = FeatureTable(
+    measured=MEASUREMENTS.width, clean=CHANNELS, clean_phase=CHANNELS, phase=SINGLE_BINS, is_first=1
+)
 
 
 def enhancer_examples(tracker: PitchTracker | None, recording: Recording) -> Examples:
@@ -50,7 +54,8 @@ def enhancer_examples(tracker: PitchTracker | None, recording: Recording) -> Exa
         cosines = product / np.sqrt(powers * channels.powers(noisy) + 1e-30)
         phases = np.hstack([np.arccos(cosines.clip(-1, 1)), np.angle(noisy[:, :SINGLE_BINS])])
         phases[:, :SINGLE_BINS] = np.angle(clean[:, :SINGLE_BINS])
-        rows = np.hstack([measured, log_levels(powers, speech), PHASE_SCALE * phases])[piece.core]
+        is_first = piece.first + np.arange(piece.count)[:, None] == 0
+        rows = np.hstack([measured, log_levels(powers, speech), PHASE_SCALE * phases, is_first])[piece.core]
         found.append((np.rint(rows * STEPS).clip(-127, 127).astype(np.int8),))
     return found
 
@@ -62,11 +67,11 @@ def _spectra(levels: Floats, phases: Floats) -> Floats:
     return spectra
 
 
-def mask_gradient(rows: Floats, cues: Floats, outputs: Floats) -> Floats:
+def mask_gradient(rows: Floats, cues: Floats, outputs: Floats, weight: float) -> Floats:
     """The gradient of the `loss` with respect to the network's `outputs`."""
     noisy = _spectra(rows[:, MEASUREMENTS["level"]], rows[:, ROW["phase"]])
     gains = mask.gains(outputs, cues)
-    of_gains = loss(gains, noisy, _spectra(rows[:, ROW["clean"]], rows[:, ROW["clean_phase"]]))[1]
+    of_gains = loss(gains, noisy, _spectra(rows[:, ROW["clean"]], rows[:, ROW["clean_phase"]]), weight)[1]
     of_odds = of_gains * (1 - gains) * (gains - LEAST_GAIN) / (1 - LEAST_GAIN)
     of_knots = (of_odds * cues).reshape(-1, CHANNELS) @ mask.from_knots().T
     return np.asarray(of_knots.reshape(len(cues), len(rows), KNOTS).swapaxes(0, 1).reshape(outputs.shape))
@@ -80,11 +85,24 @@ def fit_enhancer(
     rng, runs = np.random.default_rng(seed), CONTINUING_RUNS if is_gentle else FRESH_RUNS
     names = start.inputs if start else LIVE_INPUTS if is_live else FEATURES.names
 
+    weight = LIVE_DISTURBANCE_WEIGHT if is_live else DISTURBANCE_WEIGHT
+    firsts = np.flatnonzero(examples[:, ROW["is_first"]]) if is_live else np.empty(0, np.intp)
+
     def batch(runs: int = runs) -> Batch:
-        places = (rng.integers(len(examples), size=(runs, 1)) + np.arange(RUN)).ravel() % len(examples)
+        """Some live runs begin as a stream does, where the first frame stands for all before it."""
+        starting, steps = runs // 3 * bool(len(firsts)), np.arange(-LEAD, RUN)
+        inner = rng.integers(len(examples), size=(runs - starting, 1)) + np.arange(RUN)
+        places = np.append(inner, rng.choice(firsts, (starting, 1)) + steps.clip(0)) % len(examples)
+        scored = np.flatnonzero(np.append(np.ones(inner.size), np.tile(steps >= 0, starting)))
         rows = examples[places] * np.float32(1 / STEPS)
         inputs, cues = Features(live=is_live)(rows[:, ROW["measured"]])
-        return FEATURES.select(inputs, names), partial(mask_gradient, rows, cues)
+
+        def gradient(outputs: Floats) -> Floats:
+            found = np.zeros_like(outputs)
+            found[scored] = mask_gradient(rows[scored], cues[:, scored], outputs[scored], weight)
+            return found
+
+        return FEATURES.select(inputs, names), gradient
 
     if not (network := start):
         widths = *[WIDTH] * (len(TAPS) - 1), KNOTS * len(LIVE_CUES if is_live else CUES)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, Literal, Unpack, cast, get_args
+from typing import Any, Literal, Unpack, get_args
 
 import numpy as np
 
@@ -135,9 +135,7 @@ class Synthesizer(PatCommand[Stream]):
         if isinstance(params, ClusterTrack | VocoderParameters | Mapping):
             return batch.run(job, _in_memory(params), to)
         with ExitStack() as stack:
-            paths = [
-                os.fspath(each) for each in ([params] if is_name(params) else cast(Sequence[Name], params))
-            ]
+            paths = [os.fspath(each) for each in ([params] if is_name(params) else params)]
             found = [self._spoken(path, stack.enter_context(spoken.files(path))) for path in paths]
             batch.run(job, list(chain(*found)), to)
 

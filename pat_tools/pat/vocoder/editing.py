@@ -16,6 +16,7 @@ from pat_tools.dsp.tracks.contour import Contour
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.dsp.tracks.timing import DurationTier, TimeMap
 from pat_tools.pat.pitch.decoding import PitchDecoding
+from pat_tools.pat.vocoder import tuning
 from pat_tools.pat.vocoder.generation import LOWEST_HZ
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
@@ -66,8 +67,10 @@ def edited(
     )
     # Weak cycles at the edges of voicing would otherwise keep their old pitch.
     f0 = decoded.pitch * (known | (decoded.voicing_probability > FAINT_VOICING))
+    # A shift is relative, but a wanted pitch is reached only from the one that the harmonics really have.
+    found = f0 if wanted is None else tuning.tuned(stream, f0)
     return _overlap_added(
-        stream, f0, Contour(np.flatnonzero(known) * frames.HOP, ratios / f0[known]), edit, parts
+        stream, f0, Contour(np.flatnonzero(known) * frames.HOP, ratios / found[known]), edit, parts
     )
 
 

@@ -3,6 +3,7 @@
 `python -m scripts.bench.parameters FOLDER HOP` prints the CPU seconds that pyworld takes over a folder.
 """
 
+import shutil
 import sys
 import tempfile
 import time
@@ -16,7 +17,7 @@ import soundfile
 
 import pat_tools
 from scripts.bench.common import RATE, Signals, installed, run, save_all, show
-from scripts.bench.costs import ROUNDS, cost
+from scripts.bench.costs import cost
 from scripts.bench.scoring import each, ours, quality, readers, sentences
 from scripts.bench.vocoders import pyworld, world  # type: ignore[attr-defined]
 from scripts.signals import HOP, Signal
@@ -87,7 +88,8 @@ def speed(corpora: Path) -> None:
         for hop in str(HOP), "0.005":
             peer = float(cost(sys.executable, "-m", __name__, once, hop).output)
             command = installed("pat-analyze"), many, "-j", "1", "--hop", hop, "--out-dir"
-            own = float(np.median([cost(*command, f"{name}/{hop}-{n}").cpu for n in range(ROUNDS)])) / COPIES
+            own = cost(*command, f"{name}/out").cpu / COPIES
+            shutil.rmtree(f"{name}/out")
             rows.append([hop, 1000 * peer / seconds, 1000 * own / seconds, peer / own])
     show("CPU in ms per second", ["Hop", "pyworld, DIO", "pat-analyze", "Speed against pyworld"], rows)
 

@@ -61,6 +61,15 @@ def save_all(speech: Signals, folder: Path, rate: int) -> Path:
     return folder
 
 
+def save_copies(speech: Signals, folder: Path, rate: int, count: int) -> Path:
+    """A corpus to time a command on, of 16-bit files."""
+    folder.mkdir()
+    for stem, samples in speech.items():
+        for copy in range(count):
+            soundfile.write(folder / f"{stem}-{copy}.wav", samples, rate)
+    return folder
+
+
 def run(command: str, *arguments: object) -> None:
     subprocess.run([installed(command), *map(str, arguments)], check=True)
 

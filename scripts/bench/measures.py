@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import parselmouth
-import soundfile
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
@@ -17,7 +16,7 @@ from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.formats.labels import textgrid
 from pat_tools.formats.tables import table
 from scripts import known_voices, praat_measures
-from scripts.bench.common import RATE, Signals, edinburgh, installed, run, save_all, show
+from scripts.bench.common import RATE, Signals, edinburgh, installed, run, save_all, save_copies, show
 from scripts.bench.costs import cost
 from scripts.signals import Signal
 
@@ -199,10 +198,8 @@ def speed(corpora: Path) -> None:
     speech = dict(list(edinburgh(corpora)[0].items())[::2])
     seconds = sum(map(len, speech.values())) / RATE
     with tempfile.TemporaryDirectory() as name:
-        once, many = save_all(speech, Path(name, "once"), RATE), Path(name, "many")
-        many.mkdir()
-        for (stem, samples), copy in product(speech.items(), range(COPIES)):
-            soundfile.write(many / f"{stem}-{copy}.wav", samples, RATE)
+        once = save_all(speech, Path(name, "once"), RATE)
+        many = save_copies(speech, Path(name, "many"), RATE, COPIES)
         times = {"Praat": float(cost(sys.executable, "-m", "scripts.praat_measures", once).output)}
         for flags in "", "--summary":
             arguments = "-j", "1", *flags.split(), "-o", f"{name}/all.csv"

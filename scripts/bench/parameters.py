@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ import parselmouth
 import soundfile
 
 import pat_tools
-from scripts.bench.common import RATE, Signals, installed, run, save_all, show
+from scripts.bench.common import RATE, Signals, installed, run, save_all, save_copies, show
 from scripts.bench.costs import cost
 from scripts.bench.scoring import each, ours, quality, readers, sentences
 from scripts.bench.vocoders import pyworld, world  # type: ignore[attr-defined]
@@ -81,10 +80,8 @@ def speed(corpora: Path) -> None:
     speech, rows = sentences(corpora, RATE), []
     seconds = sum(map(len, speech.values())) / RATE
     with tempfile.TemporaryDirectory() as name:
-        once, many = save_all(speech, Path(name, "once"), RATE), Path(name, "many")
-        many.mkdir()
-        for (stem, samples), copy in product(speech.items(), range(COPIES)):
-            soundfile.write(many / f"{stem}-{copy}.wav", samples, RATE)
+        once = save_all(speech, Path(name, "once"), RATE)
+        many = save_copies(speech, Path(name, "many"), RATE, COPIES)
         for hop in str(HOP), "0.005":
             peer = float(cost(sys.executable, "-m", __name__, once, hop).output)
             command = installed("pat-analyze"), many, "-j", "1", "--hop", hop, "--out-dir"

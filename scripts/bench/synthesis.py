@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from scripts.bench.common import installed, show, with_noise
+from scripts.bench.common import installed, save_copies, show, with_noise
 from scripts.bench.costs import ROUNDS, cost
 from scripts.bench.scoring import System, each, on_pitch, ours, quality, sentences
 from scripts.bench.vocoders import PEERS, world
@@ -96,11 +95,7 @@ def speed(corpora: Path) -> None:
         speech = sentences(corpora, rate)
         speech = with_noise(speech, corpora, "city", 5, rate) if rate == 8000 else speech
         with tempfile.TemporaryDirectory() as name:
-            corpus, out = Path(name, "corpus"), Path(name, "out")
-            corpus.mkdir()
-            for stem, samples in speech.items():
-                for copy in range(COPIES):
-                    soundfile.write(corpus / f"{stem}-{copy}.wav", samples, rate)
+            corpus, out = save_copies(speech, Path(name, "corpus"), rate, COPIES), Path(name, "out")
             command = installed("pat-synth"), corpus, "-j", "1", "--force", "--out-dir", out
             times = {
                 flags: float(np.median([cost(*command, *flags.split()).cpu for _ in range(ROUNDS)]))

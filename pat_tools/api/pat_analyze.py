@@ -1,7 +1,6 @@
 """`pat-analyze`."""
 
 import os
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -25,19 +24,47 @@ from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import parameters as files
 from pat_tools.formats.files import is_read_once
 from pat_tools.pat.model import PatModel
-from pat_tools.pat.vocoder import arrays
+from pat_tools.pat.vocoder import arrays, spreading
 from pat_tools.pat.vocoder.arrays import VocoderParameters
+from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 ENCODERS = {"h5": files.as_hdf5, "npz": files.as_npz}
 UNVOICED_HZ = 150.0  # stands in `log_f0` where a recording has no pitch at all
 
 
 class _Analysis(NamedTuple):
-    """Its `blocks` of envelope and aperiodicity must be taken while the recording is open."""
+    """What is left to measure must be asked for while the recording is open, unless that is in memory."""
 
-    small: dict[str, Any]
-    shape: tuple[int, int]
-    blocks: files.Blocks
+    parameters: SpeechParameters
+    track: PitchTrack  # at the wanted hop
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.track.f0), arrays.bin_count(self.parameters.stream.rate)
+
+    def blocks(self) -> files.Blocks:
+        return spreading.spectra(self.parameters, self.track.time, self.track.f0)
+
+    def small_arrays(self) -> dict[str, Any]:
+        (parameters, track), stream = self, self.parameters.stream
+        time, f0 = track.time, track.f0.astype(np.float64)
+        known = (time[f0 > 0], f0[f0 > 0]) if f0.any() else ([0], [UNVOICED_HZ])
+        marks = np.concatenate([own for _, own in parameters.marked_pieces()]) / stream.rate
+        return {
+            "time": time,
+            "f0": f0,
+            "log_f0": np.interp(time, known[0], np.log(known[1])),
+            "voicing": track.voicing.astype(np.float64),
+            "pitch_marks": marks[parameters.cycles.voiced(marks, 0) & (marks < stream.duration)],
+            "rate": stream.rate,
+            "length": stream.length,
+            "hop": float(track.hop),
+        }
+
+    def encoded(self, format: str, *, can_wait: bool) -> files.Chunks:
+        return ENCODERS[format](
+            self.small_arrays(), self.shape, files.apart(self.blocks(), can_wait=can_wait)
+        )
 
 
 class Analyzer(PatCommand[_Analysis]):
@@ -61,15 +88,9 @@ class Analyzer(PatCommand[_Analysis]):
     def __call__(self, audio: AudioInput, rate: float | None = None) -> VocoderParameters:
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
         with opened_alone(audio, rate) as (source, stream):
-            small, _, blocks = self._from_stream(True, source, stream)
-            large = dict(
-                zip(
-                    files.LARGE,
-                    map(partial(np.concatenate, dtype=np.float64), zip(*blocks, strict=True)),
-                    strict=True,
-                )
-            )
-        return VocoderParameters.of(small | large)
+            found = self._from_stream(True, source, stream)
+            large = (np.concatenate(each, dtype=np.float64) for each in zip(*found.blocks(), strict=True))
+            return VocoderParameters.of(found.small_arrays() | dict(zip(files.LARGE, large, strict=True)))
 
     @public(Destination)
     def write(
@@ -82,40 +103,27 @@ class Analyzer(PatCommand[_Analysis]):
             raise UsageError(f"there is no format {format!r}; the formats are {', '.join(ENCODERS)}")
         if to.output is not None and not to.force:
             _refuse_other_arrays(os.fspath(to.output))
-        job = self._job(inputs, OutputFormat[Any](files.ENDINGS[format], _as_they_are, binary=True))
-        batch.write(replace(job, analyse=partial(self._encoded, ENCODERS[format])), inputs, to)
+        job = self._job(
+            inputs, OutputFormat[Any](files.ENDINGS[format], partial(_chunks, format), binary=True)
+        )
+        batch.write(replace(job, analyse=partial(self._for_writing, format)), inputs, to)
 
-    def _encoded(self, encode: Callable[..., Iterator[bytes]], source: Source, _draw: bool) -> Outcome[Any]:
+    def _for_writing(self, format: str, source: Source, _draw: bool) -> Outcome[Any]:
         with source.open() as stream:
-            return Outcome(encode(*self._from_stream(False, source, stream)))
+            found = self._from_stream(False, source, stream)
+            return Outcome(found if stream.is_in_memory else found.encoded(format, can_wait=False))
 
     def _from_stream(self, alone: bool, source: Source, stream: Stream) -> _Analysis:
         recording = self._recording(stream, source)
         model = self._model_for(recording)
         decoded = model.tracker.decode(recording, self.limits, posteriors=True)
-        parameters = model.analyse(recording, decoded)
         tracks = decoded.f0, decoded.voicing_probability, decoded.f0
         track = PitchTrack(frames.HOP, *tracks, stream.duration, stream.rate).with_hop(self.hop)
-        time, f0 = track.time, track.f0.astype(np.float64)
-        known = (time[f0 > 0], f0[f0 > 0]) if f0.any() else ([0], [UNVOICED_HZ])
-        marks = np.concatenate([own for _, own in parameters.marked_pieces()]) / stream.rate
-        small = {
-            "time": time,
-            "f0": f0,
-            "log_f0": np.interp(time, known[0], np.log(known[1])),
-            "voicing": track.voicing.astype(np.float64),
-            "pitch_marks": marks[parameters.cycles.voiced(marks, 0) & (marks < stream.duration)],
-            "rate": stream.rate,
-            "length": stream.length,
-            "hop": float(self.hop),
-        }
-        return _Analysis(
-            small, (len(time), arrays.bin_count(stream.rate)), arrays.spectra(parameters, time, f0)
-        )
+        return _Analysis(model.analyse(recording, decoded), track)
 
 
-def _as_they_are(_source: Source, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    return chunks
+def _chunks(format: str, _source: Source, found: _Analysis | files.Chunks) -> files.Chunks:
+    return found.encoded(format, can_wait=True) if isinstance(found, _Analysis) else found
 
 
 def _refuse_other_arrays(path: str) -> None:

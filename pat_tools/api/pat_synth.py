@@ -40,7 +40,7 @@ from pat_tools.pat.enhance.enhancer import measure_floor
 from pat_tools.pat.model import Mode, PatModel
 from pat_tools.pat.pitch.decoding import PitchDecoding
 from pat_tools.pat.tube.recording import Recording
-from pat_tools.pat.vocoder import arrays, editing
+from pat_tools.pat.vocoder import editing, speaking
 from pat_tools.pat.vocoder.arrays import VocoderParameters
 from pat_tools.pat.vocoder.editing import Edit
 from pat_tools.pat.vocoder.synthesis import PitchTarget
@@ -210,7 +210,7 @@ class Synthesizer(PatCommand[Stream]):
                 else given.covering(found.time, "the parameters")
             )
             found = replace(found, f0=f0).checked()
-        return arrays.speak(found, variant.edit_for(source))
+        return speaking.speak(found, variant.edit_for(source))
 
     def _from_clusters(self, track: ClusterTrack, edit: Edit) -> Stream:
         model = self._cluster_model()

@@ -81,7 +81,11 @@ class BatchJob[Result]:
             return self.output_format.chunks(task.source, outcome.result)
 
     def _encode_later(self, task: Task, outcome: Outcome[Result]) -> Later[Done]:
-        return Later(partial(self._deliver, task, outcome, list(self._chunks(task, outcome))))
+        """Binary results are large, and are best written while they are in the processor's cache."""
+        chunks = self._chunks(task, outcome)
+        return Later(
+            partial(self._deliver, task, outcome, chunks if self.output_format.binary else list(chunks))
+        )
 
     def _deliver(self, task: Task, outcome: Outcome[Result], chunks: Iterable[bytes]) -> Done:
         source, output_format, (_, picture, notices) = task.source, self.output_format, outcome
@@ -112,4 +116,4 @@ class _Sent:
         return iter(self.chunks)
 
     def __reduce__(self) -> Any:
-        return list, (list(self.chunks),)
+        return list, (list(map(bytes, self.chunks)),)

@@ -1,11 +1,14 @@
 """A vocoder's parameters as HDF5 or NPZ. The two large arrays pass through in blocks of rows."""
 
+import io
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
+from itertools import chain, tee
+from operator import itemgetter
 from typing import IO, Any
 
 import numpy as np
@@ -19,7 +22,9 @@ from pat_tools.formats.files import read_bytes
 
 ENDINGS = {"h5": ".params.h5", "npz": ".params.npz"}
 LARGE = "envelope", "aperiodicity"
+METADATA_BYTES = 8192  # hold every array's description, so that none comes after a large array
 type Blocks = Iterable[tuple[Floats, Floats]]
+type Chunks = Iterator[Any]  # bytes, or views of arrays
 
 
 def _scratch() -> IO[bytes]:
@@ -32,29 +37,63 @@ def _drained(file: IO[bytes]) -> Iterator[bytes]:
         yield from iter(partial(file.read, 2**20), b"")
 
 
-def as_hdf5(small: Mapping[str, Any], shape: tuple[int, int], blocks: Blocks) -> Iterator[bytes]:
-    """Through h5py's low-level interface, as the usual one takes longer than a sentence's analysis."""
-    import h5py
-    from h5py import h5d, h5p, h5s, h5t
+def apart(blocks: Blocks, *, can_wait: bool) -> list[Chunks]:
+    """The bytes of each large array. Blocks that `can_wait` are made only as they are written."""
+    chunks = ([rows.data.cast("B") for rows in both] for both in blocks)
+    if can_wait:
+        return [map(itemgetter(number), each) for number, each in enumerate(tee(chunks))]
+    files = [tempfile.TemporaryFile(prefix="pat-") for _ in LARGE]  # noqa: SIM115
+    for both in chunks:
+        for file, chunk in zip(files, both, strict=True):
+            file.write(chunk)
+    return list(map(_drained, files))
 
-    (layout := h5p.create(h5p.DATASET_CREATE)).set_obj_track_times(False)
-    with h5py.File(scratch := _scratch(), "w") as file:
+
+class _Head(io.BytesIO):
+    """An HDF5 file that is not lengthened to hold the large arrays."""
+
+    length = 0
+
+    def truncate(self, size: int | None = None) -> int:
+        self.length = size or 0
+        return self.length
+
+
+def as_hdf5(small: Mapping[str, Any], shape: tuple[int, int], large: Sequence[Chunks]) -> Chunks:
+    """HDF5 sets aside the file's end for the large arrays, and they go there without being copied.
+
+    This uses h5py's low-level interface, as the usual one takes longer than a sentence's analysis.
+    """
+    from h5py import h5d, h5f, h5fd, h5p, h5s, h5t
+
+    (access := h5p.create(h5p.FILE_ACCESS)).set_fileobj_driver(h5fd.fileobj_driver, head := _Head())
+    access.set_meta_block_size(METADATA_BYTES)
+    root, layout = h5p.create(h5p.FILE_CREATE), h5p.create(h5p.DATASET_CREATE)
+    for each in root, layout:
+        each.set_obj_track_times(False)
+    with closing(h5f.create(b"%d" % id(head), h5f.ACC_TRUNC, root, access)) as file:
         for name, value in small.items():
-            array = np.asarray(value)
-            kind, space = h5t.py_create(array.dtype), h5s.create_simple(array.shape)
-            h5d.create(file.id, name.encode(), kind, space, layout).write(h5s.ALL, h5s.ALL, array)
-        space, done = h5s.create_simple(shape), 0
-        large = [h5d.create(file.id, name.encode(), h5t.IEEE_F32LE, space, layout) for name in LARGE]
-        for both in blocks:
-            space.select_hyperslab((done, 0), both[0].shape)
-            for dataset, rows in zip(large, both, strict=True):
-                dataset.write(h5s.create_simple(rows.shape), space, rows)
-            done += len(rows)
-    return _drained(scratch)
+            is_count = isinstance(value, int)
+            array = np.asarray(value, np.int64 if is_count else np.float64, order="C")
+            kind = h5t.NATIVE_INT64 if is_count else h5t.NATIVE_DOUBLE
+            space = h5s.create_simple(array.shape)
+            h5d.create(file, name.encode(), kind, space, layout).write(h5s.ALL, h5s.ALL, array, kind)
+        layout.set_alloc_time(h5d.ALLOC_TIME_EARLY)
+        layout.set_fill_time(h5d.FILL_TIME_NEVER)
+        space = h5s.create_simple(shape)
+        places = [
+            h5d.create(file, name.encode(), h5t.NATIVE_FLOAT, space, layout).get_offset() for name in LARGE
+        ]
+    done, content = 0, head.getvalue()
+    parts: list[Iterable[Any]] = []
+    for place, chunks in sorted(zip(places, large, strict=True), key=itemgetter(0)):
+        parts += [content[done:place].ljust(place - done, b"\0")], chunks
+        done = place + 4 * shape[0] * shape[1]
+    return chain(*parts, [content[done:].ljust(head.length - done, b"\0")])
 
 
-def as_npz(small: Mapping[str, Any], shape: tuple[int, int], blocks: Blocks) -> Iterator[bytes]:
-    with zipfile.ZipFile(scratch := _scratch(), "w") as archive, _scratch() as held:
+def as_npz(small: Mapping[str, Any], shape: tuple[int, int], large: Sequence[Chunks]) -> Chunks:
+    with zipfile.ZipFile(scratch := _scratch(), "w") as archive:
 
         def member(name: str) -> IO[bytes]:
             return archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True)
@@ -62,15 +101,10 @@ def as_npz(small: Mapping[str, Any], shape: tuple[int, int], blocks: Blocks) -> 
         for name, value in small.items():
             with member(name) as file:
                 np.save(file, value)
-        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
-        with member(LARGE[0]) as file:
-            npy.write_array_header_1_0(file, header)
-            for first, second in blocks:
-                file.write(first.data.cast("B"))
-                held.write(second.data.cast("B"))
-        with member(LARGE[1]) as file:
-            npy.write_array_header_1_0(file, header)
-            file.writelines(_drained(held))
+        for name, chunks in zip(LARGE, large, strict=True):
+            with member(name) as file:
+                npy.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+                file.writelines(chunks)
     return _drained(scratch)
 
 

@@ -1,12 +1,13 @@
 """pat-analyze beside pyworld, and what pat-synth's edits leave unchanged.
 
-`python -m scripts.bench.parameters FOLDER HOP` prints the CPU seconds that pyworld takes over a folder.
+`python -m scripts.bench.parameters ANALYSER FOLDER HOP` prints the CPU seconds that one takes over a folder.
 """
 
 import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,12 +17,16 @@ import soundfile
 
 import pat_tools
 from scripts.bench.common import RATE, Signals, installed, run, save_all, save_copies, show
-from scripts.bench.costs import cost
+from scripts.bench.costs import ROUNDS, cost
 from scripts.bench.scoring import each, ours, quality, readers, sentences
 from scripts.bench.vocoders import pyworld, world  # type: ignore[attr-defined]
 from scripts.signals import HOP, Signal
 
-COPIES = 30
+COPIES, WORLD_HOP = 30, 0.005  # pyworld's default
+ANALYSERS: dict[str, Callable[[float, Path], object]] = {
+    "pyworld": lambda hop, path: pyworld.wav2world(*soundfile.read(path), frame_period=1000 * hop),
+    "pat-tools": lambda hop, path: pat_tools.analyze(path, hop=hop),
+}
 EDITS = (
     "--pitch-shift 2",
     "--pitch-shift -2",
@@ -77,22 +82,44 @@ def editing(corpora: Path) -> None:
 
 
 def speed(corpora: Path) -> None:
-    speech, rows = sentences(corpora, RATE), []
+    """pyworld only reads and analyses. The command also starts, and writes 0.4 MB a second at 10 ms."""
+    speech, hops = sentences(corpora, RATE), (HOP, WORLD_HOP)
     seconds = sum(map(len, speech.values())) / RATE
     with tempfile.TemporaryDirectory() as name:
         once = save_all(speech, Path(name, "once"), RATE)
         many = save_copies(speech, Path(name, "many"), RATE, COPIES)
-        for hop in str(HOP), "0.005":
-            peer = float(cost(sys.executable, "-m", __name__, once, hop).output)
-            command = installed("pat-analyze"), many, "-j", "1", "--hop", hop, "--out-dir"
-            own = cost(*command, f"{name}/out").cpu / COPIES
+
+        def times(hop: str) -> list[float]:
+            alone = [cost(sys.executable, "-m", __name__, each, once, hop) for each in ANALYSERS]
+            own = cost(installed("pat-analyze"), many, "-j", "1", "--hop", hop, "--out-dir", f"{name}/out")
             shutil.rmtree(f"{name}/out")
-            rows.append([hop, 1000 * peer / seconds, 1000 * own / seconds, peer / own])
-    show("CPU in ms per second", ["Hop", "pyworld, DIO", "pat-analyze", "Speed against pyworld"], rows)
+            return [*(float(each.output) for each in alone), own.cpu / COPIES]
+
+        rounds = [[times(str(hop)) for hop in hops] for _ in range(ROUNDS)]
+    rows = [
+        [str(hop), peer, function, command, peer / function, peer / command]
+        for hop, (peer, function, command) in zip(
+            hops, 1000 * np.median(rounds, axis=0) / seconds, strict=True
+        )
+    ]
+    header = [
+        "Hop",
+        "pyworld, DIO",
+        "analyze()",
+        "pat-analyze",
+        "Speed of the function",
+        "Speed of the command",
+    ]
+    show("CPU in ms per second", header, rows)
 
 
 if __name__ == "__main__":
+    analyse, paths = (
+        partial(ANALYSERS[sys.argv[1]], float(sys.argv[3])),
+        sorted(Path(sys.argv[2]).glob("*.wav")),
+    )
+    analyse(paths[0])
     started = time.process_time()
-    for path in sorted(Path(sys.argv[1]).glob("*.wav")):
-        pyworld.wav2world(*soundfile.read(path), frame_period=1000 * float(sys.argv[2]))
+    for path in paths:
+        analyse(path)
     print(time.process_time() - started)

@@ -1,11 +1,12 @@
 """An output folder: which of its files are up to date, and which are not ours to replace."""
 
 import os
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
+
+from zlib_ng import zlib_ng
 
 from pat_tools.corpus.outputs import ledger
 from pat_tools.corpus.outputs.ledger import Entry
@@ -108,9 +109,10 @@ class Output:
 
 
 def _checksum(chunks: Iterable[bytes]) -> str:
+    """The CRC is zlib's, which would take a tenth of pat-analyze's time with zlib's own code."""
     size = crc = 0
     for chunk in chunks:
-        size, crc = size + len(chunk), zlib.crc32(chunk, crc)
+        size, crc = size + len(chunk), zlib_ng.crc32(chunk, crc)
     return f"{size}:{crc:08x}"
 
 

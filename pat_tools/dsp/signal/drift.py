@@ -29,17 +29,20 @@ def without_drift(stream: Stream, rate: int | None = None) -> Stream:
     """Remove the drift from a stream, and resample it if a `rate` is given."""
     rate = rate or stream.rate
     step, length = round(rate / CELL_RATE), max(round(stream.duration * rate), 1)
-    ramp = (np.arange(step, dtype=np.float32) + 0.5) / step - 0.5
+    shapes = np.array([np.ones(step), (np.arange(step) + 0.5) / step - 0.5], np.float32)  # level and slope
 
     def read() -> Iterator[Floats]:
         for piece in frames.pieces(stream, rate, PIECE, REACH + 1, step):
             cells = piece.samples.reshape(-1, step)[frames.OVERHANG :]
             # Beyond the ends the drift is mirrored, so that it leaves no step there.
             whole = max(min(piece.count, length // step - piece.first), 1)
-            means = np.pad(cells[:whole] @ np.full(step, 1 / step, np.float32), REACH + 1, "symmetric")
-            drift = np.convolve(means, _low_pass(), "valid")  # from the cell before the first
-            slope, own = np.gradient(drift)[1:][piece.core, None], drift[1:][piece.core, None]
-            samples = cells[piece.core] - own - slope * ramp
+            means = cells[:whole] @ np.full(step, 1 / step, np.float32)
+            mirrored = np.concatenate([means, means[::-1]]).take(
+                np.arange(-REACH - 1, whole + REACH + 1), mode="wrap"
+            )
+            drift = np.convolve(mirrored, _low_pass(), "valid")  # from the cell before the first
+            lines = np.array([drift, np.gradient(drift)]).T[1:][piece.core]
+            samples = cells[piece.core] - lines @ shapes
             if len(kept := samples.reshape(-1, 1)[: length - piece.span.start * step]):
                 yield kept
 

@@ -79,7 +79,8 @@ def _on_peaks(samples: Floats, marks: Floats) -> Floats:
     reach = (SEARCH * np.minimum(np.append(gaps, gaps[-1]), np.append(gaps[0], gaps))).astype(np.float32)
     offsets, centres = np.arange(-int(reach.max()), int(reach.max()) + 1), np.rint(marks).astype(np.intp)
     nearness = 1 - np.square(offsets.astype(np.float32) / reach[:, None])
-    heights = samples.take(centres[:, None] + offsets, mode="clip") + np.float32(1e-6)
+    padded = np.concatenate([samples[:1].repeat(offsets[-1]), samples, samples[-1:].repeat(offsets[-1] + 1)])
+    heights = frames.excerpts(padded, len(offsets))[centres] + np.float32(1e-6)
     peaks = centres + offsets[(heights * nearness).argmax(axis=1)]
     before, on, after = samples.take(peaks + np.array([[-1], [0], [1]]), mode="clip")
     found: Floats = peaks + vertex(before, on, after, 0.5)

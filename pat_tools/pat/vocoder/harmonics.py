@@ -64,33 +64,42 @@ def typical_aperiodicity(at: Floats) -> Floats:
 
 def fit(power: Floats, pitch: Floats, *, noise: bool = True) -> Envelope:
     """From power spectra, and each frame's pitch or 0. Without `noise`, the shares are left at 1."""
-    count, bins = power.shape
     spacing = np.where(pitch[:, None] > 0, pitch[:, None], np.float32(UNVOICED_SPACING))
-    numbers = np.arange(int(bins / spacing.min()) + 2, dtype=np.float32)
-    total, aperiodic = np.empty((count, len(numbers)), np.float32), np.ones((count, len(numbers)), np.float32)
+    numbers = np.arange(int(power.shape[1] / spacing.min()) + 2)
+    shape = len(power), len(numbers)
+    total, aperiodic = np.empty(shape, np.float32), np.ones(shape, np.float32)
     if len(rows := np.flatnonzero(pitch <= 0)):
-        total[rows] = np.maximum(_unvoiced_means(power[rows]), NOTHING).take(
-            numbers.astype(np.intp), axis=1, mode="clip"
-        )
+        total[rows] = fit_unvoiced(power[rows]).take(numbers, axis=1, mode="clip")
     if len(rows := np.flatnonzero(pitch > 0)):
-        below = np.zeros((len(rows), bins + 1))  # float32 would lose the faint bins beside the loud ones
-        np.cumsum(power[rows], axis=1, dtype=np.float64, out=below[:, 1:])
-        last = np.floor((bins - 1) / spacing[rows] + 0.2).astype(np.intp)
-        middles = (np.arange(last.max() + 2, dtype=np.float32) - 0.5) * spacing[rows] + 0.5
-        edges = bounded(middles, 0, bins)
-        means = np.diff(between(below, edges)) / np.maximum(np.diff(edges), 1e-3)
-        # Columns past the last bin repeat the last harmonic.
-        columns = np.minimum(numbers.astype(np.intp), last)
-        total[rows] = own = np.take_along_axis(np.maximum(means, NOTHING, dtype=np.float32), columns, axis=1)
+        own = fit_voiced(power[rows], pitch[rows], noise=noise)
+        total[rows] = own.power.take(numbers, axis=1, mode="clip")
         if noise:
-            width = last.max() + 1
-            shares = _noise_shares(below, middles[:, 1:width], own[:, :width], spacing[rows])
-            aperiodic[rows, 1:] = np.take_along_axis(shares, np.minimum(columns[:, :-1], last - 2), axis=1)
+            aperiodic[rows] = own.aperiodic.take(numbers, axis=1, mode="clip")
     return Envelope(spacing, total, aperiodic)
 
 
-def _unvoiced_means(power: Floats) -> Floats:
-    """Around every second bin, as UNVOICED_SPACING has it."""
+def fit_voiced(power: Floats, pitch: Floats, *, noise: bool = True) -> Envelope:
+    """As `fit` for frames that all have a pitch, with as few columns as the lowest pitch needs."""
+    (count, bins), spacing = power.shape, pitch[:, None]
+    below = np.zeros((count, bins + 1))  # float32 would lose the faint bins beside the loud ones
+    np.cumsum(power, axis=1, dtype=np.float64, out=below[:, 1:])
+    last = np.floor((bins - 1) / spacing + 0.2).astype(np.intp)
+    numbers, rows = np.arange(width := last.max() + 1), np.arange(count)[:, None]
+    middles = (np.arange(width + 1, dtype=np.float32) - 0.5) * spacing + 0.5
+    edges = bounded(middles, 0, bins)
+    sums = between(below, edges)
+    means = (sums[:, 1:] - sums[:, :-1]).astype(np.float32) / np.maximum(edges[:, 1:] - edges[:, :-1], 1e-3)
+    # Columns past the last bin repeat the last harmonic.
+    total = np.maximum(means, NOTHING, dtype=np.float32).take(np.minimum(numbers, last) + rows * width)
+    aperiodic = np.ones_like(total)
+    if noise:
+        shares = _noise_shares(below, middles[:, 1:width], total, spacing)
+        aperiodic[:, 1:] = shares.take(np.minimum(numbers[:-1], last - 2) + rows * (width - 1))
+    return Envelope(spacing, total, aperiodic)
+
+
+def fit_unvoiced(power: Floats) -> Floats:
+    """The mean power around every second bin, as UNVOICED_SPACING has it."""
     count = (power.shape[1] + 1) // 2
     sums, weights = power[:, ::2].copy(), np.ones(count, np.float32)
     for columns, halves in (
@@ -99,7 +108,7 @@ def _unvoiced_means(power: Floats) -> Floats:
     ):
         sums[:, columns] += halves / 2
         weights[columns] += 0.5
-    means: Floats = sums / weights
+    means: Floats = np.maximum(sums / weights, NOTHING)
     return means
 
 

@@ -57,15 +57,19 @@ class SpeechParameters:
             track = Contour(np.arange(len(track)) * frames.HOP, track).at(transform.times(self.stream))
         return track.astype(np.float32, copy=False)
 
-    def envelopes(
-        self, transform: Transform, context: int = 0, *, aperiodicity: bool = True
-    ) -> Iterator[EnvelopePiece]:
-        """Yield each piece's envelopes. `transform` comes from `harmonics.transform`, at any rate."""
+    def spectra(self, transform: Transform, context: int) -> Iterator[tuple[Piece, Floats, Floats, Floats]]:
+        """Yield each piece, its pitch in bins, its spectra and their power."""
         hertz = np.minimum(self.on_frames(self.measured_f0, transform), transform.rate / 8)
         pitches = hertz / np.float32(transform.spacing)
         for piece in transform.pieces(self.stream, context):
             spectra, pitch = transform.analyse(piece), pitches[piece.first : piece.first + piece.count]
-            power = np.square(np.abs(spectra))
+            yield piece, pitch, spectra, np.square(np.abs(spectra))
+
+    def envelopes(
+        self, transform: Transform, context: int = 0, *, aperiodicity: bool = True
+    ) -> Iterator[EnvelopePiece]:
+        """Yield each piece's envelopes. `transform` comes from `harmonics.transform`, at any rate."""
+        for piece, pitch, spectra, power in self.spectra(transform, context):
             yield EnvelopePiece(piece, pitch, harmonics.fit(power, pitch, noise=aperiodicity), spectra, power)
 
     @cached_property

@@ -88,6 +88,22 @@ def clatter(length: int, rate: int, rng: Generator) -> Signal:
     return total
 
 
+def crockery(length: int, rate: int, rng: Generator) -> Signal:
+    """Cups, cutlery, keys and coins: a few things, each with its own high modes, struck again and again."""
+    total, time = 1e-4 * rng.standard_normal(length), np.arange(rate // 3) / rate
+    for _ in range(rng.integers(1, 7)):
+        hertz = np.exp(rng.uniform(np.log(log_uniform(rng, 800, 7000)), np.log(19000), rng.integers(3, 16)))
+        hertz = hertz[hertz < 0.48 * rate, None]
+        decays = log_uniform(rng, 0.005, 0.08) * rng.lognormal(0, 0.5, hertz.shape)
+        modes = np.sin(np.float32(2 * np.pi * hertz * time)) * np.exp(np.float32(-time / decays))
+        scrape = rng.standard_normal(len(time)) * np.exp(-time / log_uniform(rng, 0.001, 0.04))
+        gaps = rng.exponential(log_uniform(rng, 0.04, 0.8) * rate, rng.integers(1, 6))
+        for start in (rng.integers(length) + np.cumsum(gaps).astype(int)) % length:
+            strike = rng.lognormal(0, 0.8, len(modes)) @ modes + np.gradient(scrape) * rng.random() * 3
+            total[start : start + len(time)] += strike[: length - start] * rng.lognormal(0, 0.7)
+    return reverberate(total, rate, rng, rng.uniform(-8, 15))
+
+
 def thumps(length: int, rate: int, rng: Generator) -> Signal:
     """Steps, doors and machines: dull bursts of noise, evenly spaced or not."""
     gap, decay = log_uniform(rng, 0.12, 1.2) * rate, log_uniform(rng, 0.01, 0.1) * rate

@@ -13,7 +13,7 @@ from scripts.recipe.library import Library
 from scripts.recipe.rooms import log_uniform
 from scripts.signals import Signal, at_snr, rms
 
-FULL_BAND_SHARE, MID_WORD_SHARE, ROUGH_SHARE = 0.15, 0.25, 0.12
+FULL_BAND_SHARE, MID_WORD_SHARE, ROUGH_SHARE = 0.22, 0.25, 0.16
 LOWER_RATES = {16000: (8000, 8000, 8000, 11025), 48000: (22050, 32000, 44100, 44100)}
 
 
@@ -117,6 +117,10 @@ class Pairs:
             both = soxr.resample(soxr.resample(both.T, rate, lower), lower, rate).T
         return both * (0.9 / np.abs(both).max()), rate
 
+    def background(self, length: int, rng: Generator) -> Signal:
+        """Noise alone, at 16 kHz."""
+        return self._background(self.wideband, length, rng)
+
     def _speech(self, library: Library, rng: Generator) -> Signal:
         rate, speed = library.rate, log_uniform(rng, *((0.75, 1.45) if rng.random() < 0.2 else (0.88, 1.18)))
         length = int(rng.uniform(1.5, 6) * rate * speed)
@@ -193,13 +197,16 @@ class Pairs:
             (noises.whine, 0.06, -5),
             (noises.chirps, 0.05, -5),
             (noises.thumps, 0.1, -10),
+            (noises.crockery, 0.1 if library is self.wideband else 0.4, -3),
             (distant_talk, 0.15, -3),
         ):
             if rng.random() < share:
                 over = layer(length, rate, rng)
                 if layer is events and rng.random() < 0.5:
                     over = rooms.reverberate(over, rate, rng, rng.uniform(-8, 8))
-                noise = noise + at_snr(over, noise, rng.uniform(lowest_db, 12))
+                noise = noise + at_snr(
+                    over, noise, rng.uniform(lowest_db, 25 if layer is noises.crockery else 12)
+                )
         if rng.random() < 0.6:
             noise = rooms.equalize(noise, rate, rng, rng.uniform(0, 5), rng.triangular(-6, -1.5, 5))
         return np.asarray(noise / rms(noise))

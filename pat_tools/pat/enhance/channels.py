@@ -15,6 +15,7 @@ EDGES = np.r_[0:64, 64:128:2, np.geomspace(128, 321, 25)[:-1], np.geomspace(321,
 CHANNELS = len(EDGES) - 1
 HERTZ = BIN_HZ * (EDGES[:-1] + EDGES[1:] - 1) / 2
 HARMONIC, SPEECH = slice(96), slice(4, 120)  # where harmonics are resolved, and where the level is measured
+WIDE = slice(HARMONIC.stop, CHANNELS)
 BANDS, KNEE_HZ = 36, 500.0
 
 
@@ -50,6 +51,13 @@ def powers(spectra: Floats) -> Floats:
     """The mean power in each channel."""
     pooled: Floats = (np.square(spectra.real) + np.square(spectra.imag)) @ pooling(spectra.shape[1])
     return pooled
+
+
+def tonality(spectra: Floats, powers: Floats) -> Floats:
+    """How unevenly the power lies within each WIDE channel. A clink rings, and a fricative does not."""
+    magnitudes = np.abs(spectra) @ pooling(spectra.shape[1])[:, WIDE]
+    ratios: Floats = np.log((powers[:, WIDE] + 1e-24) / (np.square(magnitudes) + 1e-24))
+    return ratios
 
 
 @cache

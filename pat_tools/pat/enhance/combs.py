@@ -12,6 +12,8 @@ PITCHES = np.geomspace(58, 1040, 288).astype(np.float32)  # 1% apart
 _OCTAVES = np.log2(PITCHES / 200)
 LEAST_KEPT = 0.3  # of a channel's magnitude, when the noise is subtracted
 SHARPNESS = 6.0  # nats for each unit of salience
+LEAST_WEIGHT = 0.02  # of a channel in an envelope. Without a comb, both envelopes are plain means.
+_SIDES = np.array([1, -1], np.float32)[:, None, None]
 
 
 @cache
@@ -19,6 +21,7 @@ def _tables() -> tuple[Floats, Floats, Floats]:
     """A smoother over channels, the filter matched to each pitch, and the comb of each."""
     hertz, bins = HERTZ[HARMONIC], EDGES[HARMONIC.stop]
     smoother = np.exp(-0.5 * ((hertz[:, None] - hertz) / (150 + hertz / 10)) ** 2)
+    smoother[smoother < 1e-12] = 0  # Denormal numbers are slow.
     smoother /= smoother.sum(axis=0)
     cycles = BIN_HZ * np.arange(bins) / PITCHES[:, None]
     distance = (cycles - np.maximum(np.rint(cycles), 1)) * PITCHES[:, None]
@@ -50,6 +53,16 @@ def expected(salience: Floats) -> tuple[Floats, Floats, Floats]:
     posterior = np.exp(np.maximum(SHARPNESS * (salience - highest), -30))
     posterior /= posterior.sum(axis=1, keepdims=True)
     return posterior @ _tables()[2], highest[:, 0], posterior @ _OCTAVES
+
+
+def envelopes(powers: Floats, combs: Floats) -> Floats:
+    """The log envelope through the harmonics, as the tube has it, and that through the valleys between them.
+
+    Each is the mean of the nearby `powers`, weighted by how far the frame's comb lies on its side of zero.
+    """
+    weights, smoother = np.maximum(combs * _SIDES, 0) + LEAST_WEIGHT, _tables()[0]
+    found: Floats = np.log(((weights * powers) @ smoother) / (weights @ smoother))
+    return found
 
 
 def at(pitch: Floats) -> Floats:

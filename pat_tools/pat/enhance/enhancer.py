@@ -52,7 +52,7 @@ def observe(
     floor = floor_at(background, stream.rate, 1 / max(stream.level, 1e-12)) if background else None
     for piece in pieces(stream):
         spectra, at = stft.analyse(piece), stft.nearest(piece, len(decoded.pitch))
-        measured, speech = measurements.Meter(floor, live=False, peak=peak)(channels.powers(spectra))
+        measured, speech = measurements.Meter(floor, live=False, peak=peak)(spectra)
         measurements.add_pitch(measured, decoded.pitch[at], decoded.voicing_probability[at])
         yield piece, spectra, measured, speech
 

@@ -7,7 +7,8 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, extend
 from pat_tools.dsp.blocks import History
 from pat_tools.dsp.learning.feature_table import FeatureTable
-from pat_tools.pat.enhance.channels import BANDS, CHANNELS, HARMONIC, bands
+from pat_tools.pat.enhance import combs
+from pat_tools.pat.enhance.channels import BANDS, CHANNELS, HARMONIC, WIDE, bands
 from pat_tools.pat.enhance.measurements import COMB_SCALE, MEASUREMENTS
 
 COMBED_BANDS = 24
@@ -18,6 +19,8 @@ FEATURES = FeatureTable(
     lasting_bands_over_floor=BANDS,
     comb_matches=COMBED_BANDS,
     tracked_comb_matches=COMBED_BANDS,
+    envelope_over_valleys=COMBED_BANDS,
+    tonality=CHANNELS - HARMONIC.stop,
     salience=1,
     salient_pitch=1,
     speech_level_from_peak=1,
@@ -36,14 +39,16 @@ CUES = (
     "over_neighbours",
     "first_change",
     "second_change",
+    "envelope_over_floor",
+    "peakiness",  # over the valleys between the harmonics, or in a wide channel its tonality
     "salient_comb",
     "tracked_comb",
 )
 LIVE_CUES = CUES[:-1]
-# Of the seven cues that are differences of levels.
-_LOWEST = np.array([-3, -3, -3, -8, -30, -5, -5], np.float32)[:, None, None]
-_HIGHEST = np.array([10, 10, 10, 4, 30, 5, 5], np.float32)[:, None, None]
-_SCALES = 1 / np.array([3, 3, 3, 3, 2, 2, 2], np.float32)[:, None, None]
+# Of the nine cues that are differences of levels.
+_LOWEST = np.array([-3, -3, -3, -8, -30, -5, -5, -3, -4], np.float32)[:, None, None]
+_HIGHEST = np.array([10, 10, 10, 4, 30, 5, 5, 10, 8], np.float32)[:, None, None]
+_SCALES = 1 / np.array([3, 3, 3, 3, 2, 2, 2, 3, 3], np.float32)[:, None, None]
 
 
 @cache
@@ -70,24 +75,30 @@ class Features:
         smoothed = np.log((powers[own] / 2 + (powers[:-2] + powers[other]) / 4) @ _smoother(1))
 
         cues = np.empty((len(CUES), count, CHANNELS), np.float32)
-        cues[0], cues[8:, :, HARMONIC.stop :], differences = 1, 0, cues[1:8]
+        cues[0], cues[10:, :, WIDE], differences = 1, 0, cues[1:10]
+        both = measured[:, MEASUREMENTS.span("comb", "tracked_comb")].reshape(count, 2, -1)
+        salient, tracked = np.divide(both.swapaxes(0, 1), COMB_SCALE, out=cues[10:, :, HARMONIC])
+        envelope, valleys = combs.envelopes(powers[own, HARMONIC], salient + tracked)
+
         firsts = level, smoothed, level, level, level, levels[:-2], levels[other]
         seconds = floor, floor, near, lasting, level @ _smoother(3), level, level
-        for cue, first, second in zip(differences, firsts, seconds, strict=True):
+        for cue, first, second in zip(differences, firsts, seconds, strict=False):
             np.subtract(first, second, out=cue)
+        cues[8, :, HARMONIC], cues[8, :, WIDE] = envelope - floor[:, HARMONIC], 0
+        cues[9, :, HARMONIC] = level[:, HARMONIC] - valleys
+        cues[9, :, WIDE] = measured[:, MEASUREMENTS["tonality"]]
         np.minimum(np.maximum(differences, _LOWEST, out=differences), _HIGHEST, out=differences)
         differences *= _SCALES
-        combs = measured[:, MEASUREMENTS.span("comb", "tracked_comb")].reshape(count, 2, -1)
-        np.divide(combs.swapaxes(0, 1), COMB_SCALE, out=cues[8:, :, HARMONIC])
 
         band_powers, floors = np.log(powers[own] @ bands()), floor @ bands()
-        matches = (2 * cues[CUES.index("over_neighbours")] * cues[8:]) @ bands()[:, :COMBED_BANDS]
+        matches = (2 * cues[CUES.index("over_neighbours")] * cues[10:]) @ bands()[:, :COMBED_BANDS]
         inputs = [
             band_powers,
             band_powers - floors,
             band_powers - near @ bands(),
             lasting @ bands() - floors,
             *matches,
+            (envelope - valleys) @ bands()[HARMONIC, :COMBED_BANDS],
+            measured[:, MEASUREMENTS.span("tonality", "voicing_odds")],
         ]
-        inputs.append(measured[:, MEASUREMENTS.span("salience", "voicing_odds")])
         return np.concatenate(inputs, axis=1), cues[: len(LIVE_CUES)] if self._live else cues

@@ -22,7 +22,7 @@ def observe(stream: Stream) -> Iterator[tuple[frames.Piece, Floats, Floats, Floa
     """As `enhancer.observe`, but as the recording would be measured live."""
     stft, meter = channels.transform(stream.rate), Meter(None, live=True)
     for piece in stft.pieces(stream, 0, PIECE):
-        yield piece, (spectra := stft.analyse(piece)), *meter(channels.powers(spectra))
+        yield piece, (spectra := stft.analyse(piece)), *meter(spectra)
 
 
 class LiveEnhancing:
@@ -47,7 +47,7 @@ class LiveEnhancing:
     def _samples(self, pieces: list[frames.Piece]) -> Floats:
         found = [np.empty(0, np.float32)]
         for spectra in map(self._stft.analyse, pieces):
-            cleaned = self._clean(spectra, self._meter(channels.powers(spectra))[0])
+            cleaned = self._clean(spectra, self._meter(spectra)[0])
             if len(hop := self._adder.push(cleaned[0])):
                 found.append(self._limiter(hop / np.float32(GAIN)))
         self._given += len(samples := np.concatenate(found))

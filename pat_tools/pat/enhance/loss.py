@@ -10,8 +10,10 @@ from pat_tools.pat.enhance.disturbance import disturbance
 RUN, SEGMENT = 192, 64  # Frames are drawn in runs, and the spectral error is scored in segments.
 SINGLE_BINS = 64  # So many of the channels are one bin each.
 PHASE_WEIGHT = 0.5  # the share of the spectral error that is taken on complex spectra
-# Wide channels count for more, though not in proportion, and those above 8 kHz for less.
-CHANNEL_WEIGHTS = (np.diff(EDGES) ** 0.7 * np.where(HERTZ > 8000, 0.3, 1)).astype(np.float32)
+# Wide channels count for more, though not in proportion, and those above 8 kHz for less. The two ranges
+# are scored apart, in two columns, or the faint clatter in the upper one would count for nothing.
+CHANNEL_WEIGHTS = np.float32(np.diff(EDGES) ** 0.7 * [HERTZ <= 8000, 0.3 * (HERTZ > 8000)]).T
+NEGLIGIBLE = np.array([1e-4, 1e-3], np.float32)  # a mean square error in each range
 # Overlap-add is followed only where all the neighbouring frames and bins are at hand.
 _INNER = np.s_[:, OVERLAP - 1 : 1 - OVERLAP, 1 : SINGLE_BINS - 4]
 
@@ -38,10 +40,13 @@ def _spectral_error(found: Floats, powers: Floats, clean: Floats, wanted: Floats
     plain, inverse = roots * clean_roots, PHASE_WEIGHT / (roots * clean_roots)
     phased = (found * clean.conj()).real * inverse
     errors = roots * roots + clean_roots * clean_roots - 2 * (1 - PHASE_WEIGHT) * plain - 2 * phased
-    rms = np.sqrt(np.maximum((errors @ CHANNEL_WEIGHTS).reshape(-1, SEGMENT).mean(axis=1), 0) + 1e-4)
-    weights = CHANNEL_WEIGHTS / (rms.repeat(SEGMENT).reshape(*found.shape[:2], 1) * (2 * SEGMENT * len(rms)))
+    squares = (errors @ CHANNEL_WEIGHTS).reshape(-1, SEGMENT, len(NEGLIGIBLE)).mean(axis=1)
+    rms = np.sqrt(np.maximum(squares, 0) + NEGLIGIBLE)
+    weights = (
+        ((1 / (2 * SEGMENT * len(rms) * rms)) @ CHANNEL_WEIGHTS.T).repeat(SEGMENT, 0).reshape(found.shape)
+    )
     of_powers = (roots * roots - (1 - PHASE_WEIGHT) * plain + phased) * weights / powers
-    return float(rms.mean()), found * of_powers - clean * (2 * weights * inverse)
+    return float(rms.sum()) / len(rms), found * of_powers - clean * (2 * weights * inverse)
 
 
 def loss(gains: Floats, noisy: Floats, clean: Floats, weight: float) -> tuple[float, Floats]:

@@ -12,7 +12,7 @@ from pat_tools.dsp.arrays import Floats, bounded, extend, moving_mean
 from pat_tools.dsp.blocks import BlockFilter, History
 from pat_tools.dsp.learning.feature_table import FeatureTable
 from pat_tools.dsp.levels import cells, noise, speech_level
-from pat_tools.pat.enhance import combs
+from pat_tools.pat.enhance import channels, combs
 from pat_tools.pat.enhance.channels import CHANNELS, HARMONIC, SPEECH
 
 MEASUREMENTS = FeatureTable(
@@ -22,6 +22,7 @@ MEASUREMENTS = FeatureTable(
     lasting_level=CHANNELS,
     comb=HARMONIC.stop,
     tracked_comb=HARMONIC.stop,
+    tonality=CHANNELS - HARMONIC.stop,
     salience=1,
     salient_pitch=1,
     speech_level_from_peak=1,
@@ -31,7 +32,7 @@ MEASUREMENTS = FeatureTable(
 NEAR_REACH, LASTING_REACH = 3, 10  # cells
 FAINTEST = 1e-10  # of a channel's power over the speech level
 CENTRE = -10.0  # is taken from the levels, so that all measurements lie within 16 of zero
-COMB_SCALE = 4.0
+COMB_SCALE, TONALITY_SCALE = 4.0, 4.0
 
 
 def _mean_level(look_ahead: int | None) -> BlockFilter:
@@ -62,8 +63,9 @@ class Meter:
         self._with_neighbours = History(2) if live else partial(extend, count=1)
         self._weights = (0.2, 0.3, 0.5) if live else (0.25, 0.5, 0.25)
 
-    def __call__(self, powers: Floats) -> tuple[Floats, Floats]:
-        """The frames' MEASUREMENTS but for the tracker's, and the speech level, from the channels' powers."""
+    def __call__(self, spectra: Floats) -> tuple[Floats, Floats]:
+        """The frames' MEASUREMENTS but for the tracker's, and the speech level."""
+        powers = channels.powers(spectra)
         magnitudes, power = np.sqrt(powers), powers[:, SPEECH].sum(axis=1)
         speech = np.maximum(self._speech(power), power / 2) + np.float32(1e-12)
         found = np.zeros((len(powers), MEASUREMENTS.width), np.float32)
@@ -79,6 +81,7 @@ class Meter:
             first * salience[:-2] + second * salience[1:-1] + third * salience[2:]
         )
         found[:, MEASUREMENTS["comb"]] = COMB_SCALE * comb
+        found[:, MEASUREMENTS["tonality"]] = TONALITY_SCALE * channels.tonality(spectra, powers)
         from_peak = np.log(speech / np.maximum(self._peak(power), speech) + 1e-5)
         found[:, MEASUREMENTS.span("salience", "speech_level_from_peak")].T[:] = (
             4 * highest,

@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 CORPORA = $(or $(PAT_CORPORA),../shared/corpora)
 DEMO = build/demo
 
-.PHONY: demo test lint docs bench bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-scale model measures examples
+.PHONY: demo test lint docs bench bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-speakers bench-scale model background measures examples
 .DELETE_ON_ERROR:
 
 demo: JOHN = docs/examples/synthetic-john.flac
@@ -35,13 +35,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-scale: bench-%: $(VENV)/.installed-bench
+bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-speakers bench-scale: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
 bench: $(VENV)/.installed-bench $(VENV)/.installed-align
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark wide $(CORPORA)
 
-bench-voice: $(VENV)/.installed-judges
+bench-voice bench-speakers: $(VENV)/.installed-judges
 bench-scale: $(VENV)/.installed-align
 bench-enhance: $(VENV)/.installed-denoisers
 
@@ -58,6 +58,9 @@ $(VENV)/.installed-judges: $(VENV)/.installed-bench
 
 model: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_model $(CORPORA) -o pat_tools/data/default.h5 $(FLAGS)
+
+background: $(VENV)/.installed-bench
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_background $(CORPORA) -o pat_tools/data/background.h5
 
 measures: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.build_measures $(CORPORA) -o pat_tools/data/measures.h5

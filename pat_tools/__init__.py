@@ -10,11 +10,14 @@ if TYPE_CHECKING:
 
     from pat_tools.api.common.models import load_model as load_model
     from pat_tools.api.common.models import save_model as save_model
+    from pat_tools.api.gmm_diarize import Diarizer as Diarizer
+    from pat_tools.api.gmm_diarize import diarize as diarize
     from pat_tools.api.gmm_score import Score as Score
     from pat_tools.api.gmm_score import Scorer as Scorer
     from pat_tools.api.gmm_score import score as score
     from pat_tools.api.gmm_train import train_speaker as train_speaker
     from pat_tools.api.gmm_train import train_speakers as train_speakers
+    from pat_tools.api.gmm_trials import score_trials as score_trials
     from pat_tools.api.lsp_align import Aligner as Aligner
     from pat_tools.api.lsp_align import align as align
     from pat_tools.api.lsp_normalize import Normalizer as Normalizer
@@ -55,6 +58,7 @@ _HOMES = {
     "Audio": "dsp.signal.stream",
     "ClusterTrack": "pat.clusters.track",
     "Clusterer": "api.pat_cluster",
+    "Diarizer": "api.gmm_diarize",
     "Inputs": "corpus.inputs.recordings",
     "LiveEnhancer": "api.pat_synth_live",
     "LiveTracker": "api.pat_pitch_live",
@@ -73,6 +77,7 @@ _HOMES = {
     "align": "api.lsp_align",
     "analyze": "api.pat_analyze",
     "cluster": "api.pat_cluster",
+    "diarize": "api.gmm_diarize",
     "evaluate": "api.pat_eval",
     "load_model": "api.common.models",
     "load_parameters": "api.pat_analyze",
@@ -82,6 +87,7 @@ _HOMES = {
     "pitch": "api.pat_pitch",
     "save_model": "api.common.models",
     "score": "api.gmm_score",
+    "score_trials": "api.gmm_trials",
     "synthesize": "api.pat_synth",
     "train": "api.pat_train",
     "train_speaker": "api.gmm_train",

@@ -33,7 +33,13 @@ SUITES = {
         "marks": "closures.marks",
         "alignment": "alignment.agreement",
         "speed": "voice_speed.normalization",
-        "gmm-speed": "voice_speed.speakers",
+    },
+    "speakers": {
+        "verification": "verification.accuracy",
+        "enrolment": "verification.enrolment",
+        "turns": "diarization.accuracy",
+        "speed": "voice_speed.speakers",
+        "turns-speed": "diarization.speed",
     },
 }
 

@@ -1,15 +1,16 @@
 """`gmm-score`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import PurePath
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from pat_tools.api.common import models, speech
+from pat_tools.api.common import speaker_models as known
+from pat_tools.api.common.speaker_models import Models
 from pat_tools.arguments import public
 from pat_tools.corpus import batch
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs, opened_alone
@@ -20,27 +21,28 @@ from pat_tools.corpus.source import Group, Name, Source, by_speaker
 from pat_tools.corpus.tasks import BatchJob, Outcome
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming, notify
-from pat_tools.formats.files import STANDARD, files_under
 from pat_tools.formats.tables import table
 from pat_tools.gmm.speaker import Speaker, SpeakerSet
 
-HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank"])
-SUMMARY_HEADER = table.line(["speaker", "model", "files", "log_likelihood", "llr", "first_share"])
+HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank", "score", "match"])
+SUMMARY_HEADER = table.line(
+    ["speaker", "model", "files", "log_likelihood", "llr", "first_share", "score", "match_share"]
+)
 ENDING, SUMMARY_ENDING = ".scores.csv", ".speaker.csv"
-MODEL_ENDINGS = ".h5", ".hdf5"
-type Models = Speaker | Name | Iterable[Speaker | Name] | Mapping[str, Speaker | Name]
 COST = 0.4  # see `parallel.cost`
 
 
 @dataclass(frozen=True)
 class Score:
-    """In nats per frame. Audio with no speech has 0 frames, and None for the rest."""
+    """Audio with no speech has 0 frames, and None for the rest. The likelihoods are in nats per frame."""
 
     model: str
     frames: int
     log_likelihood: float | None = None
     llr: float | None = None  # eq. 4
     rank: int | None = None
+    score: float | None = None  # the log odds that it is this speaker, if the model is calibrated
+    match: bool | None = None
 
 
 class Scorer:
@@ -51,7 +53,7 @@ class Scorer:
 
     @public()
     def __init__(self, speaker_models: Models, *, against: Speaker | Name | None = None) -> None:
-        named = _named(speaker_models)
+        named = known.named(speaker_models)
         if not named:
             raise UsageError("name some speaker models with -m")
         self.names = list(named)
@@ -73,11 +75,13 @@ class Scorer:
         narrowest, widest = (
             pick(range(len(loaded)), key=lambda n: loaded[n].settings.high_hz) for pick in (min, max)
         )
-        if self._speakers.high_hz < loaded[widest].settings.high_hz:
-            notify(
-                f"{listed[narrowest][0]} ends at {self._speakers.high_hz:g} Hz, "
-                "so all are compared below that"
-            )
+        if (top := self._speakers.band.high_hz) < loaded[widest].settings.high_hz:
+            notify(f"{listed[narrowest][0]} ends at {top:g} Hz, so all the likelihoods are taken below that")
+        enrolled = list(map(known.enrolment, self.names, loaded, strict=False))
+        self._enrolled = [place for place, each in enumerate(enrolled) if each]
+        self._enrolments = (
+            speech.background().enrolments(list(filter(None, enrolled))) if self._enrolled else None
+        )
 
     @public()
     def __call__(self, audio: AudioInput, rate: float | None = None) -> list[Score]:
@@ -105,16 +109,15 @@ class Scorer:
         if against_own and inputs.speakers is None:
             raise UsageError("--against-own needs --speakers")
         to, analyse = Destination(**destination), partial(self._from_source, against_own)
+        job: BatchJob[Any] = BatchJob(
+            analyse, OutputFormat(ENDING, _rows, HEADER), self._files, cost=COST, speakers_apart=True
+        )
         if summary:
             output_format = OutputFormat(SUMMARY_ENDING, _summary, SUMMARY_HEADER)
-            of_group = partial(_of_group, analyse)
-            batch.write(
-                BatchJob(of_group, output_format, self._files, regroup=by_speaker, cost=COST), inputs, to
+            job = replace(
+                job, analyse=partial(_of_group, analyse), output_format=output_format, regroup=by_speaker
             )
-        else:
-            batch.write(
-                BatchJob(analyse, OutputFormat(ENDING, _rows, HEADER), self._files, cost=COST), inputs, to
-            )
+        batch.write(job, inputs, to)
 
     def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
         with source.open() as stream:
@@ -123,41 +126,33 @@ class Scorer:
             scores = self._scores(
                 stream, self._places[source.speaker or ""] if against_own else self._against
             )
-        return Outcome(scores, None, [] if scores[0].frames else ["found no speech, and so no score"])
+        return Outcome(scores, None, [] if scores[0].frames else [speech.NO_SPEECH])
 
     def _scores(self, stream: Stream, against: int | None) -> list[Score]:
-        spectra = speech.spectra(stream, self._speakers.settings)
+        spectra, statistics = speech.measure(stream, self._speakers.settings)
         if not (frames := len(spectra.levels)):
             return [Score(name, 0) for name in self.names]
         values = self._speakers.scores(spectra)
-        own = values[: len(self.names)]
-        ranks = np.searchsorted(np.sort(-own), -own) + 1
-        ratios = [None] * len(own) if against is None else (own - values[against]).tolist()
-        return list(
-            map(Score, self.names, [frames] * len(own), own.tolist(), ratios, ranks.tolist(), strict=True)
-        )
-
-
-def _named(given: Models) -> dict[str, Speaker | Name]:
-    """Files by their stems, and models by their places."""
-    if isinstance(given, Mapping):
-        return dict(given)
-    named: dict[str, Speaker | Name] = {}
-    for place, each in enumerate([given] if isinstance(given, str | os.PathLike | Speaker) else given):
-        if isinstance(each, Speaker):
-            named[str(place)] = each
-            continue
-        path = os.fspath(each)
-        files = [path]
-        if os.path.isdir(path) and not (
-            files := [os.path.join(path, name) for name in files_under(path, MODEL_ENDINGS)]
-        ):
-            raise InputError(f"{path}: found no .h5 models in this folder")
-        for file in files:
-            if (stem := "stdin" if file == STANDARD else PurePath(file).stem) in named:
-                raise UsageError(f"{named[stem]} and {file} would both be named {stem}; rename one")
-            named[stem] = file
-    return named
+        own = merits = values[: len(self.names)]
+        odds: dict[int, float] = {}
+        if self._enrolments:
+            background = speech.background()
+            calibrated = background.scores(self._enrolments, background.prepared(statistics))
+            odds = dict(zip(self._enrolled, calibrated.tolist(), strict=True))
+            merits = calibrated if len(odds) == len(own) else own
+        ranks = np.searchsorted(np.sort(-merits), -merits) + 1
+        return [
+            Score(
+                name,
+                frames,
+                float(own[place]),
+                None if against is None else float(own[place] - values[against]),
+                int(ranks[place]),
+                odds.get(place),
+                odds[place] > 0 if place in odds else None,
+            )
+            for place, name in enumerate(self.names)
+        ]
 
 
 def _of_group(
@@ -180,22 +175,31 @@ def _of_group(
 
 
 def _cell(value: float | None) -> str:
-    return "" if value is None else f"{value:z.4f}"
+    return "" if value is None or np.isnan(value) else f"{value:z.4f}"
 
 
 def _rows(source: Source, scores: list[Score]) -> Iterator[bytes]:
     file = table.text_cell(source.name)
     for each in scores:
         values = map(_cell, (each.log_likelihood, each.llr))
-        yield table.line([file, table.text_cell(each.model), str(each.frames), *values, str(each.rank or "")])
+        decision = _cell(each.score), "" if each.match is None else f"{each.match:d}"
+        yield table.line(
+            [file, table.text_cell(each.model), str(each.frames), *values, str(each.rank or ""), *decision]
+        )
 
 
 def _summary(group: Source, scores: list[list[Score]]) -> Iterator[bytes]:
     for by_model in zip(*scores, strict=True):
-        rows = [(each.log_likelihood, each.llr, each.rank == 1) for each in by_model if each.frames]
-        means = np.array(rows or [(None, None, None)], np.float64).mean(axis=0)  # None becomes NaN
+        rows = [
+            (each.log_likelihood, each.llr, each.rank == 1, each.score, each.match)
+            for each in by_model
+            if each.frames
+        ]
+        means = np.array(rows or [(None, None, None, None, None)], np.float64).mean(
+            axis=0
+        )  # None becomes NaN
         names = map(table.text_cell, (group.name, by_model[0].model))
-        yield table.line([*names, str(len(rows)), *(_cell(None if np.isnan(m) else m) for m in means)])
+        yield table.line([*names, str(len(rows)), *map(_cell, means)])
 
 
 @public()

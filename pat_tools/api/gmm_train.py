@@ -24,6 +24,7 @@ from pat_tools.corpus.training_run import FileStatistics, TrainingRun
 from pat_tools.dsp.arrays import Floats
 from pat_tools.errors import InputError, InputsFailed, UsageError, collected_notices, naming, notify
 from pat_tools.gmm import speaker
+from pat_tools.gmm.features import TELEPHONE_HZ
 from pat_tools.gmm.settings import PRESETS, Settings
 from pat_tools.gmm.speaker import Speaker
 
@@ -68,7 +69,9 @@ class _Training:
     ) -> _Training:
         check_seed(seed)
         background: Speaker | None = None if init is None else models.load(Speaker.KIND, init)
-        base = background.settings if background and preset is None else choose_preset(PRESETS, preset)
+        base = choose_preset(PRESETS, preset)
+        if background and preset is None:
+            base = replace(background.settings, calibrated=base.calibrated)
         chosen = base.changed(settings or {})
         refuse_unused(
             settings,
@@ -84,26 +87,36 @@ class _Training:
 
     def train(self, begun: TrainingRun) -> Speaker:
         ready = begun.checked(None, skip_bad=self.skip_bad)
-        sample, bandwidths = ready.sample(self._measure, len, self.settings.frames, self.seed)
+        sample, tally = ready.sample(self._measure, len, self.settings.frames, self.seed)
         if not sample:
             raise InputError("found no speech to train on")
-        high_hz = min(self.settings.high_hz, float(np.flatnonzero(bandwidths)[0] * BANDWIDTH_STEP))
+        (telephone,), bandwidths, enrolment = np.split(tally, [1, 1 + self._bandwidths])
+        settings = replace(
+            self.settings,
+            low_hz=max(self.settings.low_hz, TELEPHONE_HZ * bool(telephone)),
+            high_hz=min(self.settings.high_hz, float(np.flatnonzero(bandwidths)[0] * BANDWIDTH_STEP)),
+        )
         levels = np.concatenate(sample)
         sample.clear()
-        model = speaker.train(
-            replace(self.settings, high_hz=high_hz), levels, self.background, self.seed, ready.checkpoint
-        )
+        model = speaker.train(settings, levels, self.background, self.seed, ready.checkpoint)
         summary = {"recordings": ready.recordings} | model.summary | models.notes(self.background, self.note)
-        return replace(model, summary=summary)
+        if not settings.calibrated:
+            return replace(model, summary=summary)
+        summary["background"] = speech.background().fingerprint
+        return replace(model, summary=summary, enrolment=enrolment.astype(np.float32))
+
+    @property
+    def _bandwidths(self) -> int:
+        return self.settings.rate // 2 // BANDWIDTH_STEP + 1
 
     def _measure(self, source: Source) -> FileStatistics[Floats]:
-        """Its tally counts the recordings by their bandwidth."""
+        """Its tally counts the recordings without bass and those of each bandwidth, and has the enrolment."""
         with naming(source.name), source.open() as stream:
-            found = speech.spectra(stream, self.settings)
+            found, statistics = speech.measure(stream, self.settings, enrol=self.settings.calibrated)
         excerpts = [found.levels[at : at + EXCERPT].copy() for at in range(0, len(found.levels), EXCERPT)]
-        tally = np.zeros(self.settings.rate // 2 // BANDWIDTH_STEP + 1)
-        tally[round(found.high_hz / BANDWIDTH_STEP)] = bool(excerpts)
-        narrow = found.high_hz < min(self.settings.high_hz, self.settings.rate / 2)
+        is_its_bandwidth = np.arange(self._bandwidths) == round(found.band.high_hz / BANDWIDTH_STEP)
+        tally = np.concatenate([[found.band.low_hz > 0], is_its_bandwidth, statistics.flat]) * bool(excerpts)
+        narrow = found.band.high_hz < min(self.settings.high_hz, self.settings.rate / 2)
         return FileStatistics(excerpts, tally, [NARROW] * narrow if excerpts else [NO_SPEECH])
 
 
@@ -158,6 +171,7 @@ def train_speakers(
         OutputFormat(ENDING, _chunks, binary=True),
         read,
         regroup=partial(_groups, method),
+        speakers_apart=True,
         cost=COST,
     )
     batch.write(
@@ -168,12 +182,14 @@ def train_speakers(
 
 
 def _groups(method: _Training, sources: Sequence[Source]) -> list[Group]:
-    faults = [f"{each.name}: {each.fault}" for each in sources if each.speaker is None]
+    faults = [f"{each.name}: {each.fault}" for each in sources if each.speaker is None and each.fault]
     if faults and not method.skip_bad:
         raise InputsFailed(faults)  # any model might lack that recording
     for fault in faults:
         notify(f"{fault}; it is left out")
     groups = [each for each in by_speaker(sources) if each.speaker]
+    if not groups:
+        raise InputError("found no speaker's speech to train on")
     if odd := [each.name for each in groups if "/" in each.name or each.name.startswith(".")]:
         raise UsageError(
             f"the speaker {odd[0]} cannot be a model's name, because of its / or its leading dot"

@@ -69,7 +69,7 @@ def train_voice(
         routine_notices=[UNLABELLED],
         cost=COST,
     ) as begun:
-        if len(speakers := {each.speaker for each in begun.sources if each.speaker}) > 1:
+        if len(speakers := {name for each in begun.sources for name in each.speakers}) > 1:
             notify(f"these are {len(speakers)} speakers, so the voice is a mixture of them")
         ready = begun.checked(reader.labels_of, skip_bad=skip_bad)
         room = round(1000 * chosen.seconds / chosen.hop_ms)

@@ -8,12 +8,12 @@ from typing import Unpack
 
 import numpy as np
 
-from pat_tools.api.common import models
+from pat_tools.api.common import models, stretches
 from pat_tools.api.common.choices import check_hop
 from pat_tools.api.common.pat_command import DecodingOptions, PatCommand, at_rate
 from pat_tools.arguments import public
 from pat_tools.corpus import batch
-from pat_tools.corpus.inputs import segments
+from pat_tools.corpus.inputs import segments, speakers
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.outputs.output_format import OutputFormat
@@ -87,7 +87,7 @@ class Measurer(PatCommand[Measures]):
 
         `match` is a regular expression for the intervals' labels. `with_tiers` each add a column of labels.
         """
-        inputs, to = Inputs.of(inputs), Destination(**destination)
+        inputs, to = speakers.opened(Inputs.of(inputs)), Destination(**destination)
         tiers = [with_tiers] if isinstance(with_tiers, str) else list(with_tiers)
         pattern = segments.pattern(match, inputs.segments)
         if summary and points is not None:
@@ -101,13 +101,18 @@ class Measurer(PatCommand[Measures]):
         if summary or points:
             output_format = _interval_format(points, pattern, tiers, is_screened=inputs.segments is None)
         else:
-            header = table.line(["file", "time", *rows.FRAME_COLUMNS])
-            output_format = OutputFormat(".measures.csv", partial(_frame_rows, self.hop, pattern), header)
+            header = table.line(
+                ["file", "time", *rows.FRAME_COLUMNS, *["speaker"] * (named := speakers.has_turns(inputs))]
+            )
+            output_format = OutputFormat(
+                ".measures.csv", partial(_frame_rows, self.hop, pattern, named), header
+            )
         job = replace(
             self._job(inputs, output_format),
             analyse=partial(self._outcome, output_format if summary else None),
             survey=(self._pitches, self._speaker),
             regroup=partial(segments.matched, match=pattern),
+            speakers_apart=summary and inputs.segments is None,
         )
         if summary and to.plot is not None and not to.plots_in_folder:
             job = replace(job, overview=_vowel_chart)
@@ -146,10 +151,14 @@ def _vowel_chart(summary: bytes) -> Picture:
 
 
 def _frame_rows(
-    hop: float, match: re.Pattern[str] | None, source: Source, found: Measures
+    hop: float, match: re.Pattern[str] | None, named: bool, source: Source, found: Measures
 ) -> Iterator[bytes]:
     return rows.frame_rows(
-        source.name, found.with_hop(hop), hop, source.parts and source.parts.matching(match)
+        source.name,
+        found.with_hop(hop),
+        hop,
+        source.parts and source.parts.matching(match),
+        stretches.turns(source) if named else None,
     )
 
 
@@ -169,12 +178,13 @@ def _interval_format(
 def _interval_rows(
     points: int | None, match: re.Pattern[str] | None, tiers: list[str], source: Source, found: Measures
 ) -> Iterator[bytes]:
-    parts = source.parts or Segments(np.zeros(1), np.array([found.duration]), [""])
-    own = found.f0[np.isfinite(found.f0) & (parts.at(found.time) >= 0)]
-    median = source.speaker_summary.median if source.speaker_summary else np.median(own) if len(own) else 0
-    intervals = rows.Intervals(
-        source.name, source.speaker, median or np.nan, parts, match, _tiers(source, tiers)
+    chosen = stretches.of(source, found.duration)
+    own = found.f0[np.isfinite(found.f0) & (chosen.parts.at(found.time) >= 0)]
+    medians: dict[str | None, float] = dict.fromkeys(
+        chosen.speakers, np.median(own) if len(own) and not source.turns else np.nan
     )
+    medians |= {name: each.median or np.nan for name, each in source.summaries.items() if each}
+    intervals = rows.Intervals(chosen, medians, match, _tiers(source, tiers))
     return intervals.point_rows(found, points) if points else intervals.summary_rows(found)
 
 

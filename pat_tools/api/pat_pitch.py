@@ -6,10 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
+from pat_tools.api.common import stretches
 from pat_tools.api.common.choices import TrackInput, as_track, check_hop, on_frames
 from pat_tools.api.common.pat_command import DecodingOptions, PatCommand, at_rate, given_track
 from pat_tools.arguments import public
 from pat_tools.corpus import batch
+from pat_tools.corpus.inputs import speakers
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.outputs.output_format import OutputFormat
@@ -20,7 +22,7 @@ from pat_tools.dsp.signal.stream import Stream
 from pat_tools.dsp.tracks.contour import PitchTrack
 from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
-from pat_tools.formats.tables import interchange, tracks
+from pat_tools.formats.tables import interchange, table, tracks
 from pat_tools.pat.model import PatModel
 
 
@@ -73,9 +75,10 @@ class Tracker(PatCommand[PitchTrack]):
         Without a `format`, that of `output`'s ending is taken. `unvoiced` is CSV's text for no pitch.
         """
         check_unvoiced(unvoiced)
-        to = Destination(**destination)
+        inputs, to = speakers.opened(Inputs.of(inputs)), Destination(**destination)
+        header = table.line([*tracks.COLUMNS, *["speaker"] * (named := speakers.has_turns(inputs))])
         output_formats = {
-            "csv": OutputFormat(tracks.ENDING, partial(self._rows, unvoiced), tracks.HEADER),
+            "csv": OutputFormat(tracks.ENDING, partial(self._rows, unvoiced, named), header),
             "pitchtier": OutputFormat(tracks.TIER_ENDING, self._pitch_tier),
             "ark": OutputFormat(".f0.ark", self._entries, b"", True, (".f0.scp", interchange.scp_line)),
         }
@@ -90,11 +93,21 @@ class Tracker(PatCommand[PitchTrack]):
             else output_formats[format]
         )
         regroup = _with_distinct_keys if format == "ark" else None
-        job = self._job(inputs := Inputs.of(inputs), output_format)
-        batch.write(replace(job, regroup=regroup), inputs, to)
+        job = replace(self._job(inputs, output_format), regroup=regroup)
+        if summary and named and inputs.segments is None:
+            if self._voicing:
+                raise UsageError("--voicing cannot be used in a summary of each speaker's turns")
+            job = replace(job, speakers_apart=True)
+        batch.write(job, inputs, to)
 
-    def _rows(self, unvoiced: str, source: Source, track: PitchTrack) -> Iterator[bytes]:
-        return tracks.rows(source.name, track.with_hop(self.hop), unvoiced, source.parts)
+    def _rows(self, unvoiced: str, named: bool, source: Source, track: PitchTrack) -> Iterator[bytes]:
+        return tracks.rows(
+            source.name,
+            track.with_hop(self.hop),
+            unvoiced,
+            source.parts,
+            stretches.turns(source) if named else None,
+        )
 
     def _pitch_tier(self, source: Source, track: PitchTrack) -> Iterator[bytes]:
         return interchange.pitch_tier(track.with_hop(self.hop), source.parts)
@@ -126,7 +139,7 @@ class Tracker(PatCommand[PitchTrack]):
 
 
 def _summary(source: Source, track: PitchTrack) -> Iterator[bytes]:
-    return interchange.summary(source.name, track, source.parts)
+    return interchange.summary(track, stretches.of(source, track.duration))
 
 
 def _with_distinct_keys(sources: Sequence[Source]) -> Sequence[Source]:

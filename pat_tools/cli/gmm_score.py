@@ -8,14 +8,13 @@ from pat_tools.cli.common.command import Command
 
 @click.command("gmm-score", cls=Command)
 @options.audio_inputs
-@options.plain_destination
+@options.destination
 @click.option(
     "-m",
     "--model",
     "models",
     type=options.FILE,
     multiple=True,
-    required=True,
     help="A model from gmm-train, or a folder of them. May be repeated.",
 )
 @click.option(
@@ -23,24 +22,51 @@ from pat_tools.cli.common.command import Command
 )
 @click.option("--against-own", is_flag=True, help="Give it to the model named as each file's speaker.")
 @click.option(
+    "--trials",
+    type=options.FILE,
+    help="Score only these pairs: lines of a model or recording, a recording, and target or nontarget.",
+)
+@click.option(
     "--summary",
     is_flag=True,
-    help="A row for each speaker and model: means, and the share that ranks it first.",
+    help="A row for each speaker and model: means, and the shares that rank it first and that match it. "
+    "With --trials: EER (%), minDCF and Cllr.",
 )
 def command(
-    inputs: Any, to: dict[str, Any], models: tuple[str, ...], against: str | None, **choices: Any
+    inputs: Any,
+    to: dict[str, Any],
+    models: tuple[str, ...],
+    against: str | None,
+    trials: str | None,
+    **choices: Any,
 ) -> None:
     """Score speech by speaker models.
 
     AUDIO is files, folders, or - for standard input. The result is CSV with a row for each input and model:
-    file, model, frames (of speech), log_likelihood and llr (nats per frame), and rank (1 is the best).
-    llr needs --against or --against-own. Normalization worked where the voice has rank 1.
+    file, model, frames (of speech), log_likelihood and llr (nats per frame), rank (1 is the best), score (the
+    log odds that it is this speaker) and match (1 or 0). llr needs --against or --against-own. With --trials,
+    --plot draws the DET curve.
 
     \b
     Examples:
       gmm-score talk.wav -m speakers/
       gmm-score neutral/ -m speakers/ --against-own --speakers folders --summary
+      gmm-score --list wav.scp -m speakers/ --trials trials --summary --plot det.png
     """
-    from pat_tools.api.gmm_score import Scorer
+    if trials is None:
+        from pat_tools.api.gmm_score import Scorer
 
-    Scorer(models, against=against).write(inputs, **choices, **to)
+        if to.pop("plot") is not None:
+            raise click.UsageError("--plot draws the DET curve of --trials")
+        return Scorer(models, against=against).write(inputs, **choices, **to)
+    from pat_tools.api.gmm_trials import score_trials
+
+    others = {name: to.pop(name) for name in ("out_dir", "force", "prune")}
+    others |= {
+        "shard": to.pop("shard") != (1, 1),
+        "against": against,
+        "against_own": choices.pop("against_own"),
+    }
+    if unused := next((name for name, value in others.items() if value), None):
+        raise click.UsageError(f"--{unused.replace('_', '-')} has no effect on --trials")
+    score_trials(trials, inputs, models, output=to.pop("output") or "-", **choices, **to)

@@ -2,6 +2,7 @@ import click
 
 from pat_tools import __version__
 from pat_tools.cli import (
+    gmm_diarize,
     gmm_score,
     gmm_train,
     lsp_align,
@@ -31,6 +32,7 @@ MODULES = (
     lsp_normalize,
     gmm_train,
     gmm_score,
+    gmm_diarize,
 )
 COMMANDS = {str(each.command.name): each.command for each in MODULES}
 

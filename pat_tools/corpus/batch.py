@@ -25,7 +25,10 @@ from pat_tools.formats.files import STANDARD, discard_draft
 def write[Result](job: BatchJob[Result], inputs: Inputs, to: Destination) -> None:
     """Run a job over the inputs. If some fail, the rest are finished and `InputsFailed` is raised."""
     folder = None if to.out_dir is None else Folder(to.out_dir)
-    with selection.sources(inputs, folder or (), in_context=job.in_context) as sources:
+    inputs = speakers.opened(inputs)
+    with selection.sources(
+        inputs, folder or (), in_context=job.in_context, speakers_apart=job.speakers_apart
+    ) as sources:
         run(replace(job, also_reads=[*job.also_reads, *inputs.files]), sources, to, folder)
 
 
@@ -54,11 +57,9 @@ def run[Result](
         count = len(tasks) if folder or output_format.header is not None else 0
         pool = stack.enter_context(to.workers(min(count, 1) if stays_here else count))
         if job.survey:
-            found = speakers.survey(*job.survey, sources, {each.source.speaker for each in tasks}, pool)
-            tasks = [
-                replace(each, source=replace(each.source, speaker_summary=found.get(each.source.speaker)))
-                for each in tasks
-            ]
+            wanted = {name for each in tasks for name in each.source.speakers}
+            found = speakers.survey(*job.survey, sources, wanted, pool)
+            tasks = [replace(each, source=each.source.knowing(found)) for each in tasks]
         # The rest of the job may be large, and would be sent to every worker.
         lean = BatchJob(job.analyse, output_format, cost=job.cost)
         for name, own_notices, chunks in pool.map(lean.perform, tasks, "files"):

@@ -2,15 +2,16 @@
 
 import math
 import os
+import re
 import signal
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, BinaryIO, TypeIs, cast
 
-from pat_tools.dsp.signal.stream import Audio, Stream, from_array
+from pat_tools.dsp.signal.stream import Audio, Stream, from_array, only
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, notify
 from pat_tools.formats import kinds
@@ -48,11 +49,42 @@ class Source:
     fault: str | None = None  # an error found in advance, which is raised when the source is opened
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
-    speaker_summary: Any = None  # what a first pass found, such as its speaker's pitch
+    turns: Segments | None = None  # who speaks when in the recording, where it has no one `speaker`
+    kept: Segments | None = None  # the only stretches that are read, end to end
+    summaries: Mapping[str, Any] = field(default_factory=dict)  # what a first pass found of each speaker
     stream: Stream | None = None  # of a source that is `loaded`
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def speakers(self) -> list[str]:
+        return list(dict.fromkeys(self.turns.labels if self.turns else filter(None, [self.speaker])))
+
+    @property
+    def speaker_summary(self) -> Any:
+        return self.summaries.get(self.speaker or "")
+
+    def knowing(self, summaries: Mapping[Any, Any]) -> Source:
+        return replace(self, summaries={name: summaries.get(name) for name in self.speakers})
+
+    def each_speaker(self) -> list[Source]:
+        """A source of each speaker's turns, or else this one."""
+        if not self.turns or not self.turns.labels:
+            return [self]
+        return [
+            replace(
+                self,
+                name=f"{self.name}:{name}",
+                stem=f"{self.stem}.{name.replace('/', '-')}",
+                whole=self,
+                parts=None,
+                speaker=name,
+                turns=None,
+                kept=self.turns.matching(re.compile(rf"\A{re.escape(name)}\Z")),
+            )
+            for name in self.speakers
+        ]
 
     @property
     def is_command(self) -> bool:
@@ -131,6 +163,8 @@ class Source:
             self.variant,
             self.tier,
             self.grid_text,
+            self.turns,
+            self.kept,
         )
 
     def loaded(self) -> Source | None:
@@ -156,11 +190,15 @@ class Source:
                 stream = from_array(*self.samples, self.channel, self.window)
             else:
                 stream = self._read(stack)
-            for start, end in zip(self.parts.starts, self.parts.ends, strict=True) if self.parts else ():
-                if start >= stream.total or stream.total + OVERSHOOT < end < math.inf:
-                    raise InputError(
-                        f"the segment at {start:g} s passes the recording's end, at {stream.total:g} s"
-                    )
+            for what, own in ("segment", self.parts), ("turn", self.turns or self.kept):
+                for start, end in zip(own.starts, own.ends, strict=True) if own else ():
+                    if start >= stream.total or stream.total + OVERSHOOT < end < math.inf:
+                        raise InputError(
+                            f"the {what} at {start:g} s passes the recording's end, at {stream.total:g} s"
+                        )
+            if self.kept:
+                own = self.kept.within(stream.start, stream.duration)
+                stream = only(stream, own.starts, own.ends)
             yield stream
 
     def _read(self, stack: ExitStack) -> Stream:
@@ -294,16 +332,8 @@ class Group(Source):
         return versions if all(versions) else None
 
 
-def numbers_by_speaker(sources: Sequence[Source]) -> dict[str | None, list[int]]:
-    """The places of each speaker's recordings, in order. Those with no speaker are under None."""
-    found: dict[str | None, list[int]] = {}
-    for number, source in enumerate(sources):
-        found.setdefault(source.speaker, []).append(number)
-    return found
-
-
 def by_speaker(sources: Sequence[Source]) -> list[Group]:
-    return [
-        Group(who or ANYONE, who or ANYONE, "", speaker=who, members=[sources[number] for number in own])
-        for who, own in numbers_by_speaker(sources).items()
-    ]
+    found: dict[str | None, list[Source]] = {}
+    for source in sources:
+        found.setdefault(source.speaker, []).append(source)
+    return [Group(who or ANYONE, who or ANYONE, "", speaker=who, members=own) for who, own in found.items()]

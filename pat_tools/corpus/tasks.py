@@ -55,6 +55,7 @@ class BatchJob[Result]:
     survey: tuple[Callable[[Source], Any], Callable[[Iterable[Any]], Any]] | None = None
     in_context: bool = False  # see `inputs.segments.select`
     regroup: Callable[[Sequence[Source]], Sequence[Source]] | None = None
+    speakers_apart: bool = False  # Where speakers take turns, each one's speech is a source of its own.
     routine_notices: Sequence[str] = ()
     # One picture of all the results, from their bytes, for a --plot that names a file.
     overview: Callable[[bytes], pictures.Picture] | None = None

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from pat_tools.corpus.inputs import selection
+from pat_tools.corpus.inputs import selection, speakers
 from pat_tools.corpus.inputs.recordings import Inputs
 from pat_tools.corpus.notices import Notices
 from pat_tools.corpus.outputs import guards, single_file
@@ -128,7 +128,11 @@ def _cut(source: Source, duration: float) -> list[Source]:
     start, end = source.window or (0, math.inf)
     count = math.ceil(duration / LONGEST)
     edges = [*(start + round(duration * n / count) for n in range(count)), end]
-    return [replace(source, window=window, whole=source.whole or source) for window in pairwise(edges)]
+    return [
+        replace(source, window=(first, last), whole=source.whole or source)
+        for first, last in pairwise(edges)
+        if not source.kept or source.kept.within(first, last - first).labels
+    ]
 
 
 @contextmanager
@@ -148,6 +152,7 @@ def begin(
 
     An `output` that cannot take this `kind` of model fails now, and not after the training.
     """
+    inputs = speakers.opened(inputs)
     with selection.sources(inputs) as sources, ExitStack() as stack:
         single_file.refuse_pipes(sources, machines)
         file, known = None, None

@@ -23,17 +23,17 @@ COMPRESSED_START = re.compile(rb"ID3|\xff[\xe0-\xff]|OggS")
 
 CSV, WAV, HDF5, TEXTGRID, PITCHTIER = "CSV", "WAV", "HDF5", "a TextGrid", "a PitchTier"
 ARCHIVE, INDEX, PICTURE, RECORDING = "a Kaldi archive", "the index of a Kaldi archive", "a picture", "audio"
-NPZ = "NPZ"
+NPZ, RTTM = "NPZ", "RTTM"
 # The formats that we write, by their endings.
 WRITTEN = {".csv": CSV, ".wav": WAV, ".wave": WAV, ".textgrid": TEXTGRID, ".pitchtier": PITCHTIER}
-WRITTEN |= {".h5": HDF5, ".hdf5": HDF5, ".npz": NPZ, ".ark": ARCHIVE, ".scp": INDEX}
+WRITTEN |= {".h5": HDF5, ".hdf5": HDF5, ".npz": NPZ, ".ark": ARCHIVE, ".scp": INDEX, ".rttm": RTTM}
 WRITTEN |= dict.fromkeys([".png", ".pdf", ".svg"], PICTURE)
 # The endings of other formats that are not sound.
 OTHER_ENDINGS = frozenset(
     """
     .7z .arrow .bmp .bz2 .ckpt .collection .ctm .db .doc .docx .durationtier .eaf .feather .formant .gif
     .gz .heic .htk .html .intensity .jpeg .jpg .json .jsonl .lab .mat .mfc .mfcc .mlf .npy .ods .odt
-    .onnx .parquet .phn .pickle .pitch .pkl .pptx .pt .pth .py .pyc .rda .rdata .rds .rttm .safetensors
+    .onnx .parquet .phn .pickle .pitch .pkl .pptx .pt .pth .py .pyc .rda .rdata .rds .safetensors
     .sqlite .srt .tar .tgz .tif .tiff .tsv .vtt .webp .xls .xlsx .xml .xz .yaml .yml .zip .zst
     """.split()  # noqa: SIM905
 )
@@ -46,6 +46,7 @@ _SIGNATURES = {
     NPZ: rb"PK\x03\x04.{26}[^\0]{1,200}\.npy",
     PICTURE: rb"\x89PNG|%PDF|\xff\xd8\xff|<\?xml.*<svg",
     ARCHIVE: rb"\S+ \0B",
+    RTTM: rb"(?:SPEAKER|SPKR-INFO) [^\n]+ <NA> ",
     INDEX: rb"\S+ [^\n]+:\d+\n",
     TEXTGRID: rb'[^\n]*"ooTextFile[^\n]*\n[^\n]*"TextGrid"',
     PITCHTIER: rb'[^\n]*"ooTextFile[^\n]*\n[^\n]*"PitchTier"',

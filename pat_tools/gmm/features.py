@@ -1,7 +1,9 @@
 """Log mel spectra of a recording's speech, and their cepstra."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +11,23 @@ from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.levels import activity, bandwidth
 from pat_tools.dsp.signal import frames, mel
 from pat_tools.dsp.signal.stream import Stream
+from pat_tools.gmm.background import bands as fine
 from pat_tools.gmm.settings import Features
 
 WINDOW = 0.025  # seconds
 PIECE = 1000  # frames, which stay in the processor's cache
 FLOOR = 1e-8  # of a band, relative to a loud frame
-LOUD_FRAMES, PERIODIC_FRAMES, RUMBLE_HZ = 40, 5, 500
-# Speech comes and goes, and its loud frames repeat within 2.5 to 12.5 ms.
-PLAIN_RANGE, PLAIN_NCCF, PERIODS = 8.0, 0.4, (0.0025, 0.0125)
 MISSING_DB = 60  # under the strongest band
+# A narrowband recording with this little under 200 Hz has been through a telephone line.
+NARROW_HZ, BASS_HZ, NO_BASS_DB, TELEPHONE_HZ = 4000, 200, 25, 300.0
+
+
+class Band(NamedTuple):
+    low_hz: float
+    high_hz: float
+
+    def shared_with(self, other: Band) -> Band:
+        return Band(max(self.low_hz, other.low_hz), min(self.high_hz, other.high_hz))
 
 
 @dataclass(frozen=True)
@@ -25,8 +35,7 @@ class Spectra:
     """The log mel spectra of the frames that are not silence."""
 
     levels: Floats  # (frames, bands), in nepers
-    high_hz: float  # how far up they have any sound
-    plainly_speech: bool  # otherwise it may be noise, or speech in noise, or one held sound
+    band: Band  # in which they have any sound
 
 
 def _size(rate: int) -> int:
@@ -44,57 +53,59 @@ def centres(settings: Features) -> Floats:
     return hertz
 
 
-def _power(rows: Floats, rate: int) -> Floats:
-    return np.square(np.abs(frames.spectra(rows, _size(rate))))
-
-
-def measure(stream: Stream, settings: Features) -> Spectra:
-    rate, count, nccf = settings.rate, frames.frame_count(stream.duration), 0.0
-    bands, total = np.empty((count, settings.bands), np.float32), np.empty(count, np.float32)
+def _powers(stream: Stream, rate: int) -> Iterator[tuple[slice, Floats]]:
     for piece in frames.pieces(stream, rate, PIECE, 0):
-        power = _power(piece.frames(round(WINDOW * rate)), rate)
-        bands[piece.span], total[piece.span] = power @ _bank(rate, settings.bands), activity.powers(power)
-        nccf = nccf if nccf > PLAIN_NCCF else _periodicity(power, total[piece.span], rate)
+        yield piece.span, np.square(np.abs(frames.spectra(piece.frames(round(WINDOW * rate)), _size(rate))))
+
+
+def fine_bands(stream: Stream) -> Floats:
+    """The normalized bands that the background model reads."""
+    return fine.normalize(
+        np.concatenate([fine.paired(power @ fine.bank()) for _, power in _powers(stream, fine.RATE)])
+    )
+
+
+def measure(stream: Stream, settings: Features) -> tuple[Spectra, Floats]:
+    """The spectra, and the `fine_bands`. At the default rate both come from one pass."""
+    rate, count, finer = settings.rate, frames.frame_count(stream.duration), []
+    bands, total = np.empty((count, settings.bands), np.float32), np.empty(count, np.float32)
+    for span, power in _powers(stream, rate):
+        bands[span], total[span] = power @ _bank(rate, settings.bands), activity.powers(power)
+        finer += [fine.paired(power @ fine.bank())] if rate == fine.RATE else []
     found = activity.Activity.of(total)
     bands = bands[found.within(settings.silence_db)]
-    high_hz = _bandwidth(np.ones(len(bands), np.float32) @ bands, settings)
+    band = _band(np.ones(len(bands), np.float32) @ bands, settings)
     bands += FLOOR * found.loud
     levels = np.log(bands, out=bands)
     if settings.cms and len(levels):
         levels -= levels.mean(axis=0, dtype=np.float64)
-    return Spectra(levels, high_hz, nccf > PLAIN_NCCF and found.loud > PLAIN_RANGE * found.noise)
+    return Spectra(levels, band), fine.normalize(np.concatenate(finer)) if finer else fine_bands(stream)
 
 
-def _bandwidth(sums: Floats, settings: Features) -> float:
-    """The bandwidth in Hz, from the total power in each band."""
-    last = bandwidth.in_bands(sums, MISSING_DB) - 1
-    peak = centres(settings)[last]
-    return max(100 * (float(peak) * 0.95 // 100), 1000) if last < settings.bands - 3 else settings.rate / 2
-
-
-def _periodicity(power: Floats, total: Floats, rate: int) -> float:
-    """The normalized autocorrelation peak of the most periodic of the loud frames."""
-    loudest = power[np.argsort(total)[-LOUD_FRAMES:]]
-    flattening, periods, overlap = _periods(rate)
-    lags = np.fft.irfft(np.sqrt(loudest) * flattening)  # the root keeps a narrow band of noise out
-    peaks = (lags[:, periods] / overlap).max(axis=1) / (lags[:, 0] + 1e-20)
-    return float(np.sort(peaks)[-PERIODIC_FRAMES:][0])
+def _band(sums: Floats, settings: Features) -> Band:
+    """From the total power in each band."""
+    if (last := bandwidth.in_bands(sums, MISSING_DB) - 1) >= settings.bands - 3:
+        return Band(0, settings.rate / 2)
+    high_hz = max(100 * (float(centres(settings)[last]) * 0.95 // 100), 1000)
+    bass = sums[centres(settings) < BASS_HZ]
+    has_bass = high_hz > NARROW_HZ or not len(bass) or bass.max() >= sums.max() / 10 ** (NO_BASS_DB / 10)
+    return Band(0 if has_bass else TELEPHONE_HZ, high_hz)
 
 
 @cache
-def _periods(rate: int) -> tuple[Floats, slice, Floats]:
-    """Weights that keep rumble out, the lags to look at, and about the window's overlap with itself there."""
-    periods = slice(round(PERIODS[0] * rate), round(PERIODS[1] * rate))
-    flattening = np.minimum(np.fft.rfftfreq(_size(rate), RUMBLE_HZ / rate), 1)
-    overlap = np.cos(np.pi / 2 * np.r_[periods] / (WINDOW * rate)) ** 4
-    return flattening.astype(np.float32), periods, overlap.astype(np.float32)
-
-
-@cache
-def to_cepstra(settings: Features, high_hz: float) -> Floats:
-    """The orthonormal DCT of the bands under `high_hz`, without c0. Fewer bands give fewer cepstra."""
-    above = np.fft.rfftfreq(_size(settings.rate), 1 / settings.rate) > high_hz
-    band_count = max(settings.bands - int(_bank(settings.rate, settings.bands)[above].any(axis=0).sum()), 2)
-    count = max(settings.cepstra * band_count // settings.bands, 1)
+def to_cepstra(settings: Features, band: Band) -> Floats:
+    """The orthonormal DCT of the mel bands within the `band`, without c0. Fewer give fewer cepstra."""
+    hertz, bank = (
+        np.fft.rfftfreq(_size(settings.rate), 1 / settings.rate),
+        _bank(settings.rate, settings.bands),
+    )
+    below, above = (
+        int(bank[outside].any(axis=0).sum()) for outside in (hertz < band.low_hz, hertz > band.high_hz)
+    )
+    band_count = max(settings.bands - below - above, 2)
+    below, count = (
+        min(below, settings.bands - band_count),
+        max(settings.cepstra * band_count // settings.bands, 1),
+    )
     basis = mel.dct(band_count, count + 1)[:, 1:] / np.sqrt(band_count)
-    return np.pad(basis, ((0, settings.bands - band_count), (0, 0))).astype(np.float32)
+    return np.pad(basis, ((below, settings.bands - below - band_count), (0, 0))).astype(np.float32)

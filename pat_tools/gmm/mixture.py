@@ -66,6 +66,13 @@ def log_likelihoods(stack: Floats, rows: Floats) -> Floats:
     return totals / len(rows)
 
 
+def posteriors(terms: Floats, rows: Floats) -> Floats:
+    """Each component's share of each row, of shape (components, rows), from a mixture's `terms`."""
+    shares: Floats = terms @ gaussians.statistics(rows).T
+    shares /= _normalized(shares)[0]
+    return shares
+
+
 def expect(mixture: Mixture, rows: Floats) -> tuple[Floats, float]:
     """Each component's sums of `gaussians.statistics`, and the log likelihood per row."""
     terms, sums, total = mixture.terms.astype(rows.dtype), np.zeros_like(mixture.terms), 0.0

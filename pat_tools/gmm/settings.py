@@ -32,12 +32,14 @@ class Features(CheckedSettings):
 
 @dataclass(frozen=True)
 class Settings(Features):
-    high_hz: float = within(24000.0, 900, 24000)  # training lowers it to what the speech has
+    low_hz: float = within(0.0, 0, 500)  # Training narrows these two to what the speech has.
+    high_hz: float = within(24000.0, 900, 24000)
     components: int = within(32, 1, 4096)  # M
     iterations: int = within(10, 1, 1000)
     variance_floor: float = within(0.01, 1e-6, 1)
     relevance: float = within(16.0, 0.01, 10_000)
     frames: int = within(1_000_000, 1000, 100_000_000)
+    calibrated: bool = True  # It is also enrolled in the built-in background model.
 
 
-PRESETS = {"default": Settings(), "paper": Settings(rate=8000, bands=26)}
+PRESETS = {"default": Settings(), "paper": Settings(rate=8000, bands=26, calibrated=False)}

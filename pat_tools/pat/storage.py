@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pat_tools.checked import ModelParts, damaged
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.learning import stored
 from pat_tools.dsp.learning.feature_table import FeatureTable
 from pat_tools.dsp.learning.network import Network
 from pat_tools.errors import InputError
@@ -17,7 +17,6 @@ from pat_tools.pat.enhance.mask import KNOTS
 from pat_tools.pat.pitch.features import current, format1
 from pat_tools.pat.pitch.tracker import TrackerNetworks
 
-MOST_LAYERS = 8
 LIVE = "live_"  # begins the names of the networks for live streams
 # These fields of `ClusterHmm` have other names in model files, which must not change.
 STORED_NAMES = {
@@ -65,15 +64,9 @@ def with_parts(
     if live_enhancer:
         networks[f"{LIVE}enhancer"], cues[f"{LIVE}enhancer.cues"] = live_enhancer, list(features.LIVE_CUES)
     for name, network in networks.items():
-        arrays |= network_arrays(name, network)
+        arrays |= stored.network_arrays(name, network)
     inputs = {name: list(network.inputs) for name, network in networks.items()}
     return replace(parts, arrays=arrays, inputs=inputs | cues)
-
-
-def network_arrays(name: str, network: Network) -> dict[str, Floats]:
-    arrays = {f"{name}.centre": network.centre, f"{name}.spread": network.spread}
-    arrays |= {f"{name}.weights.{layer}": array for layer, array in enumerate(network.weights)}
-    return arrays | {f"{name}.biases.{layer}": array for layer, array in enumerate(network.biases)}
 
 
 def _cluster_array(field: str) -> str:
@@ -146,14 +139,5 @@ def read_network(parts: ModelParts, name: str, table: FeatureTable, outputs: int
     inputs = _inputs(parts, name)
     if unknown := [each for each in inputs if each not in table.widths]:
         raise InputError(f"it reads the feature {unknown[0]!r:.60}, which is unknown, so upgrade pat-tools")
-    weights: list[Floats] = []
-    biases: list[Floats] = []
-    width = count = sum(table.widths[each] for each in inputs)
-    while (key := f"{name}.weights.{len(weights)}") in parts.arrays and len(weights) < MOST_LAYERS:
-        shape = parts.arrays[key].shape or (0,)
-        weights.append(parts.get(key, 3 if shape[0] == 3 and weights else 1, width, shape[-1]))
-        biases.append(parts.get(f"{name}.biases.{len(biases)}", width := shape[-1]))
-    if width != outputs:
-        raise damaged(f"its {name} network lacks a layer")
-    centre, spread = parts.get(f"{name}.centre", count), parts.positive(f"{name}.spread", count)
-    return Network(centre, spread, weights, biases, inputs)
+    count = sum(table.widths[each] for each in inputs)
+    return replace(stored.read_network(parts, name, count, outputs), inputs=inputs)

@@ -68,6 +68,12 @@ def embedding(samples: Signal) -> Signal:
     return np.asarray(encoder.embed_utterance(normalize_volume(np.float32(samples), -30, increase_only=True)))
 
 
+def windows(samples: Signal) -> tuple[Signal, Signal]:
+    """The embeddings of four windows a second, and their middles in samples."""
+    _, vectors, spans = _encoder().embed_utterance(np.float32(samples), return_partials=True, rate=4)
+    return vectors, np.array([(each.start + each.stop) / 2 for each in spans])
+
+
 class Neural:
     """The cosine between Resemblyzer's embedding and each speaker's centroid."""
 

@@ -51,7 +51,7 @@ def _of_voice(voice: Voice) -> _Envelopes:
 def _of_speaker(speaker: Speaker) -> _Envelopes:
     from pat_tools.gmm import features
 
-    basis, weights = features.to_cepstra(speaker.settings, speaker.settings.high_hz), speaker.mixture.weights
+    basis, weights = features.to_cepstra(speaker.settings, speaker.band), speaker.mixture.weights
     used, order = basis.any(axis=1), np.argsort(-weights)
     levels = speaker.mixture.means[order] @ basis[used].T * 10 / np.log(10)
     names = [f"{n} ({weights[n]:.1%})" for n in order]

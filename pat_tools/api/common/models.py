@@ -18,8 +18,13 @@ from pat_tools.pat.model import PatModel
 BUILT_IN = Path(__file__).parents[2] / "data" / "default.h5"
 MAKERS = {"pat": "pat-train", "voice": "lsp-train", "gmm": "gmm-train"}
 # The modules whose `from_parts` reads each kind. A command imports only the one that it needs.
-READERS = {"pat": "pat_tools.pat.loading", "voice": "pat_tools.lsp.loading", "gmm": "pat_tools.gmm.speaker"}
-READERS["measures"] = "pat_tools.pat.measures.model"
+READERS = {
+    "pat": "pat_tools.pat.loading",
+    "voice": "pat_tools.lsp.loading",
+    "gmm": "pat_tools.gmm.speaker",
+    "measures": "pat_tools.pat.measures.model",
+    "background": "pat_tools.gmm.background.model",
+}
 
 
 @runtime_checkable

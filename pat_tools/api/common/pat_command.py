@@ -113,9 +113,14 @@ class PatCommand[Result](ABC):
         self._background = measure_background(stream, self.settings)
 
     def _recording(self, stream: Stream, source: Source | None = None) -> Recording:
-        usual = source.speaker_summary.usual_range if source and source.speaker_summary else None
-        return Recording(
-            stream, speaker_range=usual, background=self._background, noise_floor=self._noise_floor
+        recording = Recording(stream, background=self._background, noise_floor=self._noise_floor)
+        if not source or not source.summaries:
+            return recording
+        speakers = map(
+            source.summaries.get, [*(source.turns.labels if source.turns else ()), source.speaker or ""]
+        )
+        return replace(
+            recording, usual_ranges=[each and each.usual_range for each in speakers], turns=source.turns
         )
 
     @abstractmethod

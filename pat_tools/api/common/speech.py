@@ -1,28 +1,28 @@
-"""The frames that speaker models are trained and scored on."""
+"""The frames that speaker models are trained and scored on, and the background model that finds them."""
 
 from dataclasses import replace
+from functools import cache
 
 from pat_tools.api.common import models
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.gmm import features
+from pat_tools.gmm.background.model import Background, Statistics
 from pat_tools.gmm.features import Spectra
 from pat_tools.gmm.settings import Features
-from pat_tools.pat.pitch import ranges
-from pat_tools.pat.tube.recording import Recording
 
 LEAST_FRAMES = 8  # the two ends of a beep make fewer
-LEAST_VOICED, SURE = 5, 0.8  # frames, and their probability
+NO_SPEECH = "found no speech, and so no score"
 
 
-def spectra(stream: Stream, settings: Features) -> Spectra:
-    """No frames, if there is no speech. Where the spectra leave that in doubt, the pitch tracker decides."""
-    found = features.measure(stream, settings)
-    spoken = len(found.levels) >= LEAST_FRAMES and (found.plainly_speech or _has_voice(stream))
-    return found if spoken else replace(found, levels=found.levels[:0])
+@cache
+def background() -> Background:
+    model: Background = models.load(Background.KIND, models.BUILT_IN.with_name("background.h5"))
+    return model
 
 
-def _has_voice(stream: Stream) -> bool:
-    probabilities = (
-        models.built_in().tracker.decode(Recording(stream), ranges.DEFAULT_RANGE).voicing_probability
-    )
-    return bool((probabilities > SURE).sum() >= LEAST_VOICED)
+def measure(stream: Stream, settings: Features, *, enrol: bool = False) -> tuple[Spectra, Statistics]:
+    """For a speaker's own mixture and for the background model. Without speech, the spectra are empty."""
+    spectra, powers = features.measure(stream, settings)
+    statistics = background().statistics(powers, enrol=enrol)
+    spoken = statistics.has_speech and len(spectra.levels) >= LEAST_FRAMES
+    return spectra if spoken else replace(spectra, levels=spectra.levels[:0]), statistics

@@ -174,8 +174,8 @@ def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
             "--speakers",
             type=FILE,
             metavar="FILE|folders",
-            help="Who speaks: a Kaldi utt2spk, or the name of each file's folder. folders:2 is the folder "
-            "above that, and folders:top the first under AUDIO.",
+            help="Who speaks: a Kaldi utt2spk, turns in RTTM or a TextGrid, or each file's folder. "
+            "folders:2 is the folder above that, and folders:top the first under AUDIO.",
         ),
     )
 

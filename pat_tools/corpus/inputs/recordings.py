@@ -13,6 +13,7 @@ import numpy as np
 from pat_tools.arguments import public
 from pat_tools.corpus.inputs import pipes
 from pat_tools.corpus.notices import NAMED
+from pat_tools.corpus.sidecars.turns import SpeakerFiles
 from pat_tools.corpus.source import Name, Source, is_name
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal.stream import HIGHEST_RATE, LOWEST_RATE, Audio, Stream
@@ -34,8 +35,8 @@ class Inputs:
 
     `channel` is a number from 1, "each", or None to mix. The commands in a Kaldi wav.scp run only
     with `allow_commands`. `segments` is Kaldi's file, a TextGrid or a folder of them, with a `segment_tier`.
-    `speakers` is an utt2spk file, "folders", "folders:N" or "folders:top". `raw` is the rate of inputs that
-    are headerless 16-bit little-endian mono.
+    `speakers` is an utt2spk file, a file or folder of turns, "folders", "folders:N" or "folders:top". `raw`
+    is the rate of inputs that are headerless 16-bit little-endian mono.
     """
 
     paths: Sequence[Input] = ()
@@ -44,7 +45,7 @@ class Inputs:
     allow_commands: bool = field(default=False, kw_only=True)
     segments: Name | Segments | None = field(default=None, kw_only=True)
     segment_tier: str | None = field(default=None, kw_only=True)
-    speakers: Name | None = field(default=None, kw_only=True)
+    speakers: Name | SpeakerFiles | None = field(default=None, kw_only=True)
     raw: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -63,7 +64,8 @@ class Inputs:
     @property
     def files(self) -> list[Name]:
         """The files that these inputs name, besides audio."""
-        return [*self.lists, *filter(is_name, [self.segments, self.speakers])]
+        others = self.speakers.files if isinstance(self.speakers, SpeakerFiles) else []
+        return [*self.lists, *filter(is_name, [self.segments, self.speakers]), *others]
 
     @staticmethod
     def of(inputs: AnyInputs) -> Inputs:

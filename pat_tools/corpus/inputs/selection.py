@@ -10,7 +10,9 @@ from pat_tools.errors import UsageError
 
 
 @contextmanager
-def sources(inputs: Inputs, skip: Container[str] = (), *, in_context: bool = False) -> Iterator[list[Source]]:
+def sources(
+    inputs: Inputs, skip: Container[str] = (), *, in_context: bool = False, speakers_apart: bool = False
+) -> Iterator[list[Source]]:
     """The recordings or their parts, with their speakers. See `Inputs.recordings` and `segments.select`."""
     if inputs.segment_tier is not None and inputs.segments is None:
         raise UsageError("a tier of segments needs --segments")
@@ -21,6 +23,6 @@ def sources(inputs: Inputs, skip: Container[str] = (), *, in_context: bool = Fal
             found = segments.select(
                 found, inputs.segments, inputs.segment_tier, in_context=in_context, listed=bool(inputs.lists)
             )
-        if inputs.speakers is not None:
-            found = speakers.assign(found, inputs.speakers)
+        if (given := speakers.opened(inputs).speakers) is not None:
+            found = speakers.assign(found, given, apart=speakers_apart)
         yield found

@@ -1,6 +1,8 @@
-"""Who speaks in each recording."""
+"""Who speaks in each recording, and when."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,19 +10,40 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
+from pat_tools.corpus.inputs.recordings import Inputs
 from pat_tools.corpus.parallel.workers import Workers
 from pat_tools.corpus.sidecars.index import PathIndex, key, source_keys
-from pat_tools.corpus.source import FOLDERS, TOP, Name, Source, by_speaker
+from pat_tools.corpus.sidecars.turns import SpeakerFiles
+from pat_tools.corpus.source import FOLDERS, TOP, Name, Source, by_speaker, is_name
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats.tables import lists
 
+# Labels that a diarizer or a transcriber gives afresh in each recording.
+ANONYMOUS = re.compile(r"(?i)(?:speaker|spkr?|sp?|talker)?[ _-]?(?:\d{1,2}|(?<![a-z])[a-z])")
 
-def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
-    """The sources with their speakers, from a Kaldi utt2spk, or for `folders` from where each file lies."""
-    if isinstance(speakers, str) and speakers.partition(":")[0] == FOLDERS:
-        return _by_folder(sources, speakers.partition(":")[2] or "1")
-    with naming(speakers):
-        index = PathIndex([(key(name), who) for name, who in lists.speakers(os.fspath(speakers))])
+
+def opened(inputs: Inputs) -> Inputs:
+    """With its file of speakers open, as a pipe can be read only once."""
+    given = inputs.speakers
+    if not is_name(given) or (isinstance(given, str) and given.partition(":")[0] == FOLDERS):
+        return inputs
+    return replace(inputs, speakers=SpeakerFiles(given))
+
+
+def has_turns(inputs: Inputs) -> bool:
+    """Of inputs that are `opened`."""
+    return isinstance(inputs.speakers, SpeakerFiles) and inputs.speakers.has_turns
+
+
+def assign(sources: Sequence[Source], given: Name | SpeakerFiles, *, apart: bool) -> list[Source]:
+    """The sources with their speakers or their turns. `apart`, each speaker's turns become a source."""
+    if not isinstance(given, SpeakerFiles):
+        return _by_folder(sources, str(given).partition(":")[2] or "1")
+    if given.has_turns:
+        found = _with_turns(sources, given)
+        return [own for each in found for own in each.each_speaker()] if apart else found
+    with naming(speakers := given.path or ""):
+        index = PathIndex([(key(name), who) for name, who in lists.speakers(given.text(speakers))])
     found = []
     for source in sources:
         named = set(index.first(source_keys(source)))
@@ -33,6 +56,35 @@ def assign(sources: Sequence[Source], speakers: Name) -> list[Source]:
             f"{speakers}: it gives no recording one speaker; its lines must be UTTERANCE SPEAKER"
         )
     return found
+
+
+def _with_turns(sources: Sequence[Source], files: SpeakerFiles) -> list[Source]:
+    """A part that is cut from a recording belongs to whoever speaks most in it."""
+    wholes = {(each.whole or each).name: each.whole or each for each in sources if not each.fault}
+    alone, faults, found = len({each.target for each in wholes.values()}) == 1, {}, {}
+    for name, whole in wholes.items():
+        try:
+            found[name] = files.turns(whole, alone=alone)
+        except InputError as error:
+            faults[name] = str(error)
+    heard = Counter(label for own in found.values() for label in set(own.labels))
+    for name, own in found.items():
+        stem = wholes[name].stem.replace("/", "-")
+        local = {
+            each: f"{stem}-{each}"
+            for each in set(own.labels)
+            if heard[each] > 1 and ANONYMOUS.fullmatch(each)
+        }
+        found[name] = replace(own, labels=[local.get(each, each) for each in own.labels])
+
+    def marked(source: Source) -> Source:
+        if source.fault or (name := (source.whole or source).name) in faults:
+            return replace(source, fault=source.fault or faults[name])
+        if source.whole and source.parts:
+            return replace(source, speaker=found[name].longest_in(source.parts)[0])
+        return replace(source, turns=found[name])
+
+    return list(map(marked, sources))
 
 
 def _by_folder(sources: Sequence[Source], level: str) -> list[Source]:
@@ -71,9 +123,8 @@ def survey(
     pool: Workers,
 ) -> dict[str | None, Any]:
     """For each `wanted` speaker, apply `measure` to all their recordings and `combine` the results."""
-    ordered = [
-        each for own in by_speaker(sources) if own.speaker and own.speaker in wanted for each in own.members
-    ]
+    groups = by_speaker([own for each in sources for own in each.each_speaker()])
+    ordered = [each for own in groups if own.speaker and own.speaker in wanted for each in own.members]
     found = zip(ordered, pool.attempt(partial(_named, measure), ordered, "speakers"), strict=True)
     return {  # a recording that fails will fail again in its turn, and be named then
         speaker: combine(each for _, each in own if not isinstance(each, InputError))

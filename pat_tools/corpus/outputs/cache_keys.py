@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from pat_tools import __version__
-from pat_tools.corpus.source import Source, numbers_by_speaker
+from pat_tools.corpus.source import Source
 from pat_tools.formats.files import stamp
 
 
@@ -52,18 +52,21 @@ class CacheKeys:
         self.reads = cache(lambda number: reads(sources[number]) if reads else ())
         self._common, self._stamp = cache(lambda: digest(common)), cache(stamp)
         self._version, self._speaker = cache(self._of_source), cache(self._of_speaker)
-        self._members = numbers_by_speaker(sources) if by_speaker else {}
+        self._members: dict[str, list[int]] = {}
+        for number, source in enumerate(sources if by_speaker else ()):
+            for speaker in source.speakers:
+                self._members.setdefault(speaker, []).append(number)
 
     def of(self, number: int) -> str | None:
         """The source's cache key, or None if a change in its inputs could go unnoticed."""
-        parts = self._version(number), self._speaker(self._sources[number].speaker)
+        parts = self._version(number), *map(self._speaker, self._sources[number].speakers)
         return digest(self._common(), parts) if all(parts) else None
 
     def _of_source(self, number: int) -> object:
         own = self._sources[number].version()
         return own and (own, [(file, self._stamp(file)) for file in self.reads(number)])
 
-    def _of_speaker(self, speaker: str | None) -> str | None:
-        own = [] if speaker is None else self._members.get(speaker, [])
+    def _of_speaker(self, speaker: str) -> str | None:
+        own = self._members.get(speaker, [])
         is_known = all(self._version(number) or not self._sources[number].is_command for number in own)
         return digest(list(map(self._version, own))) if is_known else None

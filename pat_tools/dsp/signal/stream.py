@@ -155,6 +155,33 @@ def excerpt(
     return replace(found, place=Place(first / rate, length / rate)) if window else found
 
 
+def only(stream: Stream, starts: Floats, ends: Floats) -> Stream:
+    """These stretches of a stream, in seconds from its start, end to end. Each has at least one sample."""
+    firsts = np.minimum(np.rint(starts * stream.rate).astype(np.intp), stream.length - 1)
+    lasts, size = (
+        np.maximum(np.rint(ends * stream.rate).astype(np.intp), firsts + 1),
+        block_length(stream.rate, 1),
+    )
+
+    def read() -> Iterator[Floats]:
+        done, held = 0, np.empty(0, np.float32)
+        for block in stream.blocks():
+            some = slice(int(lasts.searchsorted(done, "right")), int(firsts.searchsorted(done + len(block))))
+            parts = [
+                block[max(first - done, 0) : last - done]
+                for first, last in zip(firsts[some], lasts[some], strict=True)
+            ]
+            done, held = done + len(block), np.concatenate([held, *parts])
+            while len(held) > size:
+                yield held[:size, None]
+                held = held[size:]
+        if len(held):
+            yield held[:, None]
+
+    found = survey(read, stream.rate)
+    return replace(found, level=found.level * stream.level, precise=stream.precise)
+
+
 def from_array(
     samples: Floats, rate: int, channel: int | None = None, window: tuple[float, float] | None = None
 ) -> Stream:

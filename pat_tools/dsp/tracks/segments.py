@@ -41,6 +41,16 @@ class Segments:
         starts, ends = ((each[some] - start).clip(0, duration) for each in (self.starts, self.ends))
         return Segments(starts, ends, self.labels[some])
 
+    def longest_in(self, parts: Segments) -> list[str | None]:
+        """For each of the `parts`, the label that covers most of it, if any covers some."""
+        found = []
+        for start, end in zip(parts.starts.tolist(), parts.ends.tolist(), strict=True):
+            own, seconds = self.within(start, end - start), dict[str | None, float]()
+            for label, length in zip(own.labels, (own.ends - own.starts).tolist(), strict=True):
+                seconds[label] = seconds.get(label, 0) + length
+            found.append(max(seconds, key=seconds.__getitem__, default=None))
+        return found
+
     def labelled(self) -> Segments:
         """The segments whose label is not empty."""
         return self.matching(re.compile(r"\S"))
@@ -72,6 +82,16 @@ class Segments:
             np.concatenate([[], *(getattr(each, name) for each in parts)]) for name in ("starts", "ends")
         )
         return Segments(starts, ends, [label for each in parts for label in each.labels])
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """The `parts` of a track that are summed up, with the times that are `shown` for them."""
+
+    name: str  # the recording's
+    parts: Segments
+    shown: Segments
+    speakers: Sequence[str | None]
 
 
 @dataclass(frozen=True)

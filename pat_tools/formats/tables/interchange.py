@@ -9,10 +9,12 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.tracks.contour import PitchTrack
-from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.dsp.tracks.segments import Segments, Stretches
 from pat_tools.formats.tables import table
 
-SUMMARY_HEADER = table.line(["file", "label", "start", "end", "median", "q1", "q3", "voiced_share"])
+SUMMARY_HEADER = table.line(
+    ["file", "label", "start", "end", "median", "q1", "q3", "voiced_share", "speaker"]
+)
 KALDI_WINDOW_MS = 25
 
 
@@ -53,15 +55,17 @@ def scp_line(entry: bytes, path: str, offset: int) -> bytes:
     return b"%s %s:%d\n" % (key, os.fsencode(os.path.abspath(path)), offset + len(key) + 1)
 
 
-def summary(name: str, track: PitchTrack, parts: Segments | None) -> Iterator[bytes]:
+def summary(track: PitchTrack, stretches: Stretches) -> Iterator[bytes]:
     """A part that is shorter than a frame takes the nearest."""
-    parts, time = parts or Segments(np.zeros(1), np.array([track.duration]), [""]), track.time
-    for start, end, label in zip(
-        parts.starts, np.minimum(parts.ends, track.duration), parts.labels, strict=True
-    ):
+    parts, shown, time = stretches.parts, stretches.shown, track.time
+    for at, (start, end) in enumerate(zip(parts.starts, parts.ends, strict=True)):
         first, last = np.searchsorted(time, [start - 1e-9, end + (1e-9 if end == track.duration else -1e-9)])
         f0 = track.f0[first:last] if first < last else track.f0[[np.abs(time - (start + end) / 2).argmin()]]
         voiced = f0[f0 > 0]
         hertz = [f"{each:.2f}" for each in np.percentile(voiced, [50, 25, 75])] if len(voiced) else ["NA"] * 3
-        texts = map(table.text_cell, (name, label))
-        yield table.line([*texts, f"{start:z.4f}", f"{end:.4f}", *hertz, f"{len(voiced) / len(f0):.3f}"])
+        texts, times = (
+            map(table.text_cell, (stretches.name, parts.labels[at])),
+            (shown.starts[at], shown.ends[at]),
+        )
+        last_cells = f"{len(voiced) / len(f0):.3f}", table.text_cell(stretches.speakers[at] or "NA")
+        yield table.line([*texts, *(f"{each:z.4f}" for each in times), *hertz, *last_cells])

@@ -26,22 +26,22 @@ class Entry:
 
 
 def read(path: str | Path) -> Iterator[Entry]:
-    lines = list(_lines(path))
+    lines = list(read_lines(path))
     if not lines[1:] or not all(map(R_ROW.match, lines[1:])):
         return map(_entry, lines)
-    rows = (_cells(line, match[1])[1:] for line in lines if (match := R_ROW.match(line)))
+    rows = (split(line, match[1])[1:] for line in lines if (match := R_ROW.match(line)))
     return (_entry(" ".join(cells)) for cells in rows)
 
 
-def speakers(path: str | Path) -> Iterator[tuple[str, str]]:
+def speakers(text: str) -> Iterator[tuple[str, str]]:
     """Each recording's name and its speaker. A line that is not two cells names no recording, as a title."""
-    lines = list(_lines(path))
+    lines = list(_lines(text))
     # write.csv leaves the header's first cell empty, and write.table leaves it out.
     has_row_names = any(map(_is_header_after_row_names, lines[:TITLE_LINES]))
     has_row_names |= [line.count('"') for line in lines[:2]] == [4, 6]
     for line in lines:
         for separator in "\t;, ":
-            cells = _cells(line, separator)
+            cells = split(line, separator)
             if len(cells) == 3 and (has_row_names or cells[0].isdecimal()):
                 cells = cells[1:]
             if len(cells) == 2 and all(cells):
@@ -108,7 +108,7 @@ def _has_row_names(header: str) -> bool:
 def _segment_cells(line: str, has_row_names: bool) -> list[str] | None:
     """Without any row name. Where a line can be read both ways, R's quotes tell."""
     for separator in "\t; ,":
-        cells = _cells(line, separator)
+        cells = split(line, separator)
         is_named = line.startswith('"') or "".join(cells[:1]).isdecimal()
         for row in (
             (cells[1:], cells)
@@ -129,7 +129,7 @@ def _not_a_segment(place: int, line: str) -> InputError:
     return InputError(f"line {place}: {line!r:.60} is not an utterance, a recording, a start and an end")
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def split(line: str, separator: str) -> list[str]:
     """Without the empty cells at either end."""
     text = " ".join(line.split()) if separator == " " else line.strip(separator + " ")
     text = re.sub(r"\t\s+", "\t", text)
@@ -140,8 +140,12 @@ def _cells(line: str, separator: str) -> list[str]:
     return cells
 
 
-def _lines(path: str | Path) -> Iterator[str]:
-    for line in map(str.strip, read_plain(path).splitlines()):
+def read_lines(path: str | Path) -> Iterator[str]:
+    return _lines(read_plain(path))
+
+
+def _lines(text: str) -> Iterator[str]:
+    for line in map(str.strip, text.splitlines()):
         if line and (not line.startswith("#") or os.path.lexists(line)):
             yield line
 

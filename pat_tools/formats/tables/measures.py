@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.dsp.tracks.segments import Segments, Stretches
 from pat_tools.formats.tables import table
 from pat_tools.pat.measures.screening import Screening
 from pat_tools.pat.measures.track import NAMES, Measures
@@ -23,30 +23,30 @@ DECIMALS |= dict.fromkeys(["jitter", "shimmer", "clipped_share"], 6)
 TOUCHING = 1e-4  # seconds
 
 
-def frame_rows(name: str, measures: Measures, hop: float, parts: Segments | None) -> Iterator[bytes]:
+def frame_rows(
+    name: str, measures: Measures, hop: float, parts: Segments | None, turns: Segments | None
+) -> Iterator[bytes]:
     kept = parts.at(measures.time) >= 0 if parts else slice(None)
     columns = [(getattr(measures, each)[kept], DECIMALS[each]) for each in FRAME_COLUMNS]
-    return table.numeric_rows(name, [(measures.time[kept], table.time_decimals(hop)), *columns])
+    time = measures.time[kept]
+    return table.numeric_rows(
+        name, [(time, table.time_decimals(hop)), *columns], "NA", *table.speaker_cells(turns, time)
+    )
 
 
 @dataclass(frozen=True)
 class Intervals:
     """The stretches of one recording that get rows, and what is known of them besides their sound."""
 
-    name: str
-    speaker: str | None
-    median_f0: float  # the speaker's
-    parts: Segments
+    stretches: Stretches
+    median_f0: Mapping[str | None, float]  # each speaker's
     match: re.Pattern[str] | None
     tiers: Sequence[Segments | None]  # the words, and then any others
 
-    def _described(self, duration: float) -> Iterator[tuple[float, float, list[str], list[str]]]:
-        """Each chosen interval's times, its INTERVAL_COLUMNS, and its labels in the other tiers."""
-        starts, ends, labels = (
-            self.parts.starts.clip(0),
-            np.minimum(self.parts.ends, duration),
-            self.parts.labels,
-        )
+    def _described(self) -> Iterator[tuple[float, float, float, list[str], list[str]]]:
+        """Each chosen interval's times, its speaker's pitch, its INTERVAL_COLUMNS, and its other labels."""
+        parts, shown, speakers = self.stretches.parts, self.stretches.shown, self.stretches.speakers
+        starts, ends, labels = parts.starts, parts.ends, parts.labels
         over = [
             [tier.labels[at] if at >= 0 else "" for at in tier.at((starts + ends) / 2)]
             if tier
@@ -57,25 +57,22 @@ class Intervals:
         for at, (start, end, label) in enumerate(zip(starts.tolist(), ends.tolist(), labels, strict=True)):
             if not self.match or self.match.search(label):
                 around = labels[at - 1] if touches[at] else "", labels[at + 1] if touches[at + 1] else ""
-                texts = self.name, self.speaker, label, *around, *(each[at] for each in over)
+                texts = self.stretches.name, speakers[at], label, *around, *(each[at] for each in over)
                 cells = [table.text_cell(each) if each else "NA" for each in texts]
-                times = _numbers({"start": start, "end": end, "duration": end - start})
-                yield start, end, [*cells[:6], *times], cells[6:]
-
-    def _with_semitones(self, values: dict[str, float]) -> dict[str, float]:
-        return values | {"f0_semitones": 12 * np.log2(values["f0"] / self.median_f0)}
+                times = _numbers({"start": shown.starts[at], "end": shown.ends[at], "duration": end - start})
+                yield start, end, self.median_f0[speakers[at]], [*cells[:6], *times], cells[6:]
 
     def summary_rows(self, measures: Measures) -> Iterator[bytes]:
         screening = _numbers(measures.screening._asdict()) if measures.screening else []
-        for start, end, first, last in self._described(measures.duration):
-            values = self._with_semitones(measures.summary(start, end))
+        for start, end, median, first, last in self._described():
+            values = _with_semitones(measures.summary(start, end), median)
             yield table.line(
                 [*first, *_numbers({name: values[name] for name in SUMMARY_COLUMNS}), *screening, *last]
             )
 
     def point_rows(self, measures: Measures, count: int) -> Iterator[bytes]:
         """At the middles of `count` equal parts of each interval."""
-        described = list(self._described(measures.duration))
+        described = list(self._described())
         starts, ends = np.array([each[:2] for each in described]).reshape(-1, 2).T
         points = measures.at(
             (starts[:, None] + np.outer(ends - starts, np.arange(0.5, count) / count)).ravel()
@@ -84,8 +81,12 @@ class Intervals:
             values = {"point": row % count + 1} | {
                 name: getattr(points, name)[row] for name in ("time", *NAMES)
             }
-            *_, first, last = described[row // count]
-            yield table.line([*first, *_numbers(self._with_semitones(values)), *last])
+            *_, median, first, last = described[row // count]
+            yield table.line([*first, *_numbers(_with_semitones(values, median)), *last])
+
+
+def _with_semitones(values: dict[str, float], median_f0: float) -> dict[str, float]:
+    return values | {"f0_semitones": 12 * np.log2(values["f0"] / median_f0)}
 
 
 def _numbers(values: Mapping[str, float]) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, Mask
+from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.files import read_text
 from pat_tools.formats.tables import digits
@@ -68,6 +69,11 @@ def numeric_rows(
         text[:, 1 + len(cells) :] = ends[0] if choices is None else ends[choices[rows]]
         joined = text.tobytes().translate(None, BLANK)
         yield joined.replace(GAP, _encoded(missing)).replace(NAME, _encoded(text_cell(name)))
+
+
+def speaker_cells(turns: Segments | None, time: Floats) -> tuple[list[list[str]], Indices | None]:
+    """The `texts` and `choices` of `numeric_rows` for a last column of speakers, if there are turns."""
+    return ([[each] for each in (*turns.labels, "NA")], turns.at(time)) if turns else ([[]], None)
 
 
 def _encoded(text: str) -> bytes:

@@ -14,12 +14,19 @@ from pat_tools.formats.labels import textgrid
 from pat_tools.formats.tables import table
 
 ENDING, TIER_ENDING = ".f0.csv", ".PitchTier"
-HEADER = table.line(["file", "time", "f0", "voicing", "energy_db"])
+COLUMNS = "file", "time", "f0", "voicing", "energy_db"
+HEADER = table.line(COLUMNS)
 # Any of these tells which frames are voiced; the first that a file has is used.
 VOICING_COLUMNS = ("voiced", "f0", "voicing")
 
 
-def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | None = None) -> Iterator[bytes]:
+def rows(
+    name: str,
+    track: PitchTrack,
+    unvoiced: str = "0",
+    parts: Segments | None = None,
+    turns: Segments | None = None,
+) -> Iterator[bytes]:
     decimals = table.time_decimals(track.hop)
     for start in range(0, len(track.f0), table.ROWS_AT_ONCE):
         some = slice(start, min(start + table.ROWS_AT_ONCE, len(track.f0)))
@@ -33,7 +40,7 @@ def rows(name: str, track: PitchTrack, unvoiced: str = "0", parts: Segments | No
         if parts:
             is_inside = parts.at(time) >= 0
             columns = [(values[is_inside], places) for values, places in columns]
-        yield from table.numeric_rows(name, columns, unvoiced)
+        yield from table.numeric_rows(name, columns, unvoiced, *table.speaker_cells(turns, columns[0][0]))
 
 
 def read(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from pat_tools.checked import ModelParts
+from pat_tools.dsp.learning import stored
 from pat_tools.dsp.learning.network import Network
 from pat_tools.pat import storage
 from pat_tools.pat.measures.formants import FEATURES, OUTPUTS
@@ -16,7 +17,7 @@ class MeasuresModel:
     summary: dict[str, Any]
 
     def parts(self) -> ModelParts:
-        arrays = storage.network_arrays("formants", self.network)
+        arrays = stored.network_arrays("formants", self.network)
         return ModelParts({}, self.summary, arrays, {"formants": list(self.network.inputs)})
 
 

@@ -65,12 +65,15 @@ class PathFinder:
         allowed: range | None = None,
         prior: Floats | None = None,
     ) -> Path:
-        """The pitch that each frame has if it is voiced. The `prior` has log weights on the grid."""
+        """The pitch that each frame has if it is voiced.
+
+        The `prior` has log weights on the grid, for all rows or for each.
+        """
         (found, inputs), feature_set = self.candidates(observation, allowed), self.feature_set
         inputs = inputs.reshape(feature_set.candidates.width, -1)
         odds = ranker(feature_set.candidates.select(inputs.T, ranker.inputs)).reshape(found.pitches.shape)
         if prior is not None:
-            odds += prior.take(found.pitches)
+            odds += prior[found.pitches] if prior.ndim == 1 else prior[np.arange(len(prior)), found.pitches]
         weights = np.exp(bounded(odds, -30, 30))
         total = np.add.reduce(weights) + 1
         scores, rows = np.log((weights + DOUBT) / total), len(total)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats, bounded
 from pat_tools.dsp.learning.network import Network
+from pat_tools.dsp.signal import frames
 from pat_tools.pat.pitch import ranges
 from pat_tools.pat.pitch.candidates import CandidateScorer
 from pat_tools.pat.pitch.decoding import DecodedPiece, PitchDecoding, PitchTracker
@@ -67,9 +68,13 @@ class CandidateTracker(PitchTracker):
         settings, networks = self.settings, self.networks
         # Where voicing is given, every voiced frame needs a pitch within the limits.
         allowed = None if recording.voiced is None else ranges.grid_range(settings, limits)
-        prior = ranges.log_prior(settings, limits, recording.speaker_range)
+        priors = np.array([ranges.log_prior(settings, limits, each) for each in recording.usual_ranges])
         finder = PathFinder(self.scorer, networks.feature_set)
         for observation in finder.observe(recording):
+            prior = priors[-1]
+            if recording.turns:
+                rows = observation.piece.first + STRIDE * np.arange(len(observation.power))
+                prior = priors[recording.turns.at(rows * frames.HOP)]
             path = finder.path(networks.candidates, observation, allowed, prior)
             f0, voicing = pitch_and_voicing(observation, path, networks.frames(networks.inputs(path)), limits)
             yield DecodedPiece(

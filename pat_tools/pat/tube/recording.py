@@ -1,6 +1,6 @@
 """A recording with whatever is known about it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -39,7 +39,10 @@ class Recording:
     stream: Stream
     f0: Floats | None = None  # for each frame
     voiced: Mask | None = None  # for each frame
-    speaker_range: tuple[float, float] | None = None  # the usual pitch in Hz
+    usual_ranges: Sequence[tuple[float, float] | None] = (
+        None,
+    )  # of pitch in Hz, in each turn and then elsewhere
+    turns: Segments | None = None
     background: Background | None = None  # relative to full scale
     noise_floor: NoiseFloor | None = None  # of the same noise
     labels: Segments | None = None  # its phones, as they are spelled

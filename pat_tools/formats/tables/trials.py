@@ -1,0 +1,76 @@
+"""Lists of verification trials: Kaldi's `enrolment test target`, and VoxCeleb's `1 enrolment test`."""
+
+from typing import NamedTuple
+
+from pat_tools.errors import InputError
+from pat_tools.formats.tables import lists
+
+LABELS = dict.fromkeys(["target", "tgt", "1", "true"], True)
+LABELS |= dict.fromkeys(["nontarget", "non-target", "imp", "impostor", "0", "false"], False)
+HEADER_WORDS = "enrol", "model", "speaker", "spk", "label", "key", "target", "v1"
+
+
+class Trial(NamedTuple):
+    enrolment: str  # a model's name, or a recording's
+    test: str
+    is_target: bool | None
+
+
+def read(path: str) -> list[Trial]:
+    """Titles and a header may come first, and R's row names. A header has no digit in its names."""
+    rows = [(line, _cells(line)) for line in lists.read_lines(path) if line.strip(",;")]
+    first = next(
+        (place for place, (_, cells) in enumerate(rows[: lists.TITLE_LINES]) if _labelled(cells)), None
+    )
+    if first is None:
+        headers = [place for place, (_, cells) in enumerate(rows[: lists.TITLE_LINES]) if _is_header(cells)]
+        return _required([_unlabelled(*row) for row in rows[headers[0] + 1 if headers else 0 :]])
+    headers = [place for place, (_, cells) in enumerate(rows[: first + 1]) if _is_header(cells)]
+    found = []
+    for line, cells in rows[max(headers[-1] + 1, first) if headers else first :]:
+        if not (trial := _labelled(cells)):
+            raise InputError(
+                f"{line!r:.60} is not an enrolment, a test and target or nontarget, like the others"
+            )
+        found.append(trial)
+    return _required(found)
+
+
+def _required(trials: list[Trial]) -> list[Trial]:
+    if not trials:
+        raise InputError(
+            "it has no trials; its lines must be ENROLMENT TEST, and may end in target or nontarget"
+        )
+    return trials
+
+
+def _cells(line: str) -> list[str]:
+    cells = next((own for separator in "\t;, " if len(own := lists.split(line, separator)) > 1), [line])
+    return cells[1:] if lists.R_ROW.match(line) and len(cells) == 4 else cells
+
+
+def _is_header(cells: list[str]) -> bool:
+    names = [cell.lower() for cell in cells]
+    is_named = any(
+        name.startswith(("test", "utt", "file", "segment")) and name.replace("_", "").isalpha()
+        for name in names
+    )
+    return (
+        2 <= len(cells) <= 4
+        and (is_named or "v2" in names)
+        and any(name.startswith(HEADER_WORDS) for name in names)
+    )
+
+
+def _labelled(cells: list[str]) -> Trial | None:
+    if len(cells) == 3 and cells[2].lower() in LABELS:
+        return Trial(cells[0], cells[1], LABELS[cells[2].lower()])
+    if len(cells) == 3 and cells[0].lower() in LABELS:
+        return Trial(cells[1], cells[2], LABELS[cells[0].lower()])
+    return None
+
+
+def _unlabelled(line: str, cells: list[str]) -> Trial:
+    if len(cells) != 2:
+        raise InputError(f"{line!r:.60} is not an enrolment and a test, with or without target or nontarget")
+    return Trial(cells[0], cells[1], None)

@@ -1,0 +1,1 @@
+"""The built-in background model, which finds speech and gives calibrated scores."""

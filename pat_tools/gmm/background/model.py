@@ -1,0 +1,175 @@
+"""The background model as a whole: where the speech is, its statistics, and their calibrated scores."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pat_tools.checked import ModelParts
+from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.learning import stored
+from pat_tools.dsp.learning.network import Network
+from pat_tools.gmm.background import bands, quality
+from pat_tools.gmm.background.subbands import CHANNELS, COMPONENTS, RANGES, Enrolled, Subband, Tested
+from pat_tools.gmm.mixture import Mixture
+
+PIECE = 2000  # frames
+LEAST_FRAMES = 6  # of speech
+VERSIONS = 2  # An enrolment has statistics of the speech as it is, and of its degraded copies.
+CUES = 1 + VERSIONS * len(RANGES)
+SHAPES = {name: (COMPONENTS, 1 + each.width) for name, each in RANGES.items()}
+ENROLMENT_SIZE = VERSIONS * sum(rows * columns for rows, columns in SHAPES.values()) + quality.SUMS
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Baum-Welch statistics, which add up over recordings. Those of a test have only the first version."""
+
+    subbands: Sequence[Floats]  # each of shape (versions, components, 1 + dimensions)
+    quality: Floats
+
+    @property
+    def has_speech(self) -> bool:
+        return bool(self.quality[0] >= LEAST_FRAMES)
+
+    @property
+    def flat(self) -> Floats:
+        return np.concatenate([*map(np.ravel, self.subbands), self.quality])
+
+    @staticmethod
+    def of_enrolment(flat: Floats) -> Statistics:
+        *parts, totals = np.split(
+            flat, np.cumsum([VERSIONS * rows * columns for rows, columns in SHAPES.values()])
+        )
+        shaped = zip(parts, SHAPES.values(), strict=True)
+        return Statistics(
+            [part.reshape(VERSIONS, *shape).astype(np.float32) for part, shape in shaped], totals
+        )
+
+
+@dataclass(frozen=True)
+class Enrolments:
+    """Several speakers, ready to be scored."""
+
+    subbands: Sequence[Enrolled]  # with a row for each speaker and version
+    quality: Floats
+
+
+@dataclass(frozen=True)
+class Test:
+    subbands: Sequence[Tested]
+    quality: Floats
+
+    def cues(self, speakers: Enrolments) -> tuple[Floats, Floats]:
+        """The calibration's inputs, and the cues that it weighs. Each has a row for each speaker."""
+        scores = [
+            each.reshape(-1, VERSIONS)
+            for each in map(Tested.scores, self.subbands, speakers.subbands, strict=True)
+        ]
+        cues = np.concatenate([np.ones_like(scores[0][:, :1]), *scores], axis=1)
+        return np.concatenate(
+            [speakers.quality, np.zeros_like(speakers.quality) + self.quality], axis=1
+        ), cues
+
+
+def detector_inputs(levels: Floats) -> Floats:
+    means = levels.mean(axis=1, keepdims=True)
+    return np.concatenate([levels - means, means], axis=1)
+
+
+def pieces(count: int, context: int) -> Iterator[tuple[slice, slice, slice]]:
+    """Frames with their context, the own ones among those, and the same among all."""
+    for start in range(0, count, PIECE):
+        first, stop = max(start - context, 0), min(start + PIECE, count)
+        yield slice(first, stop + context), slice(start - first, stop - first), slice(start, stop)
+
+
+@dataclass(frozen=True)
+class Background:
+    KIND: ClassVar = "background"
+    detector: Network  # each frame's log odds of speech
+    subbands: Sequence[Subband]
+    calibration: Network  # the weight of each cue, from both sides' quality
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the mixtures, without which a speaker's statistics mean nothing."""
+        return f"{zlib.crc32(b''.join(each.mixture.means.tobytes() for each in self.subbands)):08x}"
+
+    def speech(self, powers: Floats) -> Mask:
+        """Which frames of normalized bands are speech."""
+        found = np.empty(len(powers), bool)
+        for read, own, span in pieces(len(powers), self.detector.span // 2):
+            found[span] = self.detector(detector_inputs(bands.levels(powers[read])))[own, 0] > 0
+        return found
+
+    def statistics(self, powers: Floats, speech: Mask | None = None, *, enrol: bool = False) -> Statistics:
+        """Of the frames of `speech`, which by default are those that the detector finds."""
+        speech = self.speech(powers) if speech is None else speech
+        sums = [np.zeros((VERSIONS if enrol else 1, *shape), np.float32) for shape in SHAPES.values()]
+        totals, rng = np.zeros(quality.SUMS), np.random.default_rng(0)
+        for read, own, span in pieces(len(powers), bands.PEAK_REACH if enrol else 1):
+            if not speech[span].any():
+                continue
+            (kept := np.zeros(len(powers[read]), bool))[own] = speech[span]
+            copies = bands.degraded(powers[read], rng) if enrol else []
+            for number, levels in enumerate(map(bands.levels, [powers[read], *copies])):
+                for total, subband in zip(sums, self.subbands, strict=True):
+                    found = subband.statistics(subband.range.features(levels)[kept])
+                    total[min(number, 1)] += found / len(copies) if number else found
+                totals += 0 if number else quality.sums(levels, kept)
+        return Statistics(sums, totals)
+
+    def enrolments(self, speakers: Sequence[Statistics]) -> Enrolments:
+        stacks = (np.concatenate(each) for each in zip(*(own.subbands for own in speakers), strict=True))
+        return Enrolments(
+            list(map(Subband.enrolled, self.subbands, stacks, strict=True)),
+            quality.measures(np.array([each.quality for each in speakers])),
+        )
+
+    def prepared(self, test: Statistics) -> Test:
+        """A recording, ready to be scored by any number of speakers."""
+        firsts = (each[0] for each in test.subbands)
+        return Test(
+            list(map(Subband.tested, self.subbands, firsts, strict=True)), quality.measures(test.quality)
+        )
+
+    def scores(self, speakers: Enrolments, test: Test) -> Floats:
+        """The log odds that each speaker speaks in the `test`, where that was as likely as not."""
+        inputs, cues = test.cues(speakers)
+        return np.asarray(np.vecdot(self.calibration(inputs), cues))
+
+    def parts(self) -> ModelParts:
+        arrays = stored.network_arrays("detector", self.detector) | stored.network_arrays(
+            "calibration", self.calibration
+        )
+        for name, each in zip(RANGES, self.subbands, strict=True):
+            arrays |= {
+                f"{name}.{part}": getattr(each.mixture, part) for part in ("weights", "means", "variances")
+            }
+            arrays[f"{name}.channels"] = each.channels.astype(np.float16)
+        return ModelParts({}, self.summary, arrays)
+
+
+def from_parts(parts: ModelParts) -> Background:
+    def subband(name: str) -> Subband:
+        shape = COMPONENTS, RANGES[name].width
+        mixture = Mixture(
+            parts.positive(f"{name}.weights", COMPONENTS),
+            parts.get(f"{name}.means", *shape),
+            parts.positive(f"{name}.variances", *shape),
+        )
+        return Subband(
+            RANGES[name], mixture, parts.get(f"{name}.channels", *shape, CHANNELS).astype(np.float32)
+        )
+
+    return Background(
+        stored.read_network(parts, "detector", bands.BANDS + 1, 1, residual=True),
+        list(map(subband, RANGES)),
+        stored.read_network(parts, "calibration", 2 * quality.SUMS, CUES),
+        parts.summary,
+    )

@@ -22,6 +22,7 @@ from pat_tools.corpus.tasks import BatchJob, Outcome
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats.tables import table
+from pat_tools.gmm.background.cohort import Cohort
 from pat_tools.gmm.speaker import Speaker, SpeakerSet
 
 HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank", "score", "match"])
@@ -48,11 +49,14 @@ class Score:
 class Scorer:
     """Scores speech by speaker models: files, folders of them, or a mapping from their names.
 
-    `against` is the model in the ratio's denominator: itself, its file, or one of these names.
+    `against` is the model in the ratio's denominator: itself, its file, or one of these names. Without
+    `cohort`, each model's `score` is what it would be if there were no other models.
     """
 
     @public()
-    def __init__(self, speaker_models: Models, *, against: Speaker | Name | None = None) -> None:
+    def __init__(
+        self, speaker_models: Models, *, against: Speaker | Name | None = None, cohort: bool = True
+    ) -> None:
         named = known.named(speaker_models)
         if not named:
             raise UsageError("name some speaker models with -m")
@@ -79,9 +83,8 @@ class Scorer:
             notify(f"{listed[narrowest][0]} ends at {top:g} Hz, so all the likelihoods are taken below that")
         enrolled = list(map(known.enrolment, self.names, loaded, strict=False))
         self._enrolled = [place for place, each in enumerate(enrolled) if each]
-        self._enrolments = (
-            speech.background().enrolments(list(filter(None, enrolled))) if self._enrolled else None
-        )
+        statistics = list(filter(None, enrolled))
+        self._cohort = Cohort(speech.background(), statistics, rivals=cohort) if statistics else None
 
     @public()
     def __call__(self, audio: AudioInput, rate: float | None = None) -> list[Score]:
@@ -135,9 +138,8 @@ class Scorer:
         values = self._speakers.scores(spectra)
         own = merits = values[: len(self.names)]
         odds: dict[int, float] = {}
-        if self._enrolments:
-            background = speech.background()
-            calibrated = background.scores(self._enrolments, background.prepared(statistics))
+        if self._cohort:
+            calibrated = self._cohort.scores(statistics)
             odds = dict(zip(self._enrolled, calibrated.tolist(), strict=True))
             merits = calibrated if len(odds) == len(own) else own
         ranks = np.searchsorted(np.sort(-merits), -merits) + 1
@@ -209,6 +211,7 @@ def score(
     rate: float | None = None,
     *,
     against: Speaker | Name | None = None,
+    cohort: bool = True,
 ) -> list[Score]:
     """The scores of one file or array. See `Scorer`."""
-    return Scorer(speaker_models, against=against)(audio, rate)
+    return Scorer(speaker_models, against=against, cohort=cohort)(audio, rate)

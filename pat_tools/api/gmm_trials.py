@@ -28,6 +28,7 @@ from pat_tools.formats.tables import table
 from pat_tools.formats.tables import trials as trial_lists
 from pat_tools.formats.tables.trials import Trial
 from pat_tools.gmm import detection, features
+from pat_tools.gmm.background.cohort import Cohort
 from pat_tools.gmm.background.model import Enrolments, Statistics
 
 HEADER = table.line(["file", "model", "score", "match", "target"])
@@ -55,15 +56,16 @@ def score_trials(
     speaker_models: Models = (),
     *,
     output: Name | None = None,
+    cohort: bool = True,
     summary: bool = False,
     plot: Name | None = None,
     **machines: Unpack[MachineOptions],
 ) -> TrialScores:
     """Score a list of `trials`, reading each recording once, and write CSV to `output` if that is given.
 
-    A trial's enrolment is one of the models, or else one of the `inputs`, as its test is. A `summary` has the
-    equal error rate, minDCF and Cllr, and `plot` is a file for the DET curve. The other options are those of
-    `Machines`.
+    A trial's enrolment is one of the models, or else one of the `inputs`, as its test is. `cohort` is as for
+    `Scorer`. A `summary` has the equal error rate, minDCF and Cllr, and `plot` is a file for the DET curve.
+    The other options are those of `Machines`.
     """
     inputs, named = Inputs.of(inputs), known.named(speaker_models)
     if inputs.speakers is not None:
@@ -81,7 +83,7 @@ def score_trials(
         for path, kind in (output, kinds.CSV), (plot, kinds.PICTURE):
             if path is not None:
                 guards.refuse_other_kind(path, kind)
-        scores, failures = _scores(listed, sources, enrolled, Machines(**machines))
+        scores, failures = _scores(listed, sources, enrolled, cohort, Machines(**machines))
     found = TrialScores(listed, scores)
     if failures and (summary or output != "-"):
         raise InputsFailed(failures)
@@ -100,7 +102,11 @@ def score_trials(
 
 
 def _scores(
-    trials: Sequence[Trial], sources: Sequence[Source], enrolled: Mapping[str, Statistics], machines: Machines
+    trials: Sequence[Trial],
+    sources: Sequence[Source],
+    enrolled: Mapping[str, Statistics],
+    cohort: bool,
+    machines: Machines,
 ) -> tuple[Floats, list[str]]:
     """Recordings that enrol are read first and kept. Each of the others is scored as it comes."""
     enrolling = dict.fromkeys(each.enrolment for each in trials if each.enrolment not in enrolled)
@@ -114,16 +120,22 @@ def _scores(
     background, scores, notices = speech.background(), np.full(len(trials), np.nan), Notices()
     kept: dict[int, Statistics] = {}
 
+    numbers = {name: number for number, name in enumerate(enrolled)}
+    of_models = Cohort(background, list(enrolled.values()), rivals=cohort) if enrolled else None
+
     @lru_cache(KEPT_ENROLMENTS)
-    def speaker(name: str) -> tuple[Enrolments, bool] | None:
-        own = enrolled.get(name) or kept.get(places.get(name, -1))
-        return (background.enrolments([own]), own.has_speech) if own else None
+    def of_recording(place: int) -> Enrolments:
+        return background.enrolments([kept[place]])
 
     def score(place: int, test: Statistics) -> None:
-        compared = background.prepared(test)
+        prepared, by_models = background.prepared(test), of_models.scores(test) if of_models else np.empty(0)
         for number in tested.get(place, ()):
-            if own := speaker(trials[number].enrolment):
-                scores[number] = background.scores(own[0], compared)[0] if own[1] and test.has_speech else 0
+            if (name := trials[number].enrolment) in numbers:
+                scores[number] = by_models[numbers[name]] * test.has_speech
+            elif (own := places.get(name, -1)) in kept:
+                scores[number] = background.scores(of_recording(own), prepared)[0] * (
+                    test.has_speech and kept[own].has_speech
+                )
 
     needed = [_Needed(sources[place], place in first) for place in order]
     single_file.refuse_pipes(sources, machines)

@@ -22,6 +22,11 @@ from pat_tools.cli.common.command import Command
 )
 @click.option("--against-own", is_flag=True, help="Give it to the model named as each file's speaker.")
 @click.option(
+    "--cohort/--no-cohort",
+    default=True,
+    help="Whether a score weighs the other models as well as a stranger.  [default: it does]",
+)
+@click.option(
     "--trials",
     type=options.FILE,
     help="Score only these pairs: lines of a model or recording, a recording, and target or nontarget.",
@@ -58,7 +63,7 @@ def command(
 
         if to.pop("plot") is not None:
             raise click.UsageError("--plot draws the DET curve of --trials")
-        return Scorer(models, against=against).write(inputs, **choices, **to)
+        return Scorer(models, against=against, cohort=choices.pop("cohort")).write(inputs, **choices, **to)
     from pat_tools.api.gmm_trials import score_trials
 
     others = {name: to.pop(name) for name in ("out_dir", "force", "prune")}

@@ -17,15 +17,22 @@ from pat_tools.gmm.background.model import LEAST_FRAMES, pieces
 from pat_tools.gmm.background.subbands import SESSION_VARIANCE, Subband
 
 MOST_SPEAKERS = 20
-WINDOW, MOST_WINDOWS = 60, 1200  # frames of speech
-CLUSTER_WINDOWS, FIRST_CLUSTERS = 8, 10  # The first clusters have at least so many windows on average.
-BLOCK = 5  # frames, which are given to a speaker together
+# Lengths are in frames of speech, 50 to the second.
+WINDOW, MOST_WINDOWS = 60, 900
+CLUSTER_FRAMES, FIRST_CLUSTERS = (
+    240,
+    10,
+)  # The first clusters are so long on average, and fewer in a short recording.
+SHIFT_WEIGHT = 0.5  # of a window's mean spectrum, beside its supervector
+BLOCK = 5  # Speakers change between blocks.
 # A frame is scored by models that have not heard its fold, or they would keep every frame that they have.
-FOLDS, FOLD_FRAMES = 4, 50
-RELEVANCE = 10.0  # frames, in MAP adaptation
-LLR_WEIGHT, STAY = 0.15, 0.99
-LEAST_SPEAKER = 100  # frames
-SAME_SPEAKER = 0.6  # the cosine between two clusters' offsets
+FOLDS, FOLD_FRAMES = 4, 25
+RELEVANCE = 10.0  # in MAP adaptation
+LLR_WEIGHT, STAY = 0.12, 0.99
+LEAST_SPEAKER, SEGMENT, MOST_SEGMENTS = 150, 100, 300
+# Two clusters are one speaker below this distance. It is greater for small ones, which chance sets apart.
+SAME_SPEAKER, SMALL_ALLOWANCE, LARGE = 0.145, 0.08, 1500
+STRETCH, MOST_STRETCHES = 400, 120  # The speakers of a long recording are found in a sample of it.
 MARGIN, PAUSE = 0.14, 0.5  # seconds: around the speech, and the longest silence within a turn
 
 
@@ -54,34 +61,57 @@ class _Speech:
     def fold(self, number: int) -> Indices:
         return np.flatnonzero(np.arange(len(self.rows)) // FOLD_FRAMES % FOLDS == number)
 
-    def by_fold(self, labels: Indices, count: int) -> Floats:
+    def by_fold(self, labels: Indices) -> Floats:
         """The statistics of each fold and cluster."""
         folds = map(self.fold, range(FOLDS))
         return np.array(
-            [[self.statistics(own[labels[own] == each]) for each in range(count)] for own in folds]
+            [[self.statistics(own[labels[own] == each]) for each in range(labels.max() + 1)] for own in folds]
         )
 
-    def offsets(self, statistics: Floats) -> Floats:
-        """Supervectors without their channel, scaled so that chance moves each dimension alike."""
-        weighted, precisions, _ = self.model.compensated(statistics, SESSION_VARIANCE)
-        scaled: Floats = weighted / np.sqrt(precisions + 1).repeat(self.rows.shape[1], axis=1)
-        return scaled
+    def sampled(self) -> _Speech:
+        if len(self.rows) <= STRETCH * MOST_STRETCHES:
+            return self
+        starts = np.linspace(0, len(self.rows) - STRETCH, MOST_STRETCHES).astype(np.intp)
+        kept = (starts[:, None] + np.arange(STRETCH)).ravel()
+        return _Speech(self.model, self.rows[kept], self.shares[kept])
+
+    def shifts(self, counts: Floats, sums: Floats) -> tuple[Floats, Floats]:
+        """The part of these standardized sums that moves all Gaussians alike, and the frames that it rests on."""
+        deviations, weights = np.sqrt(self.model.mixture.variances), 1 / (1 + counts / RELEVANCE)
+        return (weights * sums / deviations).sum(axis=-2), (weights * counts / deviations**2).sum(axis=-2)
+
+    def adapted(self, statistics: Floats) -> Floats:
+        """Each cluster's offsets by MAP. Its prior is the recording's offsets, moved by the cluster's shift."""
+        deviations, counts = np.sqrt(self.model.mixture.variances), statistics[..., :1]
+        usual = statistics[..., 1:].sum(axis=0) / (counts.sum(axis=0) + RELEVANCE)
+        sums, precisions = self.shifts(counts, rest := statistics[..., 1:] - counts * usual)
+        shifts = sums / (precisions + RELEVANCE / deviations.mean(axis=0) ** 2)
+        offsets: Floats = usual + (rest + RELEVANCE * shifts[:, None] / deviations) / (counts + RELEVANCE)
+        return offsets
 
     def llrs(self, statistics: Floats) -> Floats:
         """Each frame's log likelihood by each cluster, less a constant, from statistics `by_fold`."""
         mixture, found = self.model.mixture, np.empty((len(self.rows), statistics.shape[1]), np.float32)
         for number in range(FOLDS):
-            heard = statistics.sum(axis=0) - statistics[number]
-            usual = (pooled := heard.sum(axis=0))[:, 1:] / (pooled[:, :1] + RELEVANCE)
-            offsets = (heard[..., 1:] + RELEVANCE * usual) / (heard[..., :1] + RELEVANCE)
+            offsets = self.adapted(statistics.sum(axis=0) - statistics[number])
             slopes = offsets / np.sqrt(mixture.variances)
             constants = -np.vecdot(slopes, mixture.means) - np.vecdot(offsets, offsets) / 2
             for some in np.array_split(own := self.fold(number), len(own) // 500 + 1):
-                linear = (self.rows[some] @ slopes.reshape(-1, slopes.shape[2]).T).reshape(
-                    len(some), *constants.shape
+                linear = self.rows[some] @ slopes.reshape(-1, slopes.shape[2]).T
+                shares = self.shares[some]
+                found[some] = (
+                    np.matvec(linear.reshape(len(some), *constants.shape), shares) + shares @ constants.T
                 )
-                found[some] = np.matvec(linear, self.shares[some]) + self.shares[some] @ constants.T
         return found
+
+    def best_path(self, statistics: Floats) -> Indices:
+        """Each frame's cluster."""
+        count, total = statistics.shape[1], len(self.rows)
+        if count == 1:
+            return np.zeros(total, np.intp)
+        scores = LLR_WEIGHT * np.add.reduceat(self.llrs(statistics), np.arange(0, total, BLOCK))
+        path = chains.best_path(scores[:, :, None], np.full((count, 1), STAY), np.ones((count, count)))
+        return path.repeat(BLOCK)[:total]
 
 
 def _unit(rows: Floats) -> Floats:
@@ -89,69 +119,87 @@ def _unit(rows: Floats) -> Floats:
     return scaled
 
 
+def _renumbered(labels: Indices) -> Indices:
+    """From 0 without gaps. Frames of no cluster stay at -1."""
+    is_used = np.bincount(labels + 1)[1:] > 0
+    return np.append(is_used.cumsum() - 1, -1)[labels]
+
+
 def _first_clusters(speech: _Speech, least: int) -> Indices:
-    """By spectral clustering of windows. Frames that are in none of them are left at -1."""
+    """By spectral clustering of overlapping windows."""
     total = len(speech.rows)
-    size = min(WINDOW, max(total // (2 * least), 1))
-    starts = np.linspace(0, total - size, min(2 * total // size - 1, MOST_WINDOWS)).astype(np.intp)
-    count = min(
-        max(min(len(starts) // CLUSTER_WINDOWS, FIRST_CLUSTERS + len(starts) // 100), least, 2), len(starts)
-    )
-    vectors = speech.offsets(np.array([speech.statistics(slice(start, start + size)) for start in starts]))
-    vectors = _unit(vectors - vectors.mean(axis=0))
+    size = min(WINDOW, total // (2 * least))
+    starts = np.linspace(0, total - size, min(3 * total // size - 2, MOST_WINDOWS)).astype(np.intp)
+    most = min(FIRST_CLUSTERS + total // (12 * CLUSTER_FRAMES), MOST_SPEAKERS)
+    count = max(min(total // CLUSTER_FRAMES, most), least + 1)
+    statistics = np.array([speech.statistics(slice(start, start + size)) for start in starts])
+    counts, sums = statistics[..., :1], statistics[..., 1:]
+    supervectors = (sums / np.sqrt((counts + 1) * (1 + counts / (2 * RELEVANCE)))).reshape(len(starts), -1)
+    shifts, precisions = speech.shifts(counts, sums)
+    first, second = (_unit(each - each.mean(axis=0)) for each in (supervectors, shifts / np.sqrt(precisions)))
+    cosines = first @ first.T + SHIFT_WEIGHT**2 * (second @ second.T)
     # Windows that overlap are alike whoever speaks.
-    values, axes = np.linalg.eigh((vectors @ vectors.T) * (np.abs(starts[:, None] - starts) >= size))
-    points = _unit(axes[:, -count:] * np.abs(values[-count:]))
-    labels = np.full(total, -1)
-    for start, cluster in zip(
-        starts, gaussians.k_means(points, count, np.random.default_rng(0)), strict=True
-    ):
-        labels[start + size // 4 * (labels[start] >= 0) : start + size] = cluster
-    return labels
+    values, axes = np.linalg.eigh(cosines * (np.abs(starts[:, None] - starts) >= size))
+    clusters = gaussians.k_means(
+        _unit(axes[:, -count:] * np.abs(values[-count:])), count, np.random.default_rng(0)
+    )
+    return _renumbered(clusters[np.searchsorted((starts[1:] + starts[:-1] + size) / 2, np.arange(total))])
 
 
-def _resegmented(speech: _Speech, statistics: Floats) -> Indices:
-    count, total = statistics.shape[1], len(speech.rows)
-    if count == 1:
-        return np.zeros(total, np.intp)
-    scores = LLR_WEIGHT * np.add.reduceat(speech.llrs(statistics), np.arange(0, total, BLOCK))
-    path = chains.best_path(scores[:, :, None], np.full((count, 1), STAY), np.ones((count, count)))
-    return path.repeat(BLOCK)[:total]
-
-
-def _similarities(speech: _Speech, statistics: Floats) -> Floats:
-    """The cosines between the clusters' offsets. Lengths are taken between halves, so chance adds nothing."""
-    first, second = (speech.offsets(half.sum(axis=0)) for half in np.split(statistics, 2))
-    products = (first @ second.T + second @ first.T) / 2
-    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-6))
-    cosines: Floats = (first + second) @ (first + second).T / (4 * np.outer(lengths, lengths))
-    return cosines
-
-
-def _speakers(speech: _Speech, wanted: int | None) -> Indices:
-    least = wanted or 1
-    labels = _first_clusters(speech, least)
-    statistics = speech.by_fold(labels, labels.max() + 1)
+def _resegmented(speech: _Speech, labels: Indices, least: int) -> Indices:
+    """Clusters that shrink too far are shared out among the others, but the `least` number is kept."""
     while True:
-        again = _resegmented(speech, statistics)
-        sizes = np.bincount(again, minlength=statistics.shape[1])
-        if (sizes > 0).sum() < least:  # The count that was asked for is kept.
-            return labels if labels.min() >= 0 else again
-        kept = np.sort(np.argsort(-sizes)[: max((sizes >= LEAST_SPEAKER).sum(), least)])
-        statistics = speech.by_fold(again, len(sizes))[:, kept]
-        labels = again
-        if len(kept) < (sizes > 0).sum():
-            continue
-        if len(kept) == least:
+        found = speech.best_path(speech.by_fold(labels))
+        sizes = np.bincount(found)
+        if (sizes > 0).sum() < least:
+            return np.where(labels < 0, found, labels)
+        is_kept = sizes >= min(LEAST_SPEAKER, np.sort(sizes)[-least])
+        labels = _renumbered(np.where(is_kept[found], found, -1))
+        if labels.min() >= 0:
+            return labels
+
+
+def _distances(speech: _Speech, labels: Indices) -> Floats:
+    """How much more alike the segments are within two clusters than between them, less what is allowed."""
+    segments = [
+        (start + length * part // parts, start + length * (part + 1) // parts)
+        for start, length in zip(*chains.runs(labels), strict=True)
+        for parts in [max(round(length / SEGMENT), 1)]
+        for part in range(parts)
+    ]
+    sizes, means, within = np.bincount(labels), [], []
+    for cluster in range(len(sizes)):
+        own = [each for each in segments if labels[each[0]] == cluster]
+        own = own[:: len(own) * len(sizes) // MOST_SEGMENTS + 1]
+        statistics = np.array([speech.statistics(slice(*each)) for each in own])
+        weighted, precisions, _ = speech.model.compensated(statistics, SESSION_VARIANCE)
+        vectors = _unit(
+            (weighted.reshape(*precisions.shape, -1) / np.sqrt(precisions + 1)[..., None]).reshape(
+                len(own), -1
+            )
+        )
+        weights = (lengths := np.diff(own)[:, 0]) / lengths.sum()
+        means.append(weights.astype(np.float32) @ vectors)
+        # A segment's cosine with itself is left out.
+        within.append((means[-1] @ means[-1] - weights @ weights) / max(1 - weights @ weights, 1e-3))
+    usual = np.add.outer(within, within) / 2
+    smaller = np.minimum(np.minimum.outer(sizes, sizes), LARGE)
+    distances: Floats = (usual - np.inner(means, means)) / np.sqrt(np.maximum(usual, 0.05))
+    return distances - SMALL_ALLOWANCE * np.log(LARGE / smaller) + np.diag(np.full(len(sizes), np.inf))
+
+
+def _speakers(whole: _Speech, wanted: int | None) -> Indices:
+    speech, least = whole.sampled(), wanted or 1
+    labels = _resegmented(speech, _resegmented(speech, _first_clusters(speech, least), least), least)
+    while labels.max() >= least:
+        distances = _distances(speech, labels)
+        if not wanted and distances.min() > SAME_SPEAKER:
             break
-        cosines = np.triu(_similarities(speech, statistics) + 10, 1) - 10
-        first, second = np.unravel_index(cosines.argmax(), cosines.shape)
-        if not wanted and cosines[first, second] < SAME_SPEAKER:
-            break
-        statistics[:, first] += statistics[:, second]
-        statistics = np.delete(statistics, second, axis=1)
-    last = _resegmented(speech, statistics)
-    return last if len(np.unique(last)) == len(kept) else labels
+        first, second = divmod(int(distances.argmin()), len(distances))
+        labels = _resegmented(speech, _renumbered(np.where(labels == second, first, labels)), least)
+    return _resegmented(
+        whole, labels if speech is whole else _renumbered(whole.best_path(speech.by_fold(labels))), least
+    )
 
 
 @dataclass(frozen=True)
@@ -184,7 +232,7 @@ def diarize(model: Subband, powers: Floats, speech: Mask, count: int | None) -> 
     """From normalized bands, and which frames are speech. Without a `count` of speakers, it is found."""
     speakers, total = np.full(len(powers), -1), int(speech.sum())
     if total >= LEAST_FRAMES:
-        is_one = count == 1 or total < (count * BLOCK if count else 2 * LEAST_SPEAKER)
+        is_one = count == 1 or total < (2 * count * BLOCK if count else 2 * LEAST_SPEAKER)
         labels = np.zeros(total, np.intp) if is_one else _speakers(_Speech.of(model, powers, speech), count)
         _, firsts, which = np.unique(labels, return_index=True, return_inverse=True)
         speakers[speech] = np.argsort(np.argsort(firsts))[which]

@@ -47,10 +47,14 @@ def conversation(speakers: Sequence[Sequence[Signal]], rng: Generator, turns: in
     samples = np.concatenate(parts)
     powers = np.square(samples.reshape(-1, STEP)).mean(axis=1)
     truth = np.repeat(who[1:], [len(each) // STEP for each in parts])
-    return Conversation(samples, np.where(powers > np.percentile(powers, 95) / 10 ** (LOUD_DB / 10), truth, -1))
+    return Conversation(
+        samples, np.where(powers > np.percentile(powers, 95) / 10 ** (LOUD_DB / 10), truth, -1)
+    )
 
 
-def conversations(speakers: Speakers, counts: Sequence[int], each: int, seed: int = 0) -> Iterator[Conversation]:
+def conversations(
+    speakers: Speakers, counts: Sequence[int], each: int, seed: int = 0
+) -> Iterator[Conversation]:
     rng = np.random.default_rng(seed)
     for count in counts:
         choices = list(combinations(speakers.values(), count))
@@ -78,7 +82,9 @@ def peer(samples: Signal) -> Callable[[float], Labels]:
     nearest = np.abs(np.arange(len(samples) // STEP)[:, None] * STEP - middles).argmin(axis=1)
 
     def clustered(distance: float) -> Labels:
-        method = AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=distance)
+        method = AgglomerativeClustering(
+            None, metric="cosine", linkage="average", distance_threshold=distance
+        )
         return np.asarray(method.fit_predict(vectors)[nearest])
 
     return clustered
@@ -95,12 +101,19 @@ def accuracy(corpora: Path) -> None:
     }
     for name in "Telephone", "coffee-shop, 10 dB":
         heard = conditions(corpora)[name]({str(number): each.samples for number, each in enumerate(mixed)})
-        groups[f"Two to four readers, {name}"] = [each._replace(samples=x) for each, x in zip(mixed, heard.values(), strict=True)]
+        groups[f"Two to four readers, {name}"] = [
+            each._replace(samples=x) for each, x in zip(mixed, heard.values(), strict=True)
+        ]
     rows = []
     for name, own in groups.items():
         found, peers = [ours(each.samples) for each in own], [peer(each.samples) for each in own]
-        counted = [labels.max() + 1 == len(set(each.truth) - {-1}) for labels, each in zip(found, own, strict=True)]
-        theirs = [np.mean([error(one(limit), each.truth) for one, each in zip(peers, own, strict=True)]) for limit in PEER_DISTANCES]
+        counted = [
+            labels.max() + 1 == len(set(each.truth) - {-1}) for labels, each in zip(found, own, strict=True)
+        ]
+        theirs = [
+            np.mean([error(one(limit), each.truth) for one, each in zip(peers, own, strict=True)])
+            for limit in PEER_DISTANCES
+        ]
         errors = [error(labels, each.truth) for labels, each in zip(found, own, strict=True)]
         rows.append([name, float(np.mean(errors)), f"{sum(counted)} of {len(own)}", *map(float, theirs)])
     header = ["Speakers", "gmm-diarize", "Right count", *(f"Resemblyzer, {each}" for each in PEER_DISTANCES)]
@@ -116,13 +129,26 @@ def speed(corpora: Path) -> None:
         peer(each.samples)(PEER_DISTANCES[0])
     theirs = (time.process_time() - started) / sum(len(each.samples) / RATE for each in short[::6])
     with tempfile.TemporaryDirectory() as name:
-        inputs = {"36 short conversations": (save_all({str(n): each.samples for n, each in enumerate(short)}, Path(name, "in"), RATE), short)}
+        inputs = {
+            "36 short conversations": (
+                save_all({str(n): each.samples for n, each in enumerate(short)}, Path(name, "in"), RATE),
+                short,
+            )
+        }
         for title, turns in ("Half an hour", 112), ("Two hours", 450):
             long = conversation(list(readers.values())[:4], rng, turns)
             soundfile.write(path := Path(name, f"{turns}.flac"), long.samples, RATE)
             inputs[title] = path, [long]
         for title, (path, own) in inputs.items():
-            took = cost(sys.executable, "-c", PEAK, installed("gmm-diarize"), path, "-j", "1", "-o", f"{path}.rttm")
+            took = cost(
+                sys.executable, "-c", PEAK, installed("gmm-diarize"), path, "-j", "1", "-o", f"{path}.rttm"
+            )
             seconds = sum(len(each.samples) / RATE for each in own)
-            rows.append([title, 1000 * took.cpu / seconds, theirs * seconds / took.cpu, int(took.output) // 1024])
-    show(f"CPU, where Resemblyzer takes {1000 * theirs:.1f} ms per second", ["Input", "ms per second", "Speed against Resemblyzer", "Peak MB"], rows)
+            rows.append(
+                [title, 1000 * took.cpu / seconds, theirs * seconds / took.cpu, int(took.output) // 1024]
+            )
+    show(
+        f"CPU, where Resemblyzer takes {1000 * theirs:.1f} ms per second",
+        ["Input", "ms per second", "Speed against Resemblyzer", "Peak MB"],
+        rows,
+    )

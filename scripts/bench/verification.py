@@ -4,6 +4,7 @@ import io
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import soundfile
 import soxr
 from scipy import signal
 
+import pat_tools
 from pat_tools.gmm.detection import detection
 from scripts.bench import judges
 from scripts.bench.common import RATE, Signals, installed, run, save_all, show, with_noise
@@ -44,18 +46,25 @@ def conditions(corpora: Path) -> dict[str, Callable[[Signals], Signals]]:
 
 
 def recordings(folder: Path, pattern: str = "*/") -> dict[str, list[Signal]]:
-    return {own.name: [load(path, RATE) for path in sorted(own.glob("*.flac"))] for own in sorted(folder.glob(pattern))}
+    return {
+        own.name: [load(path, RATE) for path in sorted(own.glob("*.flac"))]
+        for own in sorted(folder.glob(pattern))
+    }
 
 
 def _halves(speakers: Speakers, count: int) -> tuple[Speakers, Speakers]:
     """The last recordings are tested, and the rest enrol."""
-    return {name: own[:-count][-2 * ENROLLING :] for name, own in speakers.items()}, {name: own[-count:] for name, own in speakers.items()}
+    return {name: own[:-count][-2 * ENROLLING :] for name, own in speakers.items()}, {
+        name: own[-count:] for name, own in speakers.items()
+    }
 
 
 def groups(corpora: Path) -> dict[str, tuple[Speakers, Speakers]]:
     """For each, the speech that enrols and the speech that is tested."""
     words = {
-        name: own for name, own in recordings(corpora / "hillenbrand", "[mw]*/").items() if int(name[1:]) >= 20 and len(own) == 12
+        name: own
+        for name, own in recordings(corpora / "hillenbrand", "[mw]*/").items()
+        if int(name[1:]) >= 20 and len(own) == 12
     }
     studio = {name: own[:21] for name, own in recordings(corpora / "arctic").items()}
     return {
@@ -84,35 +93,59 @@ def _enrol(speakers: Speakers, folder: Path) -> Path:
     return folder / "models"
 
 
-def _scores(tests: Signals, models: Path, names: Sequence[str]) -> Signal:
+def _scores(tests: Signals, models: Path, names: Sequence[str], *flags: str) -> Signal:
     """Of shape (tests, speakers). A test in which no speech was found scores 0."""
     with tempfile.TemporaryDirectory() as name:
-        command = installed("gmm-score"), save_all(tests, Path(name, "in"), RATE), "-m", models
+        command = installed("gmm-score"), save_all(tests, Path(name, "in"), RATE), "-m", models, *flags
         text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     rows = [line.split(",") for line in text.splitlines()[1:]]
     found = {(Path(row[0]).stem, row[1]): float(row[6] or 0) for row in rows}
     return np.array([[found[test, each] for each in names] for test in tests])
 
 
+def _strangers(tests: Signals, models: Path, names: Sequence[str], truth: Signal) -> Signal:
+    """Each test's scores by the other speakers, when its own speaker has no model."""
+    found = []
+    for name, own in zip(names, truth.T, strict=True):
+        scorer = pat_tools.Scorer([models / f"{each}.h5" for each in names if each != name])
+        found += [[each.score or 0 for each in scorer(x, RATE)] for x in compress(tests.values(), own)]
+    return np.array(found)
+
+
 def accuracy(corpora: Path) -> None:
-    changes, errors, decisions = conditions(corpora), [], []
+    changes, errors, decisions, unknown = conditions(corpora), [], [], []
     for title, (enrolling, tested) in groups(corpora).items():
         tests, names = _tests(tested), list(enrolling)
         truth = np.array([[test.rpartition("-")[0] == each for each in names] for test in tests])
         neural = judges.Neural({name: own[:ENROLLING] for name, own in enrolling.items()})
         with tempfile.TemporaryDirectory() as name:
             models, heard = _enrol(enrolling, Path(name)), [change(tests) for change in changes.values()]
-            own = [_scores(each, models, names) for each in heard]
+            own, alone = (
+                [_scores(each, models, names, flag) for each in heard] for flag in ("--cohort", "--no-cohort")
+            )
+            strangers = _strangers(tests, models, names, truth)
         peer = [np.array([list(neural(x).values()) for x in each.values()]) for each in heard]
-        for system, scores in ("gmm-score", own), ("Resemblyzer", peer):
+        for system, scores in ("gmm-score", own), ("gmm-score --no-cohort", alone), ("Resemblyzer", peer):
             rates = [100 * detection(each[truth], each[~truth]).eer for each in scores]
             errors.append([title, system, *rates, float(np.mean(rates))])
+        unknown.append(
+            [title, *(100 * float((each > 0).mean()) for each in (strangers, strangers.max(axis=1)))]
+        )
         for condition, each in zip(changes, own, strict=True):
             shares = truth[np.arange(len(each)), each.argmax(axis=1)], each[truth] <= 0, each[~truth] > 0
             cllr = detection(each[truth], each[~truth]).cllr
             decisions.append([title, condition, *(100 * float(own.mean()) for own in shares), cllr])
     show("Equal error rate (%)", ["Speakers", "System", *changes, "Mean"], errors)
-    show("Decisions (%)", ["Speakers", "Condition", "Identified", "Own, match 0", "Strangers, match 1", "Cllr"], decisions)
+    show(
+        "Decisions (%)",
+        ["Speakers", "Condition", "Identified", "Own, match 0", "Others, match 1", "Cllr"],
+        decisions,
+    )
+    show(
+        "Clean speech of a speaker who has no model (%)",
+        ["Speakers", "Rows with match 1", "Recordings with any"],
+        unknown,
+    )
 
 
 def enrolment(corpora: Path) -> None:
@@ -120,7 +153,10 @@ def enrolment(corpora: Path) -> None:
     enrolling, tested = recordings(corpora / "voices/train"), _tests(recordings(corpora / "voices/test"))
     truth, rows = np.array([[test.rpartition("-")[0] == each for each in enrolling] for test in tested]), []
     for condition, change in conditions(corpora).items():
-        heard = {name: list(change({f"{name}{n}": x for n, x in enumerate(own)}).values()) for name, own in enrolling.items()}
+        heard = {
+            name: list(change({f"{name}{n}": x for n, x in enumerate(own)}).values())
+            for name, own in enrolling.items()
+        }
         with tempfile.TemporaryDirectory() as name:
             scores = _scores(tested, _enrol(heard, Path(name)), list(heard))
         eer, _, cllr = detection(scores[truth], scores[~truth])

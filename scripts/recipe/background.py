@@ -18,7 +18,7 @@ from pat_tools.gmm.background.model import Background
 from pat_tools.gmm.background.subbands import Range, Subband
 from scripts.recipe.sessions import Group, Session
 
-DETECTOR_WIDTH, DETECTOR_TAPS, DETECTOR_STEPS, RUN = 48, (1, 3, 3, 3, 3, 3, 1), 3000, 100
+DETECTOR_WIDTH, DETECTOR_TAPS, DETECTOR_STEPS, RUN = 48, (1, 3, 3, 3, 3, 3, 1), 3500, 100
 FALSE_ALARM_COST = 4  # in a recording with no speech at all, where one stray frame makes a speaker of it
 UBM_FRAMES, UBM_ITERATIONS, RELEVANCE = 150_000, 10, 4
 CALIBRATION_WIDTH, CALIBRATION_STEPS = 32, 2000

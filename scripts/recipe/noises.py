@@ -182,6 +182,23 @@ def chirps(length: int, rate: int, rng: Generator) -> Signal:
     return np.asarray(total + at_snr(texture(length, rate, rng), total, rng.uniform(5, 50)))
 
 
+def beeps(length: int, rate: int, rng: Generator) -> Signal:
+    """Telephones and timers: one or two pure tones, held or switched on and off, over little else."""
+    time = np.arange(length) / rate
+    tone = sum(np.sin(2 * np.pi * log_uniform(rng, 100, 4000) * time) for _ in range(rng.integers(1, 3)))
+    is_on = (time / log_uniform(rng, 0.15, 8) + rng.random()) % 1 < rng.uniform(0.2, 1.2)
+    return np.asarray(tone * is_on + rng.standard_normal(length) * log_uniform(rng, 1e-6, 0.1))
+
+
+def crackle(length: int, rate: int, rng: Generator) -> Signal:
+    """Sparks, paper and loose wires: irregular clicks that come in bursts."""
+    clicks = rng.standard_normal(length) * (rng.random(length) < log_uniform(rng, 3e-4, 0.1))
+    total = equalize(
+        clicks + 1e-3 * rng.standard_normal(length), rate, rng, rng.uniform(0, 10), rng.normal(0, 3)
+    )
+    return total * swell(length, rate, rng, rng.uniform(0, 15))
+
+
 def pops(length: int, rate: int, rng: Generator) -> Signal:
     """Breath on the microphone: gusts of low noise."""
     gusts = ndimage.gaussian_filter1d(rng.standard_normal(length // 100 + 2), rng.uniform(3, 20))

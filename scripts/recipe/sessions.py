@@ -15,7 +15,7 @@ from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import from_array
 from pat_tools.gmm import features
 from pat_tools.gmm.background import bands
-from scripts.recipe import rooms, voices
+from scripts.recipe import noises, rooms, voices
 from scripts.recipe.library import RATE, Clips
 from scripts.recipe.pairs import Pairs
 from scripts.recipe.rooms import log_uniform
@@ -67,6 +67,7 @@ class Channel:
     pairs: Pairs
     seed: int
     harshness: float = 1.0  # scales how often there is a room, a noise or a line
+    has_microphone: bool = True  # other than the speaker's own
 
     def __call__(self, samples: Signal, rng: Generator) -> tuple[Signal, Signal]:
         """The speech with all of these, and with the microphone alone."""
@@ -75,7 +76,7 @@ class Channel:
             [0.27, 0.45, 0.07, 0.22, 0.05]
         )
         seeds = own.spawn(4)
-        clean = heard = rooms.microphone(samples, RATE, seeds[0])
+        clean = heard = rooms.microphone(samples, RATE, seeds[0]) if self.has_microphone else samples
         if is_thin:
             kind, hertz = (
                 ("highpass", own.uniform(200, 450))
@@ -128,7 +129,7 @@ class Sessions:
                 return shared(samples, rng)
             if rng.random() < plain_share:
                 return samples, samples
-            return Channel(self.pairs, int(rng.integers(2**32)))(samples, rng)
+            return Channel(self.pairs, int(rng.integers(2**32)), 1.2, rng.random() < 0.4)(samples, rng)
 
         among = min(max(len(speakers) // 3, GROUP), len(speakers))
         first = np.clip(rng.integers(len(speakers)) - among // 2, 0, len(speakers) - among)
@@ -145,15 +146,20 @@ class Sessions:
     def other_sound(self, rng: Generator) -> Session:
         """For the speech detector: noise alone, a held vowel, or speech beside a long stretch of noise."""
         kind, length = rng.random(), int(rng.uniform(1, 5) * RATE)
-        if kind < 0.12:
+        if kind < 0.2:
             return session(
                 -1, *Channel(self.pairs, int(rng.integers(2**32)), 0.5)(voices.held(RATE, rng)[0], rng)
             )
-        noise = self.pairs.background(length, rng)
+        makers = noises.beeps, noises.crackle
+        noise = (
+            makers[rng.integers(2)](length, RATE, rng)
+            if rng.random() < 0.15
+            else self.pairs.background(length, rng)
+        )
         if rng.random() < 0.15:
             noise = rooms.band_limit(noise, RATE, rng)
-        if kind < 0.7:
-            noise = np.pad(noise, rng.integers(RATE, size=2) * (kind < 0.22))
+        if kind < 0.72:
+            noise = np.pad(noise, rng.integers(RATE, size=2) * (kind < 0.35))
             return session(-1, noise, 0 * noise)
         talk = _talk(self.corpora[0].group(rng), rng.uniform(0.5, 3), 1, rng)
         talk = np.pad(talk / rms(talk), rng.integers(2 * RATE, size=2))

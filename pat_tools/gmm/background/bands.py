@@ -13,7 +13,7 @@ BANDS, KNEE_HZ, BINS = 80, 1500.0, slice(2, 244)  # from 60 Hz to 7.6 kHz, and n
 STRIDE = 2
 HOP = STRIDE * frames.HOP
 PEAK_REACH = 50  # frames
-FLOOR, SILENT = 1e-6, 1e-12  # of a band under that peak, and of a peak in a recording whose power is 1
+FLOOR, SILENT = 3e-7, 1e-12  # of a band under that peak, and of a peak in a recording whose power is 1
 # The degraded copies: white noise, low noise, and a room's tail with its decay in each frame.
 NOISES = (0.0, 0.012), (500.0, 0.06)  # a corner in Hz, and the power under the peak
 TAIL, DECAY = 0.4, 0.6

@@ -16,11 +16,10 @@ from pat_tools.gmm import mixture
 from pat_tools.gmm.background import bands
 from pat_tools.gmm.mixture import Mixture
 
-COMPONENTS, CHANNELS = 64, 40
-FRAME_WEIGHT = 0.45  # Neighbouring frames are not independent.
+COMPONENTS, CHANNELS = 64, 24
+FRAME_WEIGHT = 0.25  # Neighbouring frames are not independent.
 # In units of a Gaussian's own variance: that of a speaker's offset, and of one recording's words and mood.
-SPEAKER_VARIANCE, SESSION_VARIANCE = 0.05, 0.05
-LENGTH_COST = 0.3  # It would be a half if the offsets were known exactly.
+SPEAKER_VARIANCE, SESSION_VARIANCE = 0.05, 0.12
 
 
 class Range(NamedTuple):
@@ -61,6 +60,7 @@ class Enrolled(NamedTuple):
     offsets: Floats  # (speakers, components x dimensions)
     squares: Floats  # (speakers, components)
     in_channels: Floats  # (speakers, components, channels)
+    scales: Floats  # (speakers,)
 
 
 class Tested(NamedTuple):
@@ -71,14 +71,12 @@ class Tested(NamedTuple):
     covariance: Floats
 
     def scores(self, speakers: Enrolled) -> Floats:
-        """For each speaker, the log likelihood ratio over the length of that speaker's offset.
-
-        This gives the scores of strangers the same spread, whoever the speaker is.
-        """
+        """How far the recording lies along each speaker's offset, where their enrolment lies at 1."""
         shared, total = self.precisions @ speakers.in_channels, self.precisions.sum() + 1e-6
         squares = speakers.squares @ self.precisions - np.vecdot(shared @ self.covariance, shared)
-        squares = np.maximum(squares, 1e-6)
-        found: Floats = (speakers.offsets @ self.weighted - LENGTH_COST * squares) / np.sqrt(squares * total)
+        found: Floats = (
+            speakers.scales * (speakers.offsets @ self.weighted) / np.sqrt(total * np.maximum(squares, 1e-6))
+        )
         return found
 
 
@@ -132,9 +130,12 @@ class Subband:
         """MAP estimates of the speakers' offsets."""
         offsets = SPEAKER_VARIANCE * self.compensated(statistics, SPEAKER_VARIANCE + SESSION_VARIANCE)[0]
         apart = offsets.reshape(len(offsets), *self.channels.shape[:2])
-        return Enrolled(
-            offsets, np.vecdot(apart, apart), (apart.swapaxes(0, 1) @ self.channels).swapaxes(0, 1).copy()
-        )
+        in_channels = (apart.swapaxes(0, 1) @ self.channels).swapaxes(0, 1).copy()
+        found = Enrolled(offsets, np.vecdot(apart, apart), in_channels, np.ones(len(offsets), np.float32))
+        for number, own in enumerate(statistics):
+            alone = Enrolled(*(each[number : number + 1] for each in found))
+            found.scales[number] /= max(self.tested(own).scores(alone)[0], 1e-3)
+        return found
 
     def tested(self, statistics: Floats) -> Tested:
         return Tested(*(each[0] for each in self.compensated(statistics[None], SESSION_VARIANCE)))

@@ -1,5 +1,6 @@
 """Whole recordings as arrays, for the benchmarks and the recipe."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -8,6 +9,7 @@ import numpy as np
 import soundfile
 import soxr
 from numpy.typing import NDArray
+from scipy import signal
 
 type Signal = NDArray[np.float64]
 HOP = 0.01  # of every reference track, in seconds
@@ -60,3 +62,11 @@ def save_labels(path: Path, which: NDArray[np.intp], names: Sequence[str]) -> No
 def purity(clusters: Signal, truth: NDArray[np.intp]) -> float:
     """The share of frames that belong to their cluster's commonest sound."""
     return float(sum(np.bincount(truth[clusters == each]).max() for each in np.unique(clusters)) / len(truth))
+
+
+def telephone(samples: Signal) -> Signal:
+    """From 16 kHz to the same rate: 300 to 3400 Hz, by way of 8 kHz and mu-law."""
+    passed = signal.fftconvolve(samples, signal.firwin(255, [300, 3400], pass_zero=False, fs=16000), "same")
+    soundfile.write(file := io.BytesIO(), soxr.resample(passed, 16000, 8000), 8000, "ULAW", format="WAV")
+    file.seek(0)
+    return load(file, 16000)

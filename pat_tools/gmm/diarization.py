@@ -4,7 +4,7 @@ Windows of speech are first put into too many clusters. Each cluster's model the
 fits, and the two clusters that are most alike are merged, until those that are left are different speakers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,11 +24,13 @@ CLUSTER_FRAMES, FIRST_CLUSTERS = (
     10,
 )  # The first clusters are so long on average, and fewer in a short recording.
 SHIFT_WEIGHT = 0.5  # of a window's mean spectrum, beside its supervector
-BLOCK = 5  # Speakers change between blocks.
+BLOCK = 3  # Speakers change between blocks.
 # A frame is scored by models that have not heard its fold, or they would keep every frame that they have.
-FOLDS, FOLD_FRAMES = 4, 25
-RELEVANCE = 10.0  # in MAP adaptation
-LLR_WEIGHT, STAY = 0.12, 0.99
+FOLDS, FOLD_FRAMES = 4, 40
+RELEVANCE, WEIGHT_RELEVANCE = 10.0, 100.0  # in MAP adaptation of the means, and of all the weights
+# Mixture weights place the boundaries well, but they would also part one speaker's high voice from their low.
+LAST_OCCUPANCY = 1.5  # how much they count, once the speakers are known
+LLR_WEIGHT, STAY = 0.11, 0.994
 LEAST_SPEAKER, SEGMENT, MOST_SEGMENTS = 150, 100, 300
 # Two clusters are one speaker below this distance. It is greater for small ones, which chance sets apart.
 SAME_SPEAKER, SMALL_ALLOWANCE, LARGE = 0.145, 0.08, 1500
@@ -43,6 +45,7 @@ class _Speech:
     model: Subband
     rows: Floats
     shares: Floats  # (frames, components)
+    occupancy: float = 0.0  # the weight of each cluster's own mixture weights in its likelihood
 
     @staticmethod
     def of(model: Subband, powers: Floats, speech: Mask) -> _Speech:
@@ -93,9 +96,13 @@ class _Speech:
         """Each frame's log likelihood by each cluster, less a constant, from statistics `by_fold`."""
         mixture, found = self.model.mixture, np.empty((len(self.rows), statistics.shape[1]), np.float32)
         for number in range(FOLDS):
-            offsets = self.adapted(statistics.sum(axis=0) - statistics[number])
+            offsets = self.adapted(heard := statistics.sum(axis=0) - statistics[number])
+            counts = heard[..., 0]
+            usual = counts.sum(axis=0) + mixture.weights
+            weights = counts + WEIGHT_RELEVANCE * usual / usual.sum()
             slopes = offsets / np.sqrt(mixture.variances)
             constants = -np.vecdot(slopes, mixture.means) - np.vecdot(offsets, offsets) / 2
+            constants += self.occupancy * np.log(weights / weights.sum(axis=1, keepdims=True))
             for some in np.array_split(own := self.fold(number), len(own) // 500 + 1):
                 linear = self.rows[some] @ slopes.reshape(-1, slopes.shape[2]).T
                 shares = self.shares[some]
@@ -197,9 +204,9 @@ def _speakers(whole: _Speech, wanted: int | None) -> Indices:
             break
         first, second = divmod(int(distances.argmin()), len(distances))
         labels = _resegmented(speech, _renumbered(np.where(labels == second, first, labels)), least)
-    return _resegmented(
-        whole, labels if speech is whole else _renumbered(whole.best_path(speech.by_fold(labels))), least
-    )
+    last = replace(whole, occupancy=LAST_OCCUPANCY)
+    labels = _resegmented(last, labels, least) if speech is whole else last.best_path(speech.by_fold(labels))
+    return _resegmented(last, _renumbered(labels), least)
 
 
 @dataclass(frozen=True)

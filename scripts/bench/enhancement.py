@@ -127,6 +127,7 @@ def passing(corpora: Path) -> None:
     """What is not noise should come out as it went in, and noise above 9 kHz should not."""
     singing = {path.stem: load(path, RATE) for path in sorted((corpora / "singing").glob("*.flac"))[::4]}
     speech = {stem: x for group in _unseen_speakers(corpora).values() for stem, x in group.items()}
+    laughs = {path.stem: load(path, RATE) for path in packages.files("btanks-data", "laugh*.ogg")}
     wide = {stem: soxr.resample(x, RATE, 48000) for stem, x in speech.items()}
     clatter = with_noise(wide, corpora, "coffee-shop", 5, 48000)
 
@@ -148,6 +149,7 @@ def passing(corpora: Path) -> None:
                 quality(speech, system(speech, RATE), RATE)[0],
                 quality(singing, sung, RATE)[0],
                 change_db(singing, sung),
+                change_db(laughs, system(laughs, RATE)),
                 above,
             ]
         )
@@ -156,6 +158,7 @@ def passing(corpora: Path) -> None:
         "Clean speech, PESQ",
         "Singing, PESQ",
         "Singing, level (dB)",
+        "Laughter, level (dB)",
         "Clatter above 9 kHz (dB)",
     ]
     show("What passes", header, rows)

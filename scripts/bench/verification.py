@@ -1,6 +1,5 @@
 """gmm-score on readers that the background model never heard, beside Resemblyzer."""
 
-import io
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -8,26 +7,16 @@ from itertools import compress
 from pathlib import Path
 
 import numpy as np
-import soundfile
-import soxr
 from scipy import signal
 
 import pat_tools
 from pat_tools.gmm.detection import detection
 from scripts.bench import judges
 from scripts.bench.common import RATE, Signals, installed, run, save_all, show, with_noise
-from scripts.signals import Signal, load
+from scripts.signals import Signal, load, telephone
 
 SECONDS, TESTS, ENROLLING = 3, 6, 10
 type Speakers = Mapping[str, Sequence[Signal]]
-
-
-def _telephone(samples: Signal) -> Signal:
-    """300 to 3400 Hz, by way of 8 kHz and mu-law."""
-    passed = signal.fftconvolve(samples, signal.firwin(255, [300, 3400], pass_zero=False, fs=RATE), "same")
-    soundfile.write(file := io.BytesIO(), soxr.resample(passed, RATE, 8000), 8000, "ULAW", format="WAV")
-    file.seek(0)
-    return load(file, RATE)
 
 
 def conditions(corpora: Path) -> dict[str, Callable[[Signals], Signals]]:
@@ -38,7 +27,7 @@ def conditions(corpora: Path) -> dict[str, Callable[[Signals], Signals]]:
 
     return {
         "Clean": dict,
-        "Telephone": each(_telephone),
+        "Telephone": each(telephone),
         "White, 15 dB": lambda speech: with_noise(speech, corpora, "white", 15),
         "coffee-shop, 10 dB": lambda speech: with_noise(speech, corpora, "coffee-shop", 10),
         "Room": each(lambda x: signal.fftconvolve(x, room)[: len(x)]),

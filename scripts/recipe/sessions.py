@@ -23,7 +23,7 @@ from scripts.signals import Signal, at_snr, rms
 
 TELEPHONE_RATE = 8000
 SPEEDS, GROUP, TESTS = (0.89, 1.0, 1.12), 8, 2
-NOISE_SECONDS = 5
+NOISE_SECONDS, LONG_SHARE = 5, 0.35  # the share of the groups in which half of the tests are long
 MARGIN_DB = 3  # by which a frame's speech may lie under its noise, and still count
 
 
@@ -122,7 +122,7 @@ class Sessions:
         )
         speakers, kind = self.corpora[corpus].groups, rng.random()
         shared = Channel(self.pairs, int(rng.integers(2**32)), int(rng.choice([0, 1])))
-        found = Group(corpus, [], [])
+        found, is_long = Group(corpus, [], []), rng.random() < LONG_SHARE
 
         def recorded(samples: Signal, plain_share: float) -> tuple[Signal, Signal]:
             if kind < 0.3:
@@ -135,11 +135,17 @@ class Sessions:
         first = np.clip(rng.integers(len(speakers)) - among // 2, 0, len(speakers) - among)
         for number in first + rng.permutation(among)[:GROUP]:
             clips = [speakers[number][each] for each in rng.permutation(len(speakers[number]))]
-            voice, cut = (1000 * corpus + number) * len(SPEEDS) + speed, len(clips) * 3 // 4
-            enrolment = _talk(clips[:cut], 2 * 12 ** rng.random() ** 0.5, SPEEDS[speed], rng)
+            voice, cut = (
+                (1000 * corpus + number) * len(SPEEDS) + speed,
+                len(clips) * (2 if is_long else 3) // 4,
+            )
+            enrolment = _talk(clips[:cut], 2 * 20 ** rng.random() ** 0.5, SPEEDS[speed], rng)
             found.enrolments.append(session(voice, *recorded(enrolment, 0.65)))
             for own in range(TESTS):
-                test = _talk(clips[cut + own :: TESTS], log_uniform(rng, 1.2, 12), SPEEDS[speed], rng)
+                chosen, seconds = (
+                    (clips[cut:], (6, 30)) if is_long and own else (clips[cut + own :: TESTS], (1.2, 8))
+                )
+                test = _talk(chosen, log_uniform(rng, *seconds), SPEEDS[speed], rng)
                 found.tests.append(session(voice, *recorded(test, 0.3)))
         return found
 

@@ -8,9 +8,9 @@ import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from scripts.bench import closures, held, scoring
-from scripts.bench.common import edinburgh, every_tenth, live_pitch, pat_pitch, score, with_noise
+from scripts.bench.common import edinburgh, every_tenth, live_pitch, pat_pitch, save_all, score, with_noise
 from scripts.bench.conditions import CORPORA, NOISES, ROOMS, condition, figures
-from scripts.signals import load
+from scripts.signals import load, telephone
 
 BENCHMARKS = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text()
 
@@ -171,3 +171,14 @@ def test_speakers_are_identified_and_then_taken_for_the_voice(run, corpora, pres
     own = [row for row in after if row["model"] == "1320" and "/1320/" not in row["file"]]
     assert np.mean([float(row["llr"]) for row in own]) > 0.9 * ratio
     assert np.mean([row["rank"] == "1" for row in own]) > 0.95 * share
+
+
+def test_telephone_speech_is_identified_and_noise_is_no_speaker(run, corpora):
+    run("gmm-train", corpora / "voices/train", "--speakers", "folders", "--out-dir", "models")
+    calls = {
+        folder.name: telephone(load(min(folder.glob("*.flac")), 16000))
+        for folder in (corpora / "voices/test").iterdir()
+    }
+    rows = run("gmm-score", save_all(calls, Path("calls"), 16000), "-m", "models").rows
+    assert [Path(row["file"]).stem == row["model"] for row in rows if row["rank"] == "1"] == [True] * 14
+    assert not run("gmm-score", corpora / "noise", "-m", "models", says="no speech").column("frames").any()

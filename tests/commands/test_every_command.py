@@ -16,6 +16,7 @@ ANALYSES = {
     "pat-synth": [],
     "lsp-normalize": ["-m", FIXTURES / "voice.h5"],
     "gmm-score": ["-m", FIXTURES / "gmm.h5"],
+    "gmm-diarize": [],
 }
 TRAINERS = "pat-train", "lsp-train", "gmm-train"
 CAUSES = {"bare": "no samples", "cut": "truncated", "nan": "NaN", "shorten": "shorten", "text": "not audio"}
@@ -55,7 +56,7 @@ def test_odd_files_and_names_pass_and_a_pipe_is_as_its_file(run, speech, command
     }
     for name, (samples, rate) in odd.items():
         soundfile.write(f"in/{name}.wav", samples, rate)
-    run(command, "in", *ANALYSES[command], "--out-dir", "out", says="no speech" * (command == "gmm-score"))
+    run(command, "in", *ANALYSES[command], "--out-dir", "out", says="no speech" * command.startswith("gmm"))
     assert len(list(Path("out").glob("[!.]*"))) == len(odd)
     soundfile.write("x.wav", speech, 16000)
     whole = Path("x.wav").read_bytes()

@@ -23,6 +23,7 @@ COMMANDS = {
     "lsp-normalize": ["-m", FIXTURES / "voice.h5"],
     "gmm-train": [],
     "gmm-score": ["-m", FIXTURES / "gmm.h5"],
+    "gmm-diarize": [],
 }
 
 

@@ -64,5 +64,6 @@ def test_cepstra_follow_the_textbook(speech, monkeypatch):
     expected = fft.dct(np.log(bank @ np.abs(spectra) ** 2).T, norm="ortho")[:, 1:21]
     settings = Settings()
     monkeypatch.setattr(Activity, "within", lambda self, _: self.powers >= 0)
-    found = features.measure(from_array(speech, 16000), settings).levels @ features.to_cepstra(settings, 8000)
+    found = features.measure(from_array(speech, 16000), settings)[0].levels
+    found = found @ features.to_cepstra(settings, features.Band(0, 8000))
     assert found == pytest.approx(expected, abs=0.03)

@@ -15,6 +15,7 @@ from pat_tools.formats import store
 MODELS = sorted(Path(__file__).parent.glob("format*/*.h5"))
 # The mean difference that another machine's arithmetic may make, or for voices a new built-in tracker.
 TOLERANCES = {"f0": 0.5, "voicing": 0.005, "cluster": 0.05, "decibels": 0.7, "enhanced": 0.05, "score": 0.01}
+TOLERANCES["odds"] = 0.05
 
 
 def decibels(audio):
@@ -26,7 +27,8 @@ def decibels(audio):
 def results(path, audio):
     kind = store.read(path).kind
     if kind == "gmm":
-        return {"score": [pat_tools.score(audio, path)[0].log_likelihood]}
+        (found,) = pat_tools.score(audio, path)
+        return {"score": [found.log_likelihood], "odds": [found.score]}
     if kind == "voice":
         return {"decibels": decibels(pat_tools.normalize(audio, path, no_labels=True))}
     track, clusters = pat_tools.pitch(audio, model=path), pat_tools.cluster(audio, model=path)

@@ -17,31 +17,22 @@ class Trial(NamedTuple):
 
 
 def read(path: str) -> list[Trial]:
-    """Titles and a header may come first, and R's row names. A header has no digit in its names."""
+    """Titles and a header may come first, and each row may have R's name for it."""
     rows = [(line, _cells(line)) for line in lists.read_lines(path) if line.strip(",;")]
-    first = next(
-        (place for place, (_, cells) in enumerate(rows[: lists.TITLE_LINES]) if _labelled(cells)), None
-    )
-    if first is None:
-        headers = [place for place, (_, cells) in enumerate(rows[: lists.TITLE_LINES]) if _is_header(cells)]
-        return _required([_unlabelled(*row) for row in rows[headers[0] + 1 if headers else 0 :]])
-    headers = [place for place, (_, cells) in enumerate(rows[: first + 1]) if _is_header(cells)]
-    found = []
-    for line, cells in rows[max(headers[-1] + 1, first) if headers else first :]:
-        if not (trial := _labelled(cells)):
-            raise InputError(
-                f"{line!r:.60} is not an enrolment, a test and target or nontarget, like the others"
-            )
-        found.append(trial)
-    return _required(found)
-
-
-def _required(trials: list[Trial]) -> list[Trial]:
-    if not trials:
-        raise InputError(
-            "it has no trials; its lines must be ENROLMENT TEST, and may end in target or nontarget"
-        )
-    return trials
+    top = [cells for _, cells in rows[: lists.TITLE_LINES]]
+    start = next((place + 1 for place, cells in enumerate(top) if _is_header(cells)), 0)
+    if not any(_labelled(cells) for _, cells in rows[start : start + lists.TITLE_LINES]):
+        found = [_unlabelled(*row) for row in rows[start:]]
+    else:
+        trials = [_labelled(cells) for _, cells in rows[start:]]
+        found, first = list(filter(None, trials)), trials.index(next(filter(None, trials)))
+        names = {name for each in found for name in each[:2]}
+        for place, ((line, cells), trial) in enumerate(zip(rows[start:], trials, strict=True)):
+            if not trial and (place > first or names & set(cells) or "/" in "".join(cells[:2])):
+                raise InputError(f"{line!r:.60} is not an enrolment, a test and target or nontarget, like the others")
+    if not found:
+        raise InputError("it has no trials; its lines must be ENROLMENT TEST, and may end in target or nontarget")
+    return found
 
 
 def _cells(line: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.gmm.background.model import Background, Statistics
 
-SAME_SPEAKER = 4.0  # Two models whose score is over this may be one speaker's, and are not rivals.
+SAME_SPEAKER = 10.0  # Two models whose score is over this may be one speaker's, and are not rivals.
 LIKELY = -2.0  # A model that scores less than this is too weak a rival to be worth that check.
 
 

@@ -10,7 +10,7 @@ from pat_tools.gmm.background import bands
 EDGES_HZ = 0, 230, 1000, 3300, 4100, 8000
 REGIONS = len(EDGES_HZ) - 1
 SUMS = 1 + 3 * REGIONS
-LONGEST_LOG, LEAST_LOG = 7.0, 3.0  # of the frames. The calibration has heard neither more nor fewer.
+LONGEST_LOG, LEAST_LOG = 6.7, 3.0  # of the frames. The calibration has heard neither more nor fewer.
 
 
 @cache

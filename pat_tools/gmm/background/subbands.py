@@ -60,7 +60,6 @@ class Enrolled(NamedTuple):
     offsets: Floats  # (speakers, components x dimensions)
     squares: Floats  # (speakers, components)
     in_channels: Floats  # (speakers, components, channels)
-    scales: Floats  # (speakers,)
 
 
 class Tested(NamedTuple):
@@ -71,12 +70,14 @@ class Tested(NamedTuple):
     covariance: Floats
 
     def scores(self, speakers: Enrolled) -> Floats:
-        """How far the recording lies along each speaker's offset, where their enrolment lies at 1."""
+        """For each speaker, the log likelihood ratio over the length of that speaker's offset.
+
+        This gives the scores of strangers the same spread, whoever the speaker is.
+        """
         shared, total = self.precisions @ speakers.in_channels, self.precisions.sum() + 1e-6
         squares = speakers.squares @ self.precisions - np.vecdot(shared @ self.covariance, shared)
-        found: Floats = (
-            speakers.scales * (speakers.offsets @ self.weighted) / np.sqrt(total * np.maximum(squares, 1e-6))
-        )
+        squares = np.maximum(squares, 1e-6)
+        found: Floats = (speakers.offsets @ self.weighted - squares / 2) / np.sqrt(squares * total)
         return found
 
 
@@ -131,11 +132,7 @@ class Subband:
         offsets = SPEAKER_VARIANCE * self.compensated(statistics, SPEAKER_VARIANCE + SESSION_VARIANCE)[0]
         apart = offsets.reshape(len(offsets), *self.channels.shape[:2])
         in_channels = (apart.swapaxes(0, 1) @ self.channels).swapaxes(0, 1).copy()
-        found = Enrolled(offsets, np.vecdot(apart, apart), in_channels, np.ones(len(offsets), np.float32))
-        for number, own in enumerate(statistics):
-            alone = Enrolled(*(each[number : number + 1] for each in found))
-            found.scales[number] /= max(self.tested(own).scores(alone)[0], 1e-3)
-        return found
+        return Enrolled(offsets, np.vecdot(apart, apart), in_channels)
 
     def tested(self, statistics: Floats) -> Tested:
         return Tested(*(each[0] for each in self.compensated(statistics[None], SESSION_VARIANCE)))

@@ -66,7 +66,7 @@ def main(corpora: Path, output: Path, seed: int) -> None:
     detector = background.detector(
         sounds + [each for group in groups for each in (*group.tests, group.enrolments[0])], rng
     )
-    start = Background(detector, [], detector)
+    start = Background(detector, [], [], detector)
     model = background.mixtures(start, groups, rng)
 
     # A user's speakers are unlike the mixtures' own. So half of the trials are by mixtures of other corpora.
@@ -79,15 +79,15 @@ def main(corpora: Path, output: Path, seed: int) -> None:
             found.append(background.trials(others, [each for each in groups if each.corpus in corpora]))
         return background.joined(found)
 
-    inputs, cues, is_same = background.joined(list(forks.each(trials, 2)))
+    inputs, cues, truth = background.joined(list(forks.each(trials, 2)))
     summary = {
         "speakers": sum(len(each.groups) for each in source.corpora),
-        "trials": len(is_same),
+        "tests": len(truth),
         "seed": seed,
         "notes": [CREDIT],
     }
     pat_tools.save_model(
-        replace(model, calibration=background.calibration(inputs, cues, is_same, rng), summary=summary),
+        replace(model, calibration=background.calibration(inputs, cues, truth, rng), summary=summary),
         output,
     )
 

@@ -37,6 +37,8 @@ def desk(example, tmp_path_factory):
     for name in "talk", "noisy", "child", "word":
         soundfile.write(root / f"{name}.wav", samples, 16000)
     soundfile.write(root / "call.flac", np.column_stack([samples, samples / 2]), 16000)
+    pair = [soundfile.read(each)[0] for each in sorted(root.glob("corpus/*/*.flac"))]
+    soundfile.write(root / "interview.wav", np.concatenate(pair), 16000)
     texts = {
         "talk.txt": text,
         "call.txt": text,

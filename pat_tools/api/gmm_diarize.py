@@ -80,7 +80,7 @@ class Diarizer:
     def write(
         self, inputs: AnyInputs, *, format: str | None = None, **destination: Unpack[DestinationOptions]
     ) -> None:
-        """Write `rttm`, a `textgrid` or `csv` to a `Destination`. By default, `output`'s ending tells which."""
+        """Write `rttm`, a `textgrid` or `csv` to a `Destination`. By default `output`'s ending chooses."""
         inputs, to = Inputs.of(inputs), Destination(**destination)
         format = format or (to.ending[1:] if to.ending[1:] in OUTPUT_FORMATS else "rttm")
         if format not in OUTPUT_FORMATS:
@@ -105,7 +105,7 @@ class Diarizer:
         spoken = background.speech(powers)
         if parts:
             spoken &= parts.at(np.arange(len(powers)) * bands.HOP) >= 0
-        found = diarization.diarize(background.subbands[0], powers, spoken, self.count)
+        found = diarization.diarize(background, powers, spoken, self.count)
         return found.turns(self._names(found, powers), stream.duration)
 
     def _names(self, found: Diarization, powers: Floats) -> list[str]:

@@ -12,113 +12,25 @@ from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.learning import gaussians
 from pat_tools.dsp.paths import chains
 from pat_tools.dsp.tracks.segments import Segments
-from pat_tools.gmm.background import bands
-from pat_tools.gmm.background.model import LEAST_FRAMES, pieces
-from pat_tools.gmm.background.subbands import SESSION_VARIANCE, Subband
+from pat_tools.gmm.background import bands, quality
+from pat_tools.gmm.background.model import LEAST_FRAMES, Background, pieces
+from pat_tools.gmm.background.subbands import RANGES, SESSION_VARIANCE, Subband
+from pat_tools.gmm.resegmentation import BLOCK, RELEVANCE, Speech
 
 MOST_SPEAKERS = 20
 # Lengths are in frames of speech, 50 to the second.
 WINDOW, MOST_WINDOWS = 60, 900
-CLUSTER_FRAMES, FIRST_CLUSTERS = (
-    240,
-    10,
-)  # The first clusters are so long on average, and fewer in a short recording.
+CLUSTER_FRAMES, FIRST_CLUSTERS = 240, 10  # A short recording starts with fewer, and a long one with more.
 SHIFT_WEIGHT = 0.5  # of a window's mean spectrum, beside its supervector
-BLOCK = 3  # Speakers change between blocks.
-# A frame is scored by models that have not heard its fold, or they would keep every frame that they have.
-FOLDS, FOLD_FRAMES = 4, 40
-RELEVANCE, WEIGHT_RELEVANCE = 10.0, 100.0  # in MAP adaptation of the means, and of all the weights
-# Mixture weights place the boundaries well, but they would also part one speaker's high voice from their low.
-LAST_OCCUPANCY = 1.5  # how much they count, once the speakers are known
-LLR_WEIGHT, STAY = 0.11, 0.994
 LEAST_SPEAKER, SEGMENT, MOST_SEGMENTS = 150, 100, 300
 # Two clusters are one speaker below this distance. It is greater for small ones, which chance sets apart.
 SAME_SPEAKER, SMALL_ALLOWANCE, LARGE = 0.145, 0.08, 1500
-STRETCH, MOST_STRETCHES = 400, 120  # The speakers of a long recording are found in a sample of it.
+# Noise fills the dips in the speech's level, and draws all voices together. These are standard deviations of
+# the log level: of clean speech around the first formant, and of a top band that has nothing in it.
+CLEAN_SPREAD, EMPTY_SPREAD = 2.4, 0.5
+# Mixture weights place the boundaries well, but they would also part a speaker's high voice from their low.
+LAST_OCCUPANCY = 1.5  # how much they count, once the speakers are known
 MARGIN, PAUSE = 0.14, 0.5  # seconds: around the speech, and the longest silence within a turn
-
-
-@dataclass(frozen=True)
-class _Speech:
-    """A recording's frames of speech, end to end."""
-
-    model: Subband
-    rows: Floats
-    shares: Floats  # (frames, components)
-    occupancy: float = 0.0  # the weight of each cluster's own mixture weights in its likelihood
-
-    @staticmethod
-    def of(model: Subband, powers: Floats, speech: Mask) -> _Speech:
-        rows = [
-            model.range.features(bands.levels(powers[read]))[own][speech[span]]
-            for read, own, span in pieces(len(powers), 1)
-        ]
-        return _Speech(
-            model, np.concatenate(rows), np.concatenate([model.posteriors(each).T for each in rows])
-        )
-
-    def statistics(self, frames: slice | Indices) -> Floats:
-        shares = self.shares[frames]
-        return self.model.standardized(shares.sum(axis=0), shares.T @ self.rows[frames])
-
-    def fold(self, number: int) -> Indices:
-        return np.flatnonzero(np.arange(len(self.rows)) // FOLD_FRAMES % FOLDS == number)
-
-    def by_fold(self, labels: Indices) -> Floats:
-        """The statistics of each fold and cluster."""
-        folds = map(self.fold, range(FOLDS))
-        return np.array(
-            [[self.statistics(own[labels[own] == each]) for each in range(labels.max() + 1)] for own in folds]
-        )
-
-    def sampled(self) -> _Speech:
-        if len(self.rows) <= STRETCH * MOST_STRETCHES:
-            return self
-        starts = np.linspace(0, len(self.rows) - STRETCH, MOST_STRETCHES).astype(np.intp)
-        kept = (starts[:, None] + np.arange(STRETCH)).ravel()
-        return _Speech(self.model, self.rows[kept], self.shares[kept])
-
-    def shifts(self, counts: Floats, sums: Floats) -> tuple[Floats, Floats]:
-        """The part of these standardized sums that moves all Gaussians alike, and the frames that it rests on."""
-        deviations, weights = np.sqrt(self.model.mixture.variances), 1 / (1 + counts / RELEVANCE)
-        return (weights * sums / deviations).sum(axis=-2), (weights * counts / deviations**2).sum(axis=-2)
-
-    def adapted(self, statistics: Floats) -> Floats:
-        """Each cluster's offsets by MAP. Its prior is the recording's offsets, moved by the cluster's shift."""
-        deviations, counts = np.sqrt(self.model.mixture.variances), statistics[..., :1]
-        usual = statistics[..., 1:].sum(axis=0) / (counts.sum(axis=0) + RELEVANCE)
-        sums, precisions = self.shifts(counts, rest := statistics[..., 1:] - counts * usual)
-        shifts = sums / (precisions + RELEVANCE / deviations.mean(axis=0) ** 2)
-        offsets: Floats = usual + (rest + RELEVANCE * shifts[:, None] / deviations) / (counts + RELEVANCE)
-        return offsets
-
-    def llrs(self, statistics: Floats) -> Floats:
-        """Each frame's log likelihood by each cluster, less a constant, from statistics `by_fold`."""
-        mixture, found = self.model.mixture, np.empty((len(self.rows), statistics.shape[1]), np.float32)
-        for number in range(FOLDS):
-            offsets = self.adapted(heard := statistics.sum(axis=0) - statistics[number])
-            counts = heard[..., 0]
-            usual = counts.sum(axis=0) + mixture.weights
-            weights = counts + WEIGHT_RELEVANCE * usual / usual.sum()
-            slopes = offsets / np.sqrt(mixture.variances)
-            constants = -np.vecdot(slopes, mixture.means) - np.vecdot(offsets, offsets) / 2
-            constants += self.occupancy * np.log(weights / weights.sum(axis=1, keepdims=True))
-            for some in np.array_split(own := self.fold(number), len(own) // 500 + 1):
-                linear = self.rows[some] @ slopes.reshape(-1, slopes.shape[2]).T
-                shares = self.shares[some]
-                found[some] = (
-                    np.matvec(linear.reshape(len(some), *constants.shape), shares) + shares @ constants.T
-                )
-        return found
-
-    def best_path(self, statistics: Floats) -> Indices:
-        """Each frame's cluster."""
-        count, total = statistics.shape[1], len(self.rows)
-        if count == 1:
-            return np.zeros(total, np.intp)
-        scores = LLR_WEIGHT * np.add.reduceat(self.llrs(statistics), np.arange(0, total, BLOCK))
-        path = chains.best_path(scores[:, :, None], np.full((count, 1), STAY), np.ones((count, count)))
-        return path.repeat(BLOCK)[:total]
 
 
 def _unit(rows: Floats) -> Floats:
@@ -132,7 +44,7 @@ def _renumbered(labels: Indices) -> Indices:
     return np.append(is_used.cumsum() - 1, -1)[labels]
 
 
-def _first_clusters(speech: _Speech, least: int) -> Indices:
+def _first_clusters(speech: Speech, least: int) -> Indices:
     """By spectral clustering of overlapping windows."""
     total = len(speech.rows)
     size = min(WINDOW, total // (2 * least))
@@ -153,7 +65,7 @@ def _first_clusters(speech: _Speech, least: int) -> Indices:
     return _renumbered(clusters[np.searchsorted((starts[1:] + starts[:-1] + size) / 2, np.arange(total))])
 
 
-def _resegmented(speech: _Speech, labels: Indices, least: int) -> Indices:
+def _resegmented(speech: Speech, labels: Indices, least: int) -> Indices:
     """Clusters that shrink too far are shared out among the others, but the `least` number is kept."""
     while True:
         found = speech.best_path(speech.by_fold(labels))
@@ -166,7 +78,7 @@ def _resegmented(speech: _Speech, labels: Indices, least: int) -> Indices:
             return labels
 
 
-def _distances(speech: _Speech, labels: Indices) -> Floats:
+def _distances(speech: Speech, labels: Indices) -> Floats:
     """How much more alike the segments are within two clusters than between them, less what is allowed."""
     segments = [
         (start + length * part // parts, start + length * (part + 1) // parts)
@@ -195,12 +107,12 @@ def _distances(speech: _Speech, labels: Indices) -> Floats:
     return distances - SMALL_ALLOWANCE * np.log(LARGE / smaller) + np.diag(np.full(len(sizes), np.inf))
 
 
-def _speakers(whole: _Speech, wanted: int | None) -> Indices:
+def _speakers(whole: Speech, wanted: int | None, limit: float) -> Indices:
     speech, least = whole.sampled(), wanted or 1
     labels = _resegmented(speech, _resegmented(speech, _first_clusters(speech, least), least), least)
     while labels.max() >= least:
         distances = _distances(speech, labels)
-        if not wanted and distances.min() > SAME_SPEAKER:
+        if not wanted and distances.min() > limit:
             break
         first, second = divmod(int(distances.argmin()), len(distances))
         labels = _resegmented(speech, _renumbered(np.where(labels == second, first, labels)), least)
@@ -235,12 +147,26 @@ class Diarization:
         )
 
 
-def diarize(model: Subband, powers: Floats, speech: Mask, count: int | None) -> Diarization:
+def _setting(background: Background, powers: Floats, speech: Mask) -> tuple[Subband, float]:
+    """The subband that a recording has, and the distance within which its clusters are one speaker."""
+    totals = sum(
+        quality.sums(bands.levels(powers[span]), speech[span]) for _, _, span in pieces(len(powers), 0)
+    )
+    spreads = quality.spreads(np.asarray(totals))
+    name = "wide" if spreads[-1] > EMPTY_SPREAD else "telephone"
+    return background.subbands[list(RANGES).index(name)], SAME_SPEAKER * min(
+        spreads[1] / CLEAN_SPREAD, 1
+    ) ** 3
+
+
+def diarize(background: Background, powers: Floats, speech: Mask, count: int | None) -> Diarization:
     """From normalized bands, and which frames are speech. Without a `count` of speakers, it is found."""
     speakers, total = np.full(len(powers), -1), int(speech.sum())
     if total >= LEAST_FRAMES:
-        is_one = count == 1 or total < (2 * count * BLOCK if count else 2 * LEAST_SPEAKER)
-        labels = np.zeros(total, np.intp) if is_one else _speakers(_Speech.of(model, powers, speech), count)
+        speakers[speech] = 0
+    if count != 1 and total >= (2 * count * BLOCK if count else 2 * LEAST_SPEAKER):
+        model, limit = _setting(background, powers, speech)
+        labels = _speakers(Speech.of(model, powers, speech), count, limit)
         _, firsts, which = np.unique(labels, return_index=True, return_inverse=True)
         speakers[speech] = np.argsort(np.argsort(firsts))[which]
     return Diarization(speakers)

@@ -127,7 +127,7 @@ def passing(corpora: Path) -> None:
     """What is not noise should come out as it went in, and noise above 9 kHz should not."""
     singing = {path.stem: load(path, RATE) for path in sorted((corpora / "singing").glob("*.flac"))[::4]}
     speech = {stem: x for group in _unseen_speakers(corpora).values() for stem, x in group.items()}
-    laughs = {path.stem: load(path, RATE) for path in packages.files("btanks-data", "laugh*.ogg")}
+    laughs = {path.parent.name: load(path, RATE) for path in packages.files("hedgewars-data", "Laugh.ogg")}
     wide = {stem: soxr.resample(x, RATE, 48000) for stem, x in speech.items()}
     clatter = with_noise(wide, corpora, "coffee-shop", 5, 48000)
 

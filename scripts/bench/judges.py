@@ -57,7 +57,10 @@ def _encoder() -> Any:
         import resemblyzer
 
     # Its weights are in a format older than any that torch.load reads by default.
-    with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+    with (
+        mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"),
+        warnings.catch_warnings(action="ignore"),
+    ):
         return resemblyzer.VoiceEncoder("cpu", verbose=False)
 
 

@@ -13,16 +13,18 @@ from pat_tools.dsp.learning.network import Batch, Network
 from pat_tools.dsp.learning.optimizers import Muon
 from pat_tools.dsp.paths import chains
 from pat_tools.gmm import mixture
-from pat_tools.gmm.background import bands, model, subbands
+from pat_tools.gmm.background import bands, envelopes, model, subbands
 from pat_tools.gmm.background.model import Background
 from pat_tools.gmm.background.subbands import Range, Subband
-from scripts.recipe.sessions import Group, Session
+from pat_tools.gmm.mixture import Mixture
+from scripts.recipe.sessions import GROUP, Group, Session
 
 DETECTOR_WIDTH, DETECTOR_TAPS, DETECTOR_STEPS, RUN = 48, (1, 3, 3, 3, 3, 3, 1), 3500, 100
 FALSE_ALARM_COST = 4  # in a recording with no speech at all, where one stray frame makes a speaker of it
 UBM_FRAMES, UBM_ITERATIONS, RELEVANCE = 150_000, 10, 4
 CALIBRATION_WIDTH, CALIBRATION_STEPS = 32, 2000
-WHITENING_FLOOR, INPUT_NOISE = 0.01, 0.3  # Both keep the calibration from learning its few speakers by heart.
+PAIR_WEIGHT, STRANGER_SHARE = 0.3, 1 / (GROUP + 1)
+WHITENING_FLOOR, INPUT_NOISE = 0.01, 0.5  # Both keep the calibration from learning its few speakers by heart.
 
 
 def detector(sessions: Sequence[Session], rng: Generator) -> Network:
@@ -46,22 +48,22 @@ def detector(sessions: Sequence[Session], rng: Generator) -> Network:
     return start.trained(batch, DETECTOR_STEPS, 4e-3, Muon)
 
 
-def subband(own: Range, sessions: Sequence[Session], rng: Generator) -> Subband:
-    """The channels are the main directions in which one voice's sessions differ from each other."""
-    rows = [own.features(bands.levels(each.powers))[each.speech] for each in sessions]
+def ubm(rows: Sequence[Floats], components: int, rng: Generator) -> Mixture:
+    """From as many frames of each session."""
     sample = np.concatenate(
         [each[rng.permutation(len(each))[: UBM_FRAMES // len(rows) + 1]] for each in rows]
     )
     floor = 0.01 * sample.var(axis=0)
-    ubm = mixture.start(sample, subbands.COMPONENTS, floor, int(rng.integers(2**32)))
+    found = mixture.start(sample, components, floor, int(rng.integers(2**32)))
     for _ in range(UBM_ITERATIONS):
-        ubm = mixture.maximize(mixture.expect(ubm, sample)[0], floor)
-    found = Subband(
-        own,
-        mixture.Mixture(*(each.astype(np.float32) for each in (ubm.weights, ubm.means, ubm.variances))),
-        np.empty(0),
-    )
+        found = mixture.maximize(mixture.expect(found, sample)[0], floor)
+    return Mixture(*(each.astype(np.float32) for each in (found.weights, found.means, found.variances)))
 
+
+def subband(own: Range, sessions: Sequence[Session], rng: Generator) -> Subband:
+    """The channels are the main directions in which one voice's sessions differ from each other."""
+    rows = [own.features(bands.levels(each.powers))[each.speech] for each in sessions]
+    found = Subband(own, ubm(rows, subbands.COMPONENTS, rng), np.empty(0))
     statistics = np.array(list(map(found.statistics, rows)))
     names, who = np.unique([each.voice for each in sessions], return_inverse=True)
     totals = chains.sums(statistics.reshape(len(who), -1), who, len(names)).reshape(-1, *statistics.shape[1:])
@@ -74,23 +76,31 @@ def subband(own: Range, sessions: Sequence[Session], rng: Generator) -> Subband:
 
 def mixtures(start: Background, groups: Sequence[Group], rng: Generator) -> Background:
     sessions = [each for group in groups for each in (*group.enrolments, *group.tests)]
-    return replace(start, subbands=[subband(each, sessions, rng) for each in subbands.RANGES.values()])
+    cepstra = zip(*(envelopes.cepstra(each.powers[each.speech]) for each in sessions), strict=True)
+    return replace(
+        start,
+        subbands=[subband(each, sessions, rng) for each in subbands.RANGES.values()],
+        envelopes=[ubm(each, envelopes.COMPONENTS, rng) for each in cepstra],
+    )
 
 
 def trials(background: Background, groups: Sequence[Group]) -> list[Floats]:
-    """The calibration's inputs and cues for every pair in each group, and whether it is one speaker."""
+    """For each test and each speaker of its group: the calibration's inputs, its cues, and the truth.
+
+    That is 1 for the test's own speaker, and -1 in the places that a small group leaves empty.
+    """
     found = []
     for _, enrolments, tests in groups:
         enrolments = [each for each in enrolments if each.speech.any()]
         speakers = background.enrolments(
             [background.statistics(*each[1:], enrol=True) for each in enrolments]
         )
+        places = np.arange(GROUP) % len(enrolments)
         for voice, powers, speech in tests:
-            if speech.any():
-                is_same = np.array([each.voice == voice for each in enrolments])
-                found.append(
-                    (*background.prepared(background.statistics(powers, speech)).cues(speakers), is_same)
-                )
+            truth = np.array([each.voice == voice for each in enrolments] + [-1] * (GROUP - len(enrolments)))
+            if speech.any() and truth.max() > 0:
+                inputs, cues = background.prepared(background.statistics(powers, speech)).cues(speakers)
+                found.append([each[None] for each in (inputs[places], cues[places], truth)])
     return joined(found)
 
 
@@ -98,28 +108,36 @@ def joined(parts: Sequence[Sequence[Floats]]) -> list[Floats]:
     return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
 
-def calibration(inputs: Floats, cues: Floats, is_same: Floats, rng: Generator) -> Network:
-    """By logistic regression with equal priors. The cues are whitened for it, as they are much alike."""
-    cues = cues.astype(np.float64)
-    values, vectors = np.linalg.eigh(cues.T @ cues / len(cues))
+def _errors(scores: Floats, truth: Floats, rng: Generator) -> Floats:
+    """The gradient of two cross entropies: of each pair at equal priors, and of the choice among a group.
+
+    The choice includes a stranger, who is right where the test's own speaker has been taken out.
+    """
+    is_own, is_other = truth > 0, truth == 0
+    pairs = (special.expit(scores) - is_own) * (is_own + is_other / is_other.sum(axis=1, keepdims=True)) / 2
+    is_there = is_other | (is_own & (rng.random((len(truth), 1)) > STRANGER_SHARE))
+    choices = special.softmax(np.pad(np.where(is_there, scores, -np.inf), ((0, 0), (0, 1))), axis=1)[:, :-1]
+    return np.asarray(PAIR_WEIGHT * pairs + choices - (is_own & is_there))
+
+
+def calibration(inputs: Floats, cues: Floats, truth: Floats, rng: Generator) -> Network:
+    """From `trials`. The cues are whitened for it, as they are much alike."""
+    flat = cues.reshape(-1, model.CUES).astype(np.float64)
+    values, vectors = np.linalg.eigh(flat.T @ flat / len(flat))
     whitener = (vectors / np.sqrt(values + WHITENING_FLOOR)).astype(np.float32)
-    whitened, kinds = (
-        (cues @ whitener).astype(np.float32),
-        [np.flatnonzero(~is_same), np.flatnonzero(is_same)],
-    )
+    whitened = cues @ whitener
+    start = Network.untrained(inputs[:, 0], (CALIBRATION_WIDTH, model.CUES), (1, 1), rng)
 
     def batch() -> Batch:
-        rows = np.concatenate([rng.choice(each, 256) for each in kinds])
+        tests = rng.integers(len(truth), size=128)
 
         def gradient(weights: Floats) -> Floats:
-            errors = special.expit(np.vecdot(weights, whitened[rows])) - is_same[rows]
-            return np.asarray(errors[:, None] * whitened[rows] / len(rows))
+            scores = np.vecdot(weights.reshape(len(tests), GROUP, -1), own := whitened[tests])
+            return (_errors(scores, truth[tests], rng)[..., None] * own).reshape(weights.shape) / len(tests)
 
-        return inputs[rows] + rng.normal(0, INPUT_NOISE, (len(rows), inputs.shape[1])).astype(
-            np.float32
-        ) * start.spread, gradient
+        noise = INPUT_NOISE * start.spread * rng.standard_normal((len(tests), 1, inputs.shape[2]), np.float32)
+        return (inputs[tests] + noise).reshape(-1, inputs.shape[2]), gradient
 
-    start = Network.untrained(inputs, (CALIBRATION_WIDTH, model.CUES), (1, 1), rng)
     found = start.trained(batch, CALIBRATION_STEPS, 1e-2)
     return replace(
         found,

@@ -25,7 +25,8 @@ def test_exclusive_turns_are_the_times_that_one_speaker_has(rows):
     [
         "SPEAKER rec 1 0.5 1.5 <NA> <NA> anna <NA> <NA>\nSPEAKER rec 1 2 1.25 <NA> <NA> Ben 2 <NA> <NA>\n",
         ";; by hand\nSPKR-INFO rec 1 <NA> <NA> <NA> unknown anna <NA>\n"
-        "SPEAKER\trec\t1\t0,5\t1,5\t<NA>\t<NA>\tanna\t<NA>\nSPEAKER\trec\t1\t2\t1,25\t<NA>\t<NA>\tBen 2\t0.9\t<NA>",
+        "SPEAKER\trec\t1\t0,5\t1,5\t<NA>\t<NA>\tanna\t<NA>\n"
+        "SPEAKER\trec\t1\t2\t1,25\t<NA>\t<NA>\tBen 2\t0.9\t<NA>",
         "file;speaker;start;end\nrec;anna;0,5;2\nrec;Ben 2;2;3,25\n",
     ],
 )

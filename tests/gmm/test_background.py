@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from pat_tools.api.common.speech import background
 from pat_tools.dsp.signal.stream import from_array, only
-from pat_tools.gmm import diarization, features
+from pat_tools.gmm import diarization, features, resegmentation
 from pat_tools.gmm.background import model, subbands
 from pat_tools.gmm.detection import detection
 
@@ -54,9 +54,9 @@ def test_pieces_leave_no_trace(speech, monkeypatch):
 def test_the_speakers_of_a_long_recording_are_found_in_a_sample(speech, example, monkeypatch):
     other = soundfile.read(example.with_name("synthetic-ljspeech.flac"))[0]
     powers = features.fine_bands(from_array(np.concatenate([speech, other] * 3), 16000))
-    arguments = background().subbands[0], powers, background().speech(powers), 2
+    arguments = background(), powers, background().speech(powers), 2
     expected = diarization.diarize(*arguments).speakers
-    monkeypatch.setattr(diarization, "MOST_STRETCHES", 2)
+    monkeypatch.setattr(resegmentation, "MOST_STRETCHES", 2)
     assert np.mean(diarization.diarize(*arguments).speakers == expected) > 0.98
 
 

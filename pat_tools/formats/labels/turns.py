@@ -25,6 +25,7 @@ RTTM_ROW = re.compile(
     rf"(?:\t(?:<NA>|NA|{NUMBER.pattern})){{0,2}}"
 )
 CSV_START = re.compile(r"(?im)^(?=.*\bstart\b)(?=.*\bend\b)(?=.*\bspeaker\b)")
+OTHER_TYPES = "SPKR-INFO", "LEXEME", "NON-LEX", "SEGMENT"  # whose rows may name a speaker too
 MOST_SPEAKERS = 100  # in one tier; one with more labels holds words
 type Turns = dict[tuple[str, int], list[Span]]  # by recording and channel
 
@@ -54,17 +55,20 @@ def decode(text: str) -> Turns:
 def _rttm(text: str) -> Iterator[tuple[str, int, Span]]:
     """Rows of other types, comments and titles are passed over."""
     for place, line in enumerate(text.split("\n"), 1):
-        if not (start := re.match(r'(?:"?\d+"?\W+)?"?SPEAKER"?([ \t,;])', line := line.strip())):
+        if not (start := re.search(r'SPEAKER"?([ \t,;])', line := line.strip())) or line.startswith(
+            (";;", "#")
+        ):
             continue
         cells = lists.split(line, start[1])
-        if not (row := RTTM_ROW.fullmatch("\t".join(cells[cells.index("SPEAKER") :]))):
+        if cells[0] in OTHER_TYPES:
+            continue
+        own = cells[1:] if cells[0].isdecimal() else cells
+        if not (row := RTTM_ROW.fullmatch("\t".join(own))) or "<NA>" in row[5]:
             raise InputError(
                 f"line {place}: {line!r:.60} is not SPEAKER FILE CHANNEL START LENGTH <NA> <NA> NAME"
             )
         first, length = (number(each) or 0.0 for each in (row[3], row[4]))
         recording, speaker = (each.replace("\t", " ") for each in (row[1], row[5]))
-        if speaker == "<NA>":
-            raise InputError(f"line {place}: {line!r:.60} names no speaker")
         yield (
             recording,
             int(row[2]) if row[2].isdecimal() else 1,

@@ -29,9 +29,13 @@ def read(path: str) -> list[Trial]:
         names = {name for each in found for name in each[:2]}
         for place, ((line, cells), trial) in enumerate(zip(rows[start:], trials, strict=True)):
             if not trial and (place > first or names & set(cells) or "/" in "".join(cells[:2])):
-                raise InputError(f"{line!r:.60} is not an enrolment, a test and target or nontarget, like the others")
+                raise InputError(
+                    f"{line!r:.60} is not an enrolment, a test and target or nontarget, like the others"
+                )
     if not found:
-        raise InputError("it has no trials; its lines must be ENROLMENT TEST, and may end in target or nontarget")
+        raise InputError(
+            "it has no trials; its lines must be ENROLMENT TEST, and may end in target or nontarget"
+        )
     return found
 
 

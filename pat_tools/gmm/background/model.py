@@ -1,5 +1,6 @@
 """The background model as a whole: where the speech is, its statistics, and their calibrated scores."""
 
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,24 +13,29 @@ from pat_tools.checked import ModelParts
 from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.learning import stored
 from pat_tools.dsp.learning.network import Network
-from pat_tools.gmm.background import bands, quality
+from pat_tools.gmm import mixture
+from pat_tools.gmm.background import bands, envelopes, quality
+from pat_tools.gmm.background.envelopes import ENVELOPES
 from pat_tools.gmm.background.subbands import CHANNELS, COMPONENTS, RANGES, Enrolled, Subband, Tested
 from pat_tools.gmm.mixture import Mixture
 
 PIECE = 2000  # frames
 LEAST_FRAMES = 6  # of speech
 VERSIONS = 2  # An enrolment has statistics of the speech as it is, and of its degraded copies.
-CUES = 1 + VERSIONS * len(RANGES)
-SHAPES = {name: (COMPONENTS, 1 + each.width) for name, each in RANGES.items()}
-ENROLMENT_SIZE = VERSIONS * sum(rows * columns for rows, columns in SHAPES.values()) + quality.SUMS
+CUES = 1 + VERSIONS * len(RANGES) + len(ENVELOPES)
+SHAPES: list[tuple[int, ...]] = [(VERSIONS, COMPONENTS, 1 + each.width) for each in RANGES.values()]
+SHAPES += [(envelopes.COMPONENTS, 1 + 2 * each.cepstra) for each in ENVELOPES.values()]
+ENROLMENT_SIZE = quality.SUMS + sum(map(math.prod, SHAPES))
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """Baum-Welch statistics, which add up over recordings. Those of a test have only the first version."""
+    """Baum-Welch statistics, which add up over recordings. A test has some frames, and only one version."""
 
-    subbands: Sequence[Floats]  # each of shape (versions, components, 1 + dimensions)
     quality: Floats
+    subbands: Sequence[Floats]  # each of shape (versions, components, 1 + dimensions)
+    envelopes: Sequence[Floats]
+    cepstra: Sequence[Floats] = ()
 
     @property
     def has_speech(self) -> bool:
@@ -37,31 +43,31 @@ class Statistics:
 
     @property
     def flat(self) -> Floats:
-        return np.concatenate([*map(np.ravel, self.subbands), self.quality])
+        return np.concatenate([self.quality, *map(np.ravel, [*self.subbands, *self.envelopes])])
 
     @staticmethod
     def of_enrolment(flat: Floats) -> Statistics:
-        *parts, totals = np.split(
-            flat, np.cumsum([VERSIONS * rows * columns for rows, columns in SHAPES.values()])
-        )
-        shaped = zip(parts, SHAPES.values(), strict=True)
-        return Statistics(
-            [part.reshape(VERSIONS, *shape).astype(np.float32) for part, shape in shaped], totals
-        )
+        totals, *parts = np.split(flat, np.cumsum([quality.SUMS, *map(math.prod, SHAPES[:-1])]))
+        shaped = [part.reshape(shape).astype(np.float32) for part, shape in zip(parts, SHAPES, strict=True)]
+        return Statistics(totals, shaped[: len(RANGES)], shaped[len(RANGES) :])
 
 
 @dataclass(frozen=True)
 class Enrolments:
     """Several speakers, ready to be scored."""
 
-    subbands: Sequence[Enrolled]  # with a row for each speaker and version
     quality: Floats
+    subbands: Sequence[Enrolled]  # with a row for each speaker and version
+    envelopes: Sequence[Floats]  # their stacked mixtures
 
 
 @dataclass(frozen=True)
 class Test:
-    subbands: Sequence[Tested]
+    """A recording, ready to be scored by any number of speakers."""
+
     quality: Floats
+    subbands: Sequence[Tested]
+    cepstra: Sequence[Floats]
 
     def cues(self, speakers: Enrolments) -> tuple[Floats, Floats]:
         """The calibration's inputs, and the cues that it weighs. Each has a row for each speaker."""
@@ -69,7 +75,8 @@ class Test:
             each.reshape(-1, VERSIONS)
             for each in map(Tested.scores, self.subbands, speakers.subbands, strict=True)
         ]
-        cues = np.concatenate([np.ones_like(scores[0][:, :1]), *scores], axis=1)
+        ratios = map(envelopes.llrs, speakers.envelopes, self.cepstra, strict=True)
+        cues = np.column_stack([np.ones_like(scores[0][:, 0]), *scores, *ratios])
         return np.concatenate(
             [speakers.quality, np.zeros_like(speakers.quality) + self.quality], axis=1
         ), cues
@@ -92,13 +99,25 @@ class Background:
     KIND: ClassVar = "background"
     detector: Network  # each frame's log odds of speech
     subbands: Sequence[Subband]
+    envelopes: Sequence[Mixture]
     calibration: Network  # the weight of each cue, from both sides' quality
     summary: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def fingerprint(self) -> str:
         """Of the mixtures, without which a speaker's statistics mean nothing."""
-        return f"{zlib.crc32(b''.join(each.mixture.means.tobytes() for each in self.subbands)):08x}"
+        means = b"".join(each.means.tobytes() for each in self._mixtures.values())
+        return f"{zlib.crc32(means):08x}"
+
+    @property
+    def _mixtures(self) -> dict[str, Mixture]:
+        return dict(
+            zip(
+                [*RANGES, *ENVELOPES],
+                [*(each.mixture for each in self.subbands), *self.envelopes],
+                strict=True,
+            )
+        )
 
     def speech(self, powers: Floats) -> Mask:
         """Which frames of normalized bands are speech."""
@@ -110,7 +129,10 @@ class Background:
     def statistics(self, powers: Floats, speech: Mask | None = None, *, enrol: bool = False) -> Statistics:
         """Of the frames of `speech`, which by default are those that the detector finds."""
         speech = self.speech(powers) if speech is None else speech
-        sums = [np.zeros((VERSIONS if enrol else 1, *shape), np.float32) for shape in SHAPES.values()]
+        sums = [
+            np.zeros((VERSIONS if enrol else 1, *shape[1:]), np.float32) for shape in SHAPES[: len(RANGES)]
+        ]
+        moments = [np.zeros(shape) for shape in SHAPES[len(RANGES) :]]
         totals, rng = np.zeros(quality.SUMS), np.random.default_rng(0)
         for read, own, span in pieces(len(powers), bands.PEAK_REACH if enrol else 1):
             if not speech[span].any():
@@ -122,20 +144,37 @@ class Background:
                     found = subband.statistics(subband.range.features(levels)[kept])
                     total[min(number, 1)] += found / len(copies) if number else found
                 totals += 0 if number else quality.sums(levels, kept)
-        return Statistics(sums, totals)
+            for total, own_mixture, rows in (
+                zip(moments, self.envelopes, envelopes.cepstra(powers[read][kept]), strict=True)
+                if enrol
+                else ()
+            ):
+                total += mixture.expect(own_mixture, rows)[0]
+        spoken = np.flatnonzero(speech)
+        return Statistics(
+            totals,
+            sums,
+            moments,
+            envelopes.cepstra(powers[spoken[:: len(spoken) // envelopes.MOST_FRAMES + 1]]),
+        )
 
     def enrolments(self, speakers: Sequence[Statistics]) -> Enrolments:
         stacks = (np.concatenate(each) for each in zip(*(own.subbands for own in speakers), strict=True))
+        moments = zip(*(own.envelopes for own in speakers), strict=True)
         return Enrolments(
-            list(map(Subband.enrolled, self.subbands, stacks, strict=True)),
             quality.measures(np.array([each.quality for each in speakers])),
+            list(map(Subband.enrolled, self.subbands, stacks, strict=True)),
+            list(map(envelopes.stacked, self.envelopes, moments, strict=True)),
         )
 
     def prepared(self, test: Statistics) -> Test:
-        """A recording, ready to be scored by any number of speakers."""
+        """An enrolment that has no frames left is tested by some that are drawn from its mixtures."""
         firsts = (each[0] for each in test.subbands)
+        cepstra = test.cepstra or list(map(envelopes.drawn, self.envelopes, test.envelopes, strict=True))
         return Test(
-            list(map(Subband.tested, self.subbands, firsts, strict=True)), quality.measures(test.quality)
+            quality.measures(test.quality),
+            list(map(Subband.tested, self.subbands, firsts, strict=True)),
+            cepstra,
         )
 
     def scores(self, speakers: Enrolments, test: Test) -> Floats:
@@ -147,29 +186,33 @@ class Background:
         arrays = stored.network_arrays("detector", self.detector) | stored.network_arrays(
             "calibration", self.calibration
         )
+        for name, own in self._mixtures.items():
+            arrays |= {f"{name}.{part}": getattr(own, part) for part in ("weights", "means", "variances")}
         for name, each in zip(RANGES, self.subbands, strict=True):
-            arrays |= {
-                f"{name}.{part}": getattr(each.mixture, part) for part in ("weights", "means", "variances")
-            }
             arrays[f"{name}.channels"] = each.channels.astype(np.float16)
         return ModelParts({}, self.summary, arrays)
 
 
 def from_parts(parts: ModelParts) -> Background:
-    def subband(name: str) -> Subband:
-        shape = COMPONENTS, RANGES[name].width
-        mixture = Mixture(
-            parts.positive(f"{name}.weights", COMPONENTS),
-            parts.get(f"{name}.means", *shape),
+    def read(name: str, *shape: int) -> Mixture:
+        weights, variances = (
+            parts.positive(f"{name}.weights", shape[0]),
             parts.positive(f"{name}.variances", *shape),
         )
+        return Mixture(weights, parts.get(f"{name}.means", *shape), variances)
+
+    def subband(name: str) -> Subband:
+        shape = COMPONENTS, RANGES[name].width
         return Subband(
-            RANGES[name], mixture, parts.get(f"{name}.channels", *shape, CHANNELS).astype(np.float32)
+            RANGES[name],
+            read(name, *shape),
+            parts.get(f"{name}.channels", *shape, CHANNELS).astype(np.float32),
         )
 
     return Background(
         stored.read_network(parts, "detector", bands.BANDS + 1, 1, residual=True),
         list(map(subband, RANGES)),
+        [read(name, envelopes.COMPONENTS, each.cepstra) for name, each in ENVELOPES.items()],
         stored.read_network(parts, "calibration", 2 * quality.SUMS, CUES),
         parts.summary,
     )

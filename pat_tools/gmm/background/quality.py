@@ -32,6 +32,11 @@ def measures(totals: Floats) -> Floats:
     """From the `sums`, along their last axis. Noise, rooms and a missing band all make a level steadier."""
     count = np.maximum(totals[..., :1], 1)
     means, squares, changes = np.split(totals[..., 1:] / count, 3, axis=-1)
-    spreads = np.sqrt(np.maximum(squares - means * means, 0))
+    deviations = np.sqrt(np.maximum(squares - means * means, 0))
     length = bounded(np.log(count), LEAST_LOG, LONGEST_LOG)
-    return np.concatenate([length, means, spreads, changes], axis=-1, dtype=np.float32)
+    return np.concatenate([length, means, deviations, changes], axis=-1, dtype=np.float32)
+
+
+def spreads(totals: Floats) -> Floats:
+    """The standard deviation of each region's level."""
+    return measures(totals)[1 + REGIONS : 1 + 2 * REGIONS]

@@ -1,6 +1,6 @@
 """`gmm-diarize`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count as counting
 from typing import NamedTuple, Unpack
 
@@ -35,9 +35,18 @@ class _Turns(NamedTuple):
 
 
 def _rttm(source: Source, found: _Turns) -> Iterator[bytes]:
-    return turns.rttm_rows(
-        source.stem.removesuffix(f".ch{source.channel}"), source.channel or 1, found.segments
-    )
+    return turns.rttm_rows(source.stem, source.channel or 1, found.segments)
+
+
+def _distinct(sources: Sequence[Source]) -> list[Source]:
+    """RTTM knows a recording only by its stem."""
+    owners: dict[str, Source] = {}
+    for source in segments.by_recording(sources):
+        if (other := owners.setdefault(name := turns.field(source.stem), source)) is not source:
+            raise UsageError(
+                f"{other.name} and {source.name} would both be named {name}; give their folder, or a wav.scp"
+            )
+    return list(owners.values())
 
 
 def _textgrid(_source: Source, found: _Turns) -> list[bytes]:
@@ -94,7 +103,7 @@ class Diarizer:
             OUTPUT_FORMATS[format],
             self._files,
             in_context=True,
-            regroup=segments.by_recording,
+            regroup=_distinct if format == "rttm" else segments.by_recording,
             cost=COST,
         )
         batch.write(job, inputs, to)
@@ -106,7 +115,8 @@ class Diarizer:
         if parts:
             spoken &= parts.at(np.arange(len(powers)) * bands.HOP) >= 0
         found = diarization.diarize(background, powers, spoken, self.count)
-        return found.turns(self._names(found, powers), stream.duration)
+        own = found.turns(self._names(found, powers), stream.duration)
+        return own.cut_to(parts) if parts else own
 
     def _names(self, found: Diarization, powers: Floats) -> list[str]:
         """The best matches are made first, and no model names two speakers."""

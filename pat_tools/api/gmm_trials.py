@@ -71,6 +71,8 @@ def score_trials(
     if inputs.speakers is not None:
         raise UsageError("--speakers has no effect on --trials, which say who speaks")
     if plot is not None:
+        if not kinds.ending(plot):
+            raise UsageError("--plot draws one DET curve, so name a .png, .pdf or .svg file")
         pictures.check(plot)
     with naming(trials):
         listed = trial_lists.read(os.fspath(trials))
@@ -164,8 +166,8 @@ def _find(names: Sequence[str], sources: Sequence[Source]) -> tuple[dict[str, in
     index = PathIndex([(own, place) for place, keys in enumerate(own_keys) for own in keys])
     matches = {name: set(index.closest(key(name))) for name in dict.fromkeys(names)}
     faults = [
-        f"{name}: {len(own) or 'no'} inputs have this name of the trials'"
-        + ("" if own else ", nor any model")
+        f"{name}: the trials name it, and "
+        + (f"{len(own)} inputs have that name" if own else "it is no input or model")
         for name, own in matches.items()
         if len(own) != 1
     ]

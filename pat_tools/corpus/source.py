@@ -70,7 +70,7 @@ class Source:
 
     def each_speaker(self) -> list[Source]:
         """A source of each speaker's turns, or else this one."""
-        if not self.turns or not self.turns.labels:
+        if not self.turns:
             return [self]
         return [
             replace(
@@ -190,7 +190,7 @@ class Source:
                 stream = from_array(*self.samples, self.channel, self.window)
             else:
                 stream = self._read(stack)
-            for what, own in ("segment", self.parts), ("turn", self.turns or self.kept):
+            for what, own in ("segment", self.parts), ("turn", (self.whole or self).turns):
                 for start, end in zip(own.starts, own.ends, strict=True) if own else ():
                     if start >= stream.total or stream.total + OVERSHOOT < end < math.inf:
                         raise InputError(
@@ -321,6 +321,8 @@ class Group(Source):
     @property
     def location(self) -> str:
         paths = [each.location for each in self.members]
+        if self.members[0].kept and len(set(paths)) == 1:  # The next interview has another speaker1.
+            return paths[0]
         folders = [os.path.dirname(path) for path in paths if path.startswith("/")]
         return os.path.join(os.path.commonpath(folders), "") if folders else paths[0]
 

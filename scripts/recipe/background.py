@@ -19,16 +19,32 @@ from pat_tools.gmm.background.subbands import Range, Subband
 from pat_tools.gmm.mixture import Mixture
 from scripts.recipe.sessions import GROUP, Group, Session
 
-DETECTOR_WIDTH, DETECTOR_TAPS, DETECTOR_STEPS, RUN = 48, (1, 3, 3, 3, 3, 3, 1), 3500, 100
-FALSE_ALARM_COST = 4  # in a recording with no speech at all, where one stray frame makes a speaker of it
+DETECTOR_WIDTH, DETECTOR_TAPS, DETECTOR_STEPS, RUN = 48, (1, 3, 3, 3, 3, 3, 1), 4000, 100
+FALSE_ALARM_COST = 3  # in a recording with no speech at all, where one stray frame makes a speaker of it
 UBM_FRAMES, UBM_ITERATIONS, RELEVANCE = 150_000, 10, 4
 CALIBRATION_WIDTH, CALIBRATION_STEPS = 32, 2000
 PAIR_WEIGHT, STRANGER_SHARE = 0.3, 1 / (GROUP + 1)
 WHITENING_FLOOR, INPUT_NOISE = 0.01, 0.5  # Both keep the calibration from learning its few speakers by heart.
 
 
+def _altered(session: Session, rng: Generator) -> Session:
+    """As from a deeper voice, whose harmonics the bands do not resolve, or through a brighter microphone."""
+    hertz, widths = bands.centres(), bands.bank().sum(axis=0)
+    distances = (hertz[:, None] - hertz * rng.uniform(0.9, 1.3)).clip(-600, 600) / rng.uniform(30, 110)
+    warp = np.exp(-0.5 * distances**2) * (np.abs(hertz[:, None] - hertz) < 0.35 * hertz + 300)
+    gains_db = np.interp(
+        hertz,
+        [100, 500, 1500, 3500, 5000, 8000],
+        rng.normal(0, 4, 6) + rng.uniform(-10, 22) * np.linspace(0, 1, 6),
+    )
+    matrix = warp / warp.sum(axis=0) / widths[:, None] * widths * 10 ** (gains_db / 10)
+    powers = bands.normalize(session.powers @ matrix.astype(np.float32))
+    return session._replace(powers=powers * np.float32(10 ** -rng.exponential(0.3)))
+
+
 def detector(sessions: Sequence[Session], rng: Generator) -> Network:
     """Runs cross from one recording to the next, as a recording may change its sound."""
+    sessions = [*sessions, *(_altered(each, rng) for each in sessions[::2])]
     order = rng.permutation(len(sessions))
     inputs = np.concatenate([model.detector_inputs(bands.levels(sessions[each].powers)) for each in order])
     truth = np.concatenate([sessions[each].speech for each in order])

@@ -67,7 +67,9 @@ def test_the_summary_has_the_quartiles_of_the_frames(run, talk):
             expected, abs=0.006
         )
     soundfile.write("hush.wav", np.zeros(800), 16000)
-    assert run("pat-pitch", "hush.wav", "--summary").out.endswith(b"hush.wav,,0.0000,0.0500,NA,NA,NA,0.000\n")
+    assert run("pat-pitch", "hush.wav", "--summary").out.endswith(
+        b"hush.wav,,0.0000,0.0500,NA,NA,NA,0.000,NA\n"
+    )
 
 
 @pytest.mark.parametrize("source", ["talk.wav", "talk.flac", "talk.mp3", "talk.ogg", "cat talk.wav |"])

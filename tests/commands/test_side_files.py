@@ -45,7 +45,7 @@ def test_row_names_are_passed_over(tmp_path, style):
     (path := tmp_path / "file").write_text(
         with_row_names(style, ["utt", "who"], [["a", "anna"], ["b", "ben"]])
     )
-    assert list(lists.speakers(path))[-2:] == [("a", "anna"), ("b", "ben")]
+    assert list(lists.speakers(Path(path).read_text()))[-2:] == [("a", "anna"), ("b", "ben")]
     text = with_row_names(style, ["V1", "V2", "V3", "V4"], [["u", "rec", 0, 1.5], ["v", "rec", 2, 3]])
     assert lists.segments(text) == [("u", "rec", 0, 1.5, None), ("v", "rec", 2, 3, None)]
     if style != "headless":

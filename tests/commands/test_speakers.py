@@ -264,7 +264,7 @@ def test_recordings_enrol_in_trials_and_each_is_read_once(run, people):
 def test_a_trial_of_no_recording_is_named_and_spoils_only_a_summary(run, people):
     Path("trials").write_text(TRIALS + "john zoe nontarget\n")
     flags = people / "test", "-m", people / "models", "--trials", "trials"
-    assert len(run("gmm-score", *flags, status=1, says="zoe: no inputs").rows) == 4
+    assert len(run("gmm-score", *flags, status=1, says="zoe: the trials name it").rows) == 4
     assert not run("gmm-score", *flags, "--summary", status=1).out
     run("gmm-score", *flags, "-o", "out.csv", status=1)
     assert not Path("out.csv").exists()

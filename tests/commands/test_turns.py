@@ -139,3 +139,44 @@ def test_turns_past_the_end_are_refused_and_new_turns_redo_an_output(run, voices
     assert "joan" in Path("out/talk.f0.csv").read_text()
     Path("talk.rttm").write_text("SPEAKER talk 1 0 2500 <NA> <NA> john <NA> <NA>")
     run("pat-pitch", *flags, status=1, says="passes the recording's end")
+
+
+def test_one_interviews_speakers_are_never_taken_for_anothers(run, voices):
+    for folder in "x", "y":
+        Path(folder).mkdir()
+        shutil.copy("talk.wav", f"{folder}/rec.wav")
+    run("gmm-diarize", "x/rec.wav", "y/rec.wav", status=2, says="both be named rec")
+    Path("talk.rttm").write_text(RTTM.replace("john", "A").replace("ljspeech", "B"))
+    soundfile.write("other.wav", soundfile.read("talk.wav")[0][::-1], 16000)
+    flags = "--speakers", "talk.rttm", "--components", 2, "--out-dir", "models"
+    run("gmm-train", "talk.wav", *flags)
+    run("gmm-train", "other.wav", *flags, status=1, says="made from another recording")
+
+
+@pytest.mark.parametrize("channels", ["12", "01", "AB"])
+def test_each_channel_gets_its_own_turns(run, voices, channels):
+    soundfile.write("call.wav", np.column_stack(list(voices.values())), 16000)
+    rows = zip(channels, voices, strict=True)
+    Path("call.rttm").write_text(
+        "".join(f"SPEAKER call {n} 0 5 <NA> <NA> {who} <NA> <NA>\n" for n, who in rows)
+    )
+    done = run("pat-pitch", "call.wav", "--channel", "each", "--speakers", "call.rttm", "--summary")
+    assert [row["speaker"] for row in done.rows] == list(voices)
+
+
+def test_without_usable_turns_nothing_is_measured(run, voices):
+    for text in "", RTTM + RTTM.replace("john", "zoe").replace("ljspeech", "eve"):
+        Path("talk.rttm").write_text(text)
+        assert not run(
+            "pat-pitch", "talk.wav", "--speakers", "talk.rttm", "--summary", status=1, says="no turns"
+        ).out
+
+
+def test_points_follow_the_turns_and_segments_bound_them(run, voices):
+    assert [
+        row["speaker"]
+        for row in run("pat-measure", "talk.wav", "--speakers", "talk.rttm", "--points", 1).rows
+    ] == ORDER
+    Path("segments").write_text("one talk 0.5 1.2\ntwo talk 1.4 2\n")
+    done = run("gmm-diarize", "talk.wav", "--segments", "segments", "--format", "csv")
+    assert (done.column("start").tolist(), done.column("end").tolist()) == ([0.5, 1.4], [1.2, 2])

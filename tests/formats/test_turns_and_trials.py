@@ -72,3 +72,23 @@ def test_a_trial_is_never_passed_over(tmp_path, text):
     (path := tmp_path / "trials").write_text(text)
     with pytest.raises(InputError):
         trials.read(str(path))
+
+
+def test_a_first_trial_is_not_a_header(tmp_path):
+    (path := tmp_path / "trials").write_text("speaker1 test_a target\nspeaker2 test_a nontarget\n")
+    assert len(trials.read(str(path))) == 2
+
+
+def test_pauses_comments_and_sentences_are_not_speakers():
+    def tier(*labels):
+        return Segments(np.arange(len(labels)), np.arange(len(labels)) + 1, labels)
+
+    def speakers(tiers):
+        return [span.label for span in turns.of_textgrid(textgrid.encode(tiers, 2).decode(), no_delay)]
+
+    assert speakers(
+        {"a - words": tier("hi", "sil"), "b - words": tier("sp", "hi"), "comments": tier("x")}
+    ) == ["a", "b"]
+    assert speakers({"Anna": tier("hello there", "how are you")}) == ["Anna"] * 2
+    with pytest.raises(InputError, match="not clear who speaks"):
+        speakers({"silences": tier("sounding", "silent")})

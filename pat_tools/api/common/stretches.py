@@ -7,8 +7,8 @@ from pat_tools.dsp.tracks.segments import Segments, Stretches
 
 
 def of(source: Source, duration: float) -> Stretches:
-    """Its parts, or else all of it. One speaker's turns have been joined, and are shown by their extent."""
-    parts = source.parts or Segments(np.zeros(1), np.array([duration]), [""])
+    """Its parts or turns, or all of it. One speaker's turns are joined, and are shown by their extent."""
+    parts = source.parts or source.turns or Segments(np.zeros(1), np.array([duration]), [""])
     parts = Segments(parts.starts.clip(0), np.minimum(parts.ends, duration), parts.labels)
     if source.kept and source.whole:
         shown = Segments(source.kept.starts[:1], source.kept.ends[-1:], [""])

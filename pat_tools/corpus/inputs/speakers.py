@@ -1,8 +1,6 @@
 """Who speaks in each recording, and when."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,14 +10,12 @@ from typing import Any
 
 from pat_tools.corpus.inputs.recordings import Inputs
 from pat_tools.corpus.parallel.workers import Workers
-from pat_tools.corpus.sidecars.index import PathIndex, key, source_keys
+from pat_tools.corpus.sidecars.index import PathIndex, key, source_keys, stems
 from pat_tools.corpus.sidecars.turns import SpeakerFiles
 from pat_tools.corpus.source import FOLDERS, TOP, Name, Source, by_speaker, is_name
 from pat_tools.errors import InputError, UsageError, naming, notify
+from pat_tools.formats.labels import turns
 from pat_tools.formats.tables import lists
-
-# Labels that a diarizer or a transcriber gives afresh in each recording.
-ANONYMOUS = re.compile(r"(?i)(?:speaker|spkr?|sp?|talker)?[ _-]?(?:\d{1,2}|(?<![a-z])[a-z])")
 
 
 def opened(inputs: Inputs) -> Inputs:
@@ -41,7 +37,7 @@ def assign(sources: Sequence[Source], given: Name | SpeakerFiles, *, apart: bool
         return _by_folder(sources, str(given).partition(":")[2] or "1")
     if given.has_turns:
         found = _with_turns(sources, given)
-        return [own for each in found for own in each.each_speaker()] if apart else found
+        return _apart(found, given) if apart else found
     with naming(speakers := given.path or ""):
         index = PathIndex([(key(name), who) for name, who in lists.speakers(given.text(speakers))])
     found = []
@@ -58,6 +54,15 @@ def assign(sources: Sequence[Source], given: Name | SpeakerFiles, *, apart: bool
     return found
 
 
+def _apart(sources: Sequence[Source], given: SpeakerFiles) -> list[Source]:
+    if not (found := [own for each in sources for own in each.each_speaker()]):
+        raise InputError(f"{given.path}: it has no turns in which one speaker speaks alone")
+    for source in sources:
+        if source.turns and not source.turns.labels:
+            notify(f"{source.name}: it has no turns, so it is left out")
+    return found
+
+
 def _with_turns(sources: Sequence[Source], files: SpeakerFiles) -> list[Source]:
     """A part that is cut from a recording belongs to whoever speaks most in it."""
     wholes = {(each.whole or each).name: each.whole or each for each in sources if not each.fault}
@@ -67,15 +72,13 @@ def _with_turns(sources: Sequence[Source], files: SpeakerFiles) -> list[Source]:
             found[name] = files.turns(whole, alone=alone)
         except InputError as error:
             faults[name] = str(error)
-    heard = Counter(label for own in found.values() for label in set(own.labels))
-    for name, own in found.items():
-        stem = wholes[name].stem.replace("/", "-")
-        local = {
-            each: f"{stem}-{each}"
-            for each in set(own.labels)
-            if heard[each] > 1 and ANONYMOUS.fullmatch(each)
-        }
-        found[name] = replace(own, labels=[local.get(each, each) for each in own.labels])
+    prefixes = stems(list(found)) if len(found) > 1 else []
+    for (name, own), prefix in zip(found.items(), prefixes, strict=False):
+        labels = [
+            f"{prefix.replace('/', '-')}-{each}" if turns.ANONYMOUS.fullmatch(each) else each
+            for each in own.labels
+        ]
+        found[name] = replace(own, labels=labels)
 
     def marked(source: Source) -> Source:
         if source.fault or (name := (source.whole or source).name) in faults:

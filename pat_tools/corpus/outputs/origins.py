@@ -25,8 +25,8 @@ class Origin(NamedTuple):
         """Whether a recording at `path` is this one, perhaps edited, converted, or moved with the outputs."""
         if not self.path or path == self.path or _relative(path, folder) == self.relative:
             return True
-        if path.endswith("/") and self.path.endswith("/"):  # A speaker gained or lost a subfolder.
-            return path.startswith(self.path) or self.path.startswith(path)
+        if path.endswith("/"):  # A speaker gained or lost a subfolder, or gained a second recording.
+            return self.path.startswith(path) or (self.path.endswith("/") and path.startswith(self.path))
         return os.path.splitext(path)[0] == os.path.splitext(self.path)[0] and self.is_gone
 
     def has_content_of(self, source: Source) -> bool:

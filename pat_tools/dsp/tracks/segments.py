@@ -41,6 +41,14 @@ class Segments:
         starts, ends = ((each[some] - start).clip(0, duration) for each in (self.starts, self.ends))
         return Segments(starts, ends, self.labels[some])
 
+    def cut_to(self, parts: Segments) -> Segments:
+        """Only what lies in the `parts`. Where those touch, a segment is not cut."""
+        is_apart = parts.starts[1:] > parts.ends[:-1] + ROUNDING
+        spans = zip(
+            parts.starts[np.append(True, is_apart)], parts.ends[np.append(is_apart, True)], strict=True
+        )
+        return Segments.joined([self.within(start, end - start).later(start) for start, end in spans])
+
     def longest_in(self, parts: Segments) -> list[str | None]:
         """For each of the `parts`, the label that covers most of it, if any covers some."""
         found = []

@@ -11,6 +11,7 @@ import numpy as np
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError
 from pat_tools.formats.labels import textgrid
+from pat_tools.formats.labels.phones import is_silence
 from pat_tools.formats.labels.spans import NUMBER, UNDECODED, Delay, Span, number
 from pat_tools.formats.tables import lists, table
 
@@ -26,6 +27,10 @@ RTTM_ROW = re.compile(
 )
 CSV_START = re.compile(r"(?im)^(?=.*\bstart\b)(?=.*\bend\b)(?=.*\bspeaker\b)")
 OTHER_TYPES = "SPKR-INFO", "LEXEME", "NON-LEX", "SEGMENT"  # whose rows may name a speaker too
+# Labels that a diarizer or a transcriber gives afresh in each recording.
+ANONYMOUS = re.compile(r"(?i)(?:ch\d+-)?(?:speaker|spkr?|sp?|talker)?[ _-]?(?:\d{1,2}|(?<![a-z])[a-z])")
+REMARKS = re.compile(r"(?i)(?<![a-z])(comment|remark|note|silence|noise|event)")  # in a tier's name
+NAME = re.compile(r"\S+|(?:[^\sa-z]\S*\s*){2,4}|(?i:speaker \S+)")
 MOST_SPEAKERS = 100  # in one tier; one with more labels holds words
 type Turns = dict[tuple[str, int], list[Span]]  # by recording and channel
 
@@ -38,7 +43,7 @@ def decode(text: str) -> Turns:
     """From RTTM or CSV. A recording that has no name is under ""."""
     found: Turns = {}
     for recording, channel, span in (
-        _rttm(text) if RTTM_START.search(text) or not text.strip() else _csv(text)
+        _rttm(text) if RTTM_START.search(text) or not CSV_START.search(text[:2000]) else _csv(text)
     ):
         if not 0 <= span.start <= span.end:
             raise InputError(
@@ -71,12 +76,14 @@ def _rttm(text: str) -> Iterator[tuple[str, int, Span]]:
         recording, speaker = (each.replace("\t", " ") for each in (row[1], row[5]))
         yield (
             recording,
-            int(row[2]) if row[2].isdecimal() else 1,
+            int(row[2]) if row[2].isdecimal() else 1 + (row[2].upper() == "B"),
             Span(first, round(first + length, 9), speaker),
         )
 
 
 def _csv(text: str) -> Iterator[tuple[str, int, Span]]:
+    if CSV_START.match(text) and "\n" not in text.strip():  # Nobody speaks.
+        return
     found = table.decode(text, "start")
     if not {"end", "speaker"} <= set(found.columns):
         raise InputError("it is not RTTM or a TextGrid, nor CSV with the columns start, end and speaker")
@@ -85,23 +92,29 @@ def _csv(text: str) -> Iterator[tuple[str, int, Span]]:
     found.require("end", np.isfinite(ends), "is not a number")
     files = found.texts("file") if "file" in found.columns else [""] * len(starts)
     for file, start, end, speaker in zip(files, starts.tolist(), ends.tolist(), speakers, strict=True):
-        if speaker.strip():
+        if speaker.strip() not in ("", "NA"):
             yield file, 1, Span(start, end, speaker.strip())
 
 
 def of_textgrid(text: str, praat_delay: Delay) -> list[Span]:
     """A tier whose labels are the speakers, or else a tier for each speaker, which is named after them."""
     tiers = [each.earlier(praat_delay(each.end)) for each in textgrid.decode(text) if each.spans is not None]
+    usable = [each for each in tiers if not REMARKS.search(each.name)]
     said = [
-        [span._replace(label=span.label.strip()) for span in each.spans or () if span.label.strip()]
-        for each in tiers
+        [
+            span._replace(label=span.label.strip())
+            for span in each.spans or ()
+            if not is_silence(span.label.strip())
+        ]
+        for each in usable
     ]
-    named = [own for tier, own in zip(tiers, said, strict=True) if SPEAKER_TIER.fullmatch(tier.name)]
-    names = [textgrid.PHONES.sub("", textgrid.WORDS.sub("", each.name)).strip(" -_") for each in tiers]
-    if named or (len(tiers) == 1 and names[0] and not textgrid.OTHERS.search(names[0])):
-        if len({span.label for span in (named or said)[0]}) <= MOST_SPEAKERS:
-            return (named or said)[0]
-    elif names and all(name and not textgrid.OTHERS.match(name) for name in names):
+    names = [textgrid.PHONES.sub("", textgrid.WORDS.sub("", each.name)).strip(" -_") for each in usable]
+    if named := [own for tier, own in zip(usable, said, strict=True) if SPEAKER_TIER.fullmatch(tier.name)]:
+        return named[0]
+    if names and all(name and not textgrid.OTHERS.match(name) for name in names):
+        labels = {span.label for span in said[0]}
+        if len(usable) == 1 and len(labels) <= MOST_SPEAKERS and all(map(NAME.fullmatch, labels)):
+            return said[0]
         return [span._replace(label=name) for name, own in zip(names, said, strict=True) for span in own]
     raise InputError(
         f"it is not clear who speaks in its tiers ({', '.join(each.name for each in tiers):.200}); "

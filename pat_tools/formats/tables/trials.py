@@ -1,5 +1,6 @@
 """Lists of verification trials: Kaldi's `enrolment test target`, and VoxCeleb's `1 enrolment test`."""
 
+import re
 from typing import NamedTuple
 
 from pat_tools.errors import InputError
@@ -7,7 +8,10 @@ from pat_tools.formats.tables import lists
 
 LABELS = dict.fromkeys(["target", "tgt", "1", "true"], True)
 LABELS |= dict.fromkeys(["nontarget", "non-target", "imp", "impostor", "0", "false"], False)
-HEADER_WORDS = "enrol", "model", "speaker", "spk", "label", "key", "target", "v1"
+COLUMN = re.compile(
+    r"(?i)|v\d|(?:enrol+(?:ment)?|model|speaker|spk|test|utt(?:erance)?|file|segment|label|key|target|truth)"
+    r"(?:[ _.-]?(?:id|name|type))?"
+)
 
 
 class Trial(NamedTuple):
@@ -45,16 +49,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    names = [cell.lower() for cell in cells]
-    is_named = any(
-        name.startswith(("test", "utt", "file", "segment")) and name.replace("_", "").isalpha()
-        for name in names
-    )
-    return (
-        2 <= len(cells) <= 4
-        and (is_named or "v2" in names)
-        and any(name.startswith(HEADER_WORDS) for name in names)
-    )
+    return len(cells) > 1 and all(map(COLUMN.fullmatch, cells))
 
 
 def _labelled(cells: list[str]) -> Trial | None:

@@ -20,7 +20,7 @@ from pat_tools.gmm.background.subbands import CHANNELS, COMPONENTS, RANGES, Enro
 from pat_tools.gmm.mixture import Mixture
 
 PIECE = 2000  # frames
-LEAST_FRAMES = 6  # of speech
+LEAST_FRAMES, SURE = 6, 2.0  # of speech, and their log odds
 VERSIONS = 2  # An enrolment has statistics of the speech as it is, and of its degraded copies.
 CUES = 1 + VERSIONS * len(RANGES) + len(ENVELOPES)
 SHAPES: list[tuple[int, ...]] = [(VERSIONS, COMPONENTS, 1 + each.width) for each in RANGES.values()]
@@ -120,10 +120,11 @@ class Background:
         )
 
     def speech(self, powers: Floats) -> Mask:
-        """Which frames of normalized bands are speech."""
-        found = np.empty(len(powers), bool)
+        """Which frames of normalized bands are speech. None is, in a recording where hardly any is sure."""
+        odds = np.empty(len(powers), np.float32)
         for read, own, span in pieces(len(powers), self.detector.span // 2):
-            found[span] = self.detector(detector_inputs(bands.levels(powers[read])))[own, 0] > 0
+            odds[span] = self.detector(detector_inputs(bands.levels(powers[read])))[own, 0]
+        found: Mask = (odds > 0) & ((odds > SURE).sum() >= LEAST_FRAMES)
         return found
 
     def statistics(self, powers: Floats, speech: Mask | None = None, *, enrol: bool = False) -> Statistics:

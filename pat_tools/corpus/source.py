@@ -49,9 +49,10 @@ class Source:
     fault: str | None = None  # an error found in advance, which is raised when the source is opened
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
-    turns: Segments | None = None  # who speaks when in the recording, where it has no one `speaker`
-    kept: Segments | None = None  # the only stretches that are read, end to end
-    summaries: Mapping[str, Any] = field(default_factory=dict)  # what a first pass found of each speaker
+    # These three are left out of comparisons, which ask only what side files a recording has.
+    turns: Segments | None = field(default=None, compare=False)  # who speaks when, without one `speaker`
+    kept: Segments | None = field(default=None, compare=False)  # the only stretches read, end to end
+    summaries: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of speakers, by a first pass
     stream: Stream | None = None  # of a source that is `loaded`
 
     def __str__(self) -> str:

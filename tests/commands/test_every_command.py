@@ -62,4 +62,5 @@ def test_odd_files_and_names_pass_and_a_pipe_is_as_its_file(run, speech, command
     whole = Path("x.wav").read_bytes()
     unknown = whole[:4] + b"\xff" * 4 + whole[8:40] + b"\xff" * 4 + whole[44:]
     piped = run(command, "-", *ANALYSES[command], stdin=unknown).out
+    piped = piped.replace(b"SPEAKER stdin", b"SPEAKER x")
     assert piped == run(command, "x.wav", *ANALYSES[command]).out.replace(b"\nx.wav,", b"\n-,")

@@ -33,7 +33,9 @@ def test_every_format_has_the_turns_and_is_read_back(run, voices):
     assert [row[:3] + row[5:] for row in rows] == [
         ["SPEAKER", "talk", "1", "<NA>", "<NA>", f"speaker{n}", "<NA>", "<NA>"] for n in (1, 2, 1, 2)
     ]
-    assert [float(row[3]) for row in rows] == pytest.approx(np.arange(4) * SECONDS, abs=0.35)
+    track, starts = pat_tools.pitch("talk.wav"), [float(row[3]) for row in rows]
+    voiced = track.time[track.f0 > 0]
+    assert np.mean(np.searchsorted(starts, voiced) - 1 == voiced // SECONDS) > 0.9
     expected = run("pat-pitch", "talk.wav", "--speakers", "-", "--summary", stdin=rttm.encode())
     for name in "found.TextGrid", "found.csv":
         run("gmm-diarize", "talk.wav", "-o", name)

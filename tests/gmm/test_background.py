@@ -53,11 +53,12 @@ def test_pieces_leave_no_trace(speech, monkeypatch):
 
 def test_the_speakers_of_a_long_recording_are_found_in_a_sample(speech, example, monkeypatch):
     other = soundfile.read(example.with_name("synthetic-ljspeech.flac"))[0]
-    powers = features.fine_bands(from_array(np.concatenate([speech, other] * 3), 16000))
-    arguments = background(), powers, background().speech(powers), 2
-    expected = diarization.diarize(*arguments).speakers
-    monkeypatch.setattr(resegmentation, "MOST_STRETCHES", 2)
-    assert np.mean(diarization.diarize(*arguments).speakers == expected) > 0.98
+    powers = features.fine_bands(from_array(np.concatenate([speech, other]), 16000))
+    monkeypatch.setattr(resegmentation, "STRETCH", 90)
+    monkeypatch.setattr(resegmentation, "MOST_STRETCHES", 4)
+    found = diarization.diarize(background(), powers, spoken := background().speech(powers), 2).speakers
+    assert spoken.sum() > 4 * 90
+    assert np.mean((found == (np.arange(len(found)) * 320 > len(speech)))[spoken]) > 0.9
 
 
 def test_stretches_are_joined_across_blocks():

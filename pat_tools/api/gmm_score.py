@@ -19,10 +19,11 @@ from pat_tools.corpus.outputs.destination import Destination, FileOptions
 from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Group, Name, Source, by_speaker
 from pat_tools.corpus.tasks import BatchJob, Outcome
-from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats.tables import table
 from pat_tools.gmm.background.cohort import Cohort
+from pat_tools.gmm.background.model import Statistics
+from pat_tools.gmm.features import Spectra
 from pat_tools.gmm.speaker import Speaker, SpeakerSet
 
 HEADER = table.line(["file", "model", "frames", "log_likelihood", "llr", "rank", "score", "match"])
@@ -44,6 +45,9 @@ class Score:
     rank: int | None = None
     score: float | None = None  # the log odds that it is this speaker, if the model is calibrated
     match: bool | None = None
+
+
+type _Scoring = Callable[[], list[Score]]
 
 
 class Scorer:
@@ -90,7 +94,7 @@ class Scorer:
     def __call__(self, audio: AudioInput, rate: float | None = None) -> list[Score]:
         """A score by each model for a file, or an array of shape (samples,) or (samples, channels)."""
         with opened_alone(audio, rate) as (_, stream):
-            return self._scores(stream, self._against)
+            return self._scores(*speech.measure(stream, self._speakers.settings), self._against)
 
     @public(Destination)
     def write(
@@ -122,17 +126,17 @@ class Scorer:
             )
         batch.write(job, inputs, to)
 
-    def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[list[Score]]:
+    def _from_source(self, against_own: bool, source: Source, _draw: bool) -> Outcome[_Scoring]:
+        """The scoring is left for the step that encodes, so that each step's tables stay in the cache."""
         with source.open() as stream:
             if against_own and source.speaker not in self._places:
                 raise InputError(f"no model is named as its speaker, {source.speaker}")
-            scores = self._scores(
-                stream, self._places[source.speaker or ""] if against_own else self._against
-            )
-        return Outcome(scores, None, [] if scores[0].frames else [speech.NO_SPEECH])
+            spectra, statistics = speech.measure(stream, self._speakers.settings)
+        against = self._places[source.speaker or ""] if against_own else self._against
+        notices = [] if len(spectra.levels) else [speech.NO_SPEECH]
+        return Outcome(partial(self._scores, spectra, statistics, against), None, notices)
 
-    def _scores(self, stream: Stream, against: int | None) -> list[Score]:
-        spectra, statistics = speech.measure(stream, self._speakers.settings)
+    def _scores(self, spectra: Spectra, statistics: Statistics, against: int | None) -> list[Score]:
         if not (frames := len(spectra.levels)):
             return [Score(name, 0) for name in self.names]
         values = self._speakers.scores(spectra)
@@ -158,7 +162,7 @@ class Scorer:
 
 
 def _of_group(
-    analyse: Callable[[Source, bool], Outcome[list[Score]]], group: Source, draw: bool
+    analyse: Callable[[Source, bool], Outcome[_Scoring]], group: Source, draw: bool
 ) -> Outcome[list[list[Score]]]:
     assert isinstance(group, Group)
     found, notices, failures = [], Notices(), []
@@ -169,7 +173,7 @@ def _of_group(
         except InputError as error:
             failures.append(str(error))
         else:
-            found.append(scores)
+            found.append(scores())
             notices.add(source.name, said)
     if failures:
         raise InputError("; ".join(failures))
@@ -180,9 +184,9 @@ def _cell(value: float | None) -> str:
     return "" if value is None or np.isnan(value) else f"{value:z.4f}"
 
 
-def _rows(source: Source, scores: list[Score]) -> Iterator[bytes]:
+def _rows(source: Source, scores: _Scoring) -> Iterator[bytes]:
     file = table.text_cell(source.name)
-    for each in scores:
+    for each in scores():
         values = map(_cell, (each.log_likelihood, each.llr))
         decision = _cell(each.score), "" if each.match is None else f"{each.match:d}"
         yield table.line(

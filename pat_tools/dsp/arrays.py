@@ -16,8 +16,10 @@ np.empty(2**24, np.uint8)
 
 
 def bounded(values: Floats, low: float, high: float) -> Floats:
-    """As `np.clip`, whose checks take longer than the work on one sentence's frames."""
-    result: Floats = np.minimum(np.maximum(values, low), high)
+    """As `np.clip`, whose checks take longer than the work on a small array. Its loop is the quicker."""
+    result: Floats = (
+        values.clip(low, high) if np.size(values) > 3000 else np.minimum(np.maximum(values, low), high)
+    )
     return result
 
 

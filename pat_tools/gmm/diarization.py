@@ -150,7 +150,8 @@ class Diarization:
 def _setting(background: Background, powers: Floats, speech: Mask) -> tuple[Subband, float]:
     """The subband that a recording has, and the distance within which its clusters are one speaker."""
     totals = sum(
-        quality.sums(bands.levels(powers[span]), speech[span]) for _, _, span in pieces(len(powers), 0)
+        quality.sums(bands.levels(powers[span]), np.flatnonzero(speech[span]))
+        for _, _, span in pieces(len(powers), 0)
     )
     spreads = quality.spreads(np.asarray(totals))
     name = "wide" if spreads[-1] > EMPTY_SPREAD else "telephone"

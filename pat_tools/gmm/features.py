@@ -61,7 +61,7 @@ def _powers(stream: Stream, rate: int) -> Iterator[tuple[slice, Floats]]:
 def fine_bands(stream: Stream) -> Floats:
     """The normalized bands that the background model reads."""
     return fine.normalize(
-        np.concatenate([fine.paired(power @ fine.bank()) for _, power in _powers(stream, fine.RATE)])
+        np.concatenate([fine.paired(power) @ fine.bank() for _, power in _powers(stream, fine.RATE)])
     )
 
 
@@ -71,7 +71,7 @@ def measure(stream: Stream, settings: Features) -> tuple[Spectra, Floats]:
     bands, total = np.empty((count, settings.bands), np.float32), np.empty(count, np.float32)
     for span, power in _powers(stream, rate):
         bands[span], total[span] = power @ _bank(rate, settings.bands), activity.powers(power)
-        finer += [fine.paired(power @ fine.bank())] if rate == fine.RATE else []
+        finer += [fine.paired(power) @ fine.bank()] if rate == fine.RATE else []
     found = activity.Activity.of(total)
     bands = bands[found.within(settings.silence_db)]
     band = _band(np.ones(len(bands), np.float32) @ bands, settings)

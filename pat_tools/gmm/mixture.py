@@ -40,7 +40,7 @@ def _normalized(scores: Floats) -> tuple[Floats, Floats]:
     """
     best = scores.max(axis=-2, keepdims=True)
     scores -= best
-    totals = np.exp(np.maximum(scores, NEGLIGIBLE, out=scores), out=scores).sum(axis=-2)
+    totals = np.exp(scores.clip(NEGLIGIBLE, 0, out=scores), out=scores).sum(axis=-2)
     return totals, np.log(totals) + best[..., 0, :]
 
 

@@ -31,7 +31,7 @@ class Speech:
     @staticmethod
     def of(model: Subband, powers: Floats, speech: Mask) -> Speech:
         rows = [
-            model.range.features(bands.levels(powers[read]))[own][speech[span]]
+            model.range.features(bands.levels(powers[read]), own.start + np.flatnonzero(speech[span]))
             for read, own, span in pieces(len(powers), 1)
         ]
         return Speech(

@@ -40,7 +40,7 @@ def conversation(speakers: Sequence[Sequence[Signal]], rng: Generator, turns: in
     places, parts, who = [0] * len(talk), [], [0]
     for _ in range(turns * max(len(talk), 2)):
         who.append(int(rng.choice([each for each in range(len(talk)) if each != who[-1]] or [0])))
-        length, own = STEP * rng.integers(200, 600), who[-1]
+        length, own = STEP * int(rng.integers(200, 600)), who[-1]
         part = talk[own].take(places[own] + np.arange(length), mode="wrap")
         places[own] += length
         parts.append(0.05 * part / rms(part))

@@ -86,7 +86,7 @@ def _scores(tests: Signals, models: Path, names: Sequence[str], *flags: str) -> 
     """Of shape (tests, speakers). A test in which no speech was found scores 0."""
     with tempfile.TemporaryDirectory() as name:
         command = installed("gmm-score"), save_all(tests, Path(name, "in"), RATE), "-m", models, *flags
-        text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        text = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
     rows = [line.split(",") for line in text.splitlines()[1:]]
     found = {(Path(row[0]).stem, row[1]): float(row[6] or 0) for row in rows}
     return np.array([[found[test, each] for each in names] for test in tests])

@@ -74,14 +74,19 @@ def speakers(corpora: Path) -> None:
             for path in corpus.rglob("*.wav"):
                 judge(soundfile.read(path, dtype="float32")[0])
             rounds.append([trained - started, time.process_time() - trained])
+        copies = [shutil.copytree(corpus, Path(name, str(number))) for number in range(6)]
         ours = (
             _ours("gmm-train", corpus, "--speakers", "folders", "--force", "--out-dir", models),
             _ours("gmm-score", corpus, "-m", models, "-o", f"{name}/scores.csv"),
+            _ours("gmm-score", *copies, "-m", models, "-o", f"{name}/scores.csv") / len(copies),
         )
     rows = [
         [task, 1000 * peer / seconds, 1000 * own / seconds, peer / own]
         for task, peer, own in zip(
-            ["Training ten models", "Scoring by ten"], np.median(rounds, axis=0), ours, strict=True
+            ["Training ten models", "Scoring by ten", "The same, six times as much"],
+            np.median(rounds, axis=0)[[0, 1, 1]],
+            ours,
+            strict=True,
         )
     ]
     show(

@@ -78,7 +78,7 @@ def ubm(rows: Sequence[Floats], components: int, rng: Generator) -> Mixture:
 
 def subband(own: Range, sessions: Sequence[Session], rng: Generator) -> Subband:
     """The channels are the main directions in which one voice's sessions differ from each other."""
-    rows = [own.features(bands.levels(each.powers))[each.speech] for each in sessions]
+    rows = [own.features(bands.levels(each.powers), np.flatnonzero(each.speech)) for each in sessions]
     found = Subband(own, ubm(rows, subbands.COMPONENTS, rng), np.empty(0))
     statistics = np.array(list(map(found.statistics, rows)))
     names, who = np.unique([each.voice for each in sessions], return_inverse=True)

@@ -85,7 +85,11 @@ class Network:
         """Each layer's input, with its taps side by side, and then the output."""
         inputs = []
         for layer, (weights, bias) in enumerate(layers):
-            before, rows = hidden, np.maximum(hidden, 0) if layer else hidden
+            # NumPy takes twice as long to compare with a scalar as with a row.
+            before, rows = (
+                hidden,
+                np.maximum(hidden, np.zeros(hidden.shape[-1], hidden.dtype)) if layer else hidden,
+            )
             if len(weights) > 1:
                 padded, reach = padding[layer](rows), self.reach(layer)
                 rows = np.concatenate(

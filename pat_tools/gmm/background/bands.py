@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from pat_tools.dsp.arrays import Floats, running
+from pat_tools.dsp.arrays import Floats, Indices, running
 from pat_tools.dsp.signal import frames, mel
 
 RATE, SIZE = 16000, 512
@@ -51,6 +51,12 @@ def normalize(powers: Floats) -> Floats:
 
 def levels(powers: Floats) -> Floats:
     found: Floats = np.log(powers + np.float32(FLOOR))
+    return found
+
+
+def changes(rows: Floats, at: Indices) -> Floats:
+    """From the frame before each of these to the one after."""
+    found: Floats = rows.take(at + 1, axis=0, mode="clip") - rows.take(at - 1, axis=0, mode="clip")
     return found
 
 

@@ -18,7 +18,6 @@ from pat_tools.gmm.mixture import Mixture
 
 COMPONENTS, RELEVANCE, FLOOR = 32, 8.0, 1e-9
 DRAWN_FRAMES = 300
-MOST_FRAMES = 3000  # of a test, which are evenly spaced in a longer one
 
 
 class Envelope(NamedTuple):

@@ -21,6 +21,8 @@ from pat_tools.gmm.mixture import Mixture
 
 PIECE = 2000  # frames
 LEAST_FRAMES, SURE = 6, 2.0  # of speech, and their log odds
+# A test of more frames than the first is scored on every other one, and on no more than the second.
+FEW_FRAMES, MOST_FRAMES = 160, 1500
 VERSIONS = 2  # An enrolment has statistics of the speech as it is, and of its degraded copies.
 CUES = 1 + VERSIONS * len(RANGES) + len(ENVELOPES)
 SHAPES: list[tuple[int, ...]] = [(VERSIONS, COMPONENTS, 1 + each.width) for each in RANGES.values()]
@@ -129,35 +131,26 @@ class Background:
 
     def statistics(self, powers: Floats, speech: Mask | None = None, *, enrol: bool = False) -> Statistics:
         """Of the frames of `speech`, which by default are those that the detector finds."""
-        speech = self.speech(powers) if speech is None else speech
+        spoken = np.flatnonzero(self.speech(powers) if speech is None else speech)
+        sample = spoken[:: max(len(spoken) // MOST_FRAMES + 1, 1 + (len(spoken) > FEW_FRAMES))]
+        used = spoken if enrol else sample
         sums = [
             np.zeros((VERSIONS if enrol else 1, *shape[1:]), np.float32) for shape in SHAPES[: len(RANGES)]
         ]
-        moments = [np.zeros(shape) for shape in SHAPES[len(RANGES) :]]
-        totals, rng = np.zeros(quality.SUMS), np.random.default_rng(0)
-        for read, own, span in pieces(len(powers), bands.PEAK_REACH if enrol else 1):
-            if not speech[span].any():
+        moments = [np.zeros(shape) for shape in SHAPES[len(RANGES) :]] if enrol else []
+        totals, weight = np.zeros(quality.SUMS), len(spoken) / max(len(used), 1)
+        for read, _, span in pieces(len(powers), bands.PEAK_REACH if enrol else 1):
+            if not len(kept := used[slice(*used.searchsorted([span.start, span.stop]))] - read.start):
                 continue
-            (kept := np.zeros(len(powers[read]), bool))[own] = speech[span]
-            copies = bands.degraded(powers[read], rng) if enrol else []
+            copies = bands.degraded(powers[read], np.random.default_rng(span.start)) if enrol else []
             for number, levels in enumerate(map(bands.levels, [powers[read], *copies])):
                 for total, subband in zip(sums, self.subbands, strict=True):
-                    found = subband.statistics(subband.range.features(levels)[kept])
-                    total[min(number, 1)] += found / len(copies) if number else found
-                totals += 0 if number else quality.sums(levels, kept)
-            for total, own_mixture, rows in (
-                zip(moments, self.envelopes, envelopes.cepstra(powers[read][kept]), strict=True)
-                if enrol
-                else ()
-            ):
-                total += mixture.expect(own_mixture, rows)[0]
-        spoken = np.flatnonzero(speech)
-        return Statistics(
-            totals,
-            sums,
-            moments,
-            envelopes.cepstra(powers[spoken[:: len(spoken) // envelopes.MOST_FRAMES + 1]]),
-        )
+                    found = subband.statistics(subband.range.features(levels, kept))
+                    total[min(number, 1)] += found * (1 / len(copies) if number else weight)
+                totals += 0 if number else weight * quality.sums(levels, kept)
+            for number, rows in enumerate(envelopes.cepstra(powers[read][kept]) if enrol else ()):
+                moments[number] += mixture.expect(self.envelopes[number], rows)[0]
+        return Statistics(totals, sums, moments, envelopes.cepstra(powers[sample]))
 
     def enrolments(self, speakers: Sequence[Statistics]) -> Enrolments:
         stacks = (np.concatenate(each) for each in zip(*(own.subbands for own in speakers), strict=True))

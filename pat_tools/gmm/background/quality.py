@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Mask, bounded, extend
+from pat_tools.dsp.arrays import Floats, Indices, bounded
 from pat_tools.gmm.background import bands
 
 EDGES_HZ = 0, 230, 1000, 3300, 4100, 8000
@@ -20,11 +20,10 @@ def _regions() -> Floats:
     return weights
 
 
-def sums(levels: Floats, speech: Mask) -> Floats:
+def sums(levels: Floats, speech: Indices) -> Floats:
     """The frames of speech, and sums over them of each region's level, its square and its change."""
     regions = levels @ _regions()
-    around, own = extend(regions, 1), regions[speech]
-    changes = np.abs(around[2:] - around[:-2])[speech]
+    own, changes = regions[speech], np.abs(bands.changes(regions, speech))
     return np.concatenate([[len(own)], np.hstack([own, own * own, changes]).sum(axis=0, dtype=np.float64)])
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, extend
+from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.signal import mel
 from pat_tools.gmm import mixture
 from pat_tools.gmm.background import bands
@@ -32,11 +32,13 @@ class Range(NamedTuple):
     def width(self) -> int:
         return self.cepstra + self.deltas
 
-    def features(self, levels: Floats) -> Floats:
-        """Each frame's cepstra, and the changes of the first of them."""
-        cepstra = levels @ _to_cepstra(self)
-        around = extend(cepstra[:, : self.deltas], 1)
-        return np.concatenate([cepstra, around[2:] - around[:-2]], axis=1)
+    def features(self, levels: Floats, at: Indices) -> Floats:
+        """The cepstra of these frames, and the changes of the first of them."""
+        cepstra, changes = (
+            levels[at] @ _to_cepstra(self),
+            bands.changes(levels, at) @ _to_cepstra(self)[:, : self.deltas],
+        )
+        return np.concatenate([cepstra, changes], axis=1)
 
 
 RANGES = {
@@ -50,7 +52,7 @@ RANGES = {
 def _to_cepstra(own: Range) -> Floats:
     inside = (bands.centres() > own.low_hz) & (bands.centres() < own.high_hz)
     matrix = np.zeros((bands.BANDS, own.cepstra), np.float32)
-    matrix[inside] = mel.dct(inside.sum(), own.cepstra) / np.sqrt(inside.sum())
+    matrix[inside] = mel.dct(int(inside.sum()), own.cepstra) / np.sqrt(inside.sum())
     return matrix
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, Indices
 from pat_tools.dsp.signal import frames, mel
 from pat_tools.dsp.signal.stft import Transform
 
@@ -24,10 +24,20 @@ def transform(rate: int) -> Transform:
 
 
 @cache
-def pooling(bins: int) -> Floats:
-    """The mean of each channel's bins, of shape (bins, CHANNELS). A channel past the last bin is empty."""
-    members = (np.arange(bins)[:, None] >= EDGES[:-1]) & (np.arange(bins)[:, None] < EDGES[1:])
-    return np.asarray(members / np.maximum(members.sum(axis=0), 1), np.float32)
+def _spans(bins: int) -> tuple[Indices, Floats]:
+    """The first bin of each channel that is not empty, and the reciprocal of its width."""
+    edges = np.minimum(EDGES[: present(bins) + 1], bins)
+    return edges[:-1], (1 / np.diff(edges)).astype(np.float32)
+
+
+def pooled(values: Floats) -> Floats:
+    """The mean of each channel's bins. A channel past the last bin is empty.
+
+    A matrix for this, or for `spread`, would push a live network's weights out of the processor's cache.
+    """
+    (starts, shares), means = _spans(values.shape[1]), np.zeros((len(values), CHANNELS), values.dtype)
+    np.multiply(np.add.reduceat(values[:, : EDGES[-1]], starts, axis=1), shares, out=means[:, : len(starts)])
+    return means
 
 
 def interpolation(known: Floats, wanted: Floats) -> Floats:
@@ -41,22 +51,29 @@ def present(bins: int) -> int:
 
 
 @cache
-def spreading(bins: int) -> Floats:
-    """From channels to bins, of shape (CHANNELS, bins). Empty channels take no part."""
+def _neighbours(bins: int) -> tuple[Indices, Indices, Floats]:
+    """The channels on both sides of each bin, and the upper one's share."""
     count = present(bins)
-    return np.pad(interpolation(HERTZ[:count], BIN_HZ * np.arange(bins)), ((0, CHANNELS - count), (0, 0)))
+    lower, shares = np.divmod(np.interp(BIN_HZ * np.arange(bins), HERTZ[:count], np.arange(count)), 1)
+    return lower.astype(np.intp), np.minimum(lower + 1, count - 1).astype(np.intp), shares.astype(np.float32)
+
+
+def spread(values: Floats, bins: int) -> Floats:
+    """From channels to bins. Empty channels take no part."""
+    lower, upper, shares = _neighbours(bins)
+    found: Floats = values.take(lower, axis=1)
+    found += (values.take(upper, axis=1) - found) * shares
+    return found
 
 
 def powers(spectra: Floats) -> Floats:
     """The mean power in each channel."""
-    pooled: Floats = (np.square(spectra.real) + np.square(spectra.imag)) @ pooling(spectra.shape[1])
-    return pooled
+    return pooled(np.square(spectra.real) + np.square(spectra.imag))
 
 
 def tonality(spectra: Floats, powers: Floats) -> Floats:
     """How unevenly the power lies within each WIDE channel. A clink rings, and a fricative does not."""
-    magnitudes = np.abs(spectra) @ pooling(spectra.shape[1])[:, WIDE]
-    ratios: Floats = np.log((powers[:, WIDE] + 1e-24) / (np.square(magnitudes) + 1e-24))
+    ratios: Floats = np.log((powers[:, WIDE] + 1e-24) / (np.square(pooled(np.abs(spectra))[:, WIDE]) + 1e-24))
     return ratios
 
 

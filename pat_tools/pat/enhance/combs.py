@@ -27,7 +27,7 @@ def _tables() -> tuple[Floats, Floats, Floats]:
     distance = (cycles - np.maximum(np.rint(cycles), 1)) * PITCHES[:, None]
     # A harmonic has the window's main lobe, widened as the pitch moves within the window.
     lobes = np.exp(-0.5 * (distance / (0.8 * BIN_HZ + 0.005 * BIN_HZ * np.arange(bins))) ** 2)
-    lobes = lobes @ channels.pooling(bins)[:, HARMONIC]
+    lobes = channels.pooled(lobes)[:, HARMONIC]
     combs = lobes - lobes @ smoother
     filters = combs / np.sqrt(1 + hertz / 700)
     filters /= np.sqrt(np.square(filters).sum(axis=1, keepdims=True) + 1)

@@ -37,7 +37,7 @@ def masking(network: Network) -> Callable[[Floats, Floats], Floats]:
     def clean(spectra: Floats, measured: Floats) -> Floats:
         inputs, cues = features(measured)
         found = gains(outputs(FEATURES.select(inputs, network.inputs)), cues)
-        cleaned: Floats = spectra * (found @ channels.spreading(spectra.shape[1]))
+        cleaned: Floats = spectra * channels.spread(found, spectra.shape[1])
         return cleaned
 
     return clean

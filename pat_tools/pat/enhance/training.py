@@ -49,7 +49,7 @@ def enhancer_examples(tracker: PitchTracker | None, recording: Recording) -> Exa
         clean = stft.analyse(own) * np.float32(recording.clean.level / max(stream.level, 1e-12))
         powers, product = (
             channels.powers(clean),
-            (clean * noisy.conj()).real @ channels.pooling(noisy.shape[1]),
+            channels.pooled((clean * noisy.conj()).real),
         )
         cosines = product / np.sqrt(powers * channels.powers(noisy) + 1e-30)
         phases = np.hstack([np.arccos(cosines.clip(-1, 1)), np.angle(noisy[:, :SINGLE_BINS])])

@@ -17,13 +17,14 @@ from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import BatchJob, Outcome
+from pat_tools.dsp.signal.crossfade import by_turns
 from pat_tools.dsp.signal.stream import Audio, Stream
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import UsageError
 from pat_tools.formats.audio import wav
 from pat_tools.formats.labels import phones
 from pat_tools.lsp.settings import PRESETS
-from pat_tools.lsp.voice import Labelling, SpeakerSample, Utterance, Voice
+from pat_tools.lsp.voice import Labelling, SpeakerSample, SpeakerStatistics, Utterance, Voice
 from pat_tools.pat.pitch import ranges
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
@@ -90,7 +91,8 @@ class Normalizer:
         batch.write(job, inputs, to)
 
     def _analyse(self, alone: bool, source: Source, stream: Stream) -> tuple[Utterance, list[str]]:
-        segments = self._labels.of(source, stream, alone=alone) if self._labels else None
+        # A speaker's turns, joined end to end, no longer fit the recording's labels.
+        segments = self._labels.of(source, stream, alone=alone) if self._labels and not source.kept else None
         labelling = _in_phones_of(self.voice, segments) if segments else None
         if self.voice.phones:
             notices = [] if labelling or not self._labels else [FOREIGN if segments else UNLABELLED]
@@ -113,9 +115,17 @@ class Normalizer:
     def _convert(self, alone: bool, source: Source, stream: Stream) -> Outcome[Stream]:
         utterance, notices = self._analyse(alone, source, stream)
         wav.data_size(utterance.speech.stream)
-        speaker = source.speaker_summary or self.voice.statistics([self.voice.sample(utterance)])
+        names = source.speakers if source.turns else []
+        if not source.turns or not names:
+            return Outcome(self._as_speaker(utterance, source.speaker_summary), None, notices)
+        versions = {name: self._as_speaker(utterance, source.summaries.get(name)) for name in names}
+        return Outcome(by_turns(versions, source.turns), None, notices)
+
+    def _as_speaker(self, utterance: Utterance, speaker: SpeakerStatistics | None) -> Stream:
+        """The whole recording, converted as that speaker needs, or else as it shows by itself."""
+        speaker = speaker or self.voice.statistics([self.voice.sample(utterance)])
         ratio = 1.0 if self.keep_pitch or not speaker.pitch else self.voice.pitch / speaker.pitch
-        return Outcome(self.voice.convert(utterance, speaker, ratio), None, notices)
+        return self.voice.convert(utterance, speaker, ratio)
 
 
 def _in_phones_of(voice: Voice, segments: Segments) -> Labelling | None:

@@ -182,3 +182,30 @@ def test_points_follow_the_turns_and_segments_bound_them(run, voices):
     Path("segments").write_text("one talk 0.5 1.2\ntwo talk 1.4 2\n")
     done = run("gmm-diarize", "talk.wav", "--segments", "segments", "--format", "csv")
     assert (done.column("start").tolist(), done.column("end").tolist()) == ([0.5, 1.4], [1.2, 2])
+
+
+@pytest.mark.parametrize("labels", [["--no-labels"], []])
+def test_every_turn_is_normalized_to_the_voices_pitch(run, voices, labels):
+    Path("talk.lab").write_text("0 5 a\n5 10 b\n")
+    voice = Path(__file__).parents[1] / "released/format1/voice.h5"
+    flags = "-m", voice, "--speakers", "talk.rttm", "-o", "out.wav", *labels
+    run("lsp-normalize", "talk.wav", *flags, says="" if labels else "labels")
+    assert soundfile.info("out.wav").duration == 10
+    medians = run("pat-pitch", "out.wav", "--speakers", "talk.rttm", "--summary").column("median")
+    assert medians == pytest.approx(
+        [pat_tools.model_info(voice)["training"]["median_pitch_hz"]] * 2, rel=0.05
+    )
+
+
+@pytest.mark.parametrize("command", ["lsp-train", "pat-train"])
+def test_other_trainers_take_the_whole_recording(run, voices, command):
+    run(
+        command,
+        "talk.wav",
+        "--speakers",
+        "talk.rttm",
+        "-o",
+        "m.h5",
+        says="2 speakers" * (command == "lsp-train"),
+    )
+    assert pat_tools.model_info("m.h5")["training"]["recordings"] == 1

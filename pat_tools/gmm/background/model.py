@@ -20,7 +20,7 @@ from pat_tools.gmm.background.subbands import CHANNELS, COMPONENTS, RANGES, Enro
 from pat_tools.gmm.mixture import Mixture
 
 PIECE = 2000  # frames
-LEAST_FRAMES, SURE = 6, 2.0  # of speech, and their log odds
+LEAST_FRAMES, SURE = 6, 1.0  # of speech, and their log odds
 # A test of more frames than the first is scored on every other one, and on no more than the second.
 FEW_FRAMES, MOST_FRAMES = 160, 1500
 VERSIONS = 2  # An enrolment has statistics of the speech as it is, and of its degraded copies.

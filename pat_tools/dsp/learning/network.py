@@ -15,6 +15,16 @@ from pat_tools.dsp.learning.optimizers import Adam, Muon
 type Batch = tuple[Floats, Callable[[Floats], Floats]]
 WEIGHT_DECAY = 0.08
 WARM_UP_STEPS = 100
+MANY_WEIGHTS = 50_000  # in a layer
+
+
+def _product(rows: Floats, weights: Floats, *, is_rectified: bool) -> Floats:
+    """A live stream's one row waits for the weights to come from memory, and its zeros need none of them."""
+    if is_rectified and rows.shape[:-1] == (1,) and weights.size > MANY_WEIGHTS:
+        (used,) = (rows[0] != 0).nonzero()
+        rows, weights = rows.take(used, axis=1), weights.take(used, axis=0)
+    product: Floats = rows @ weights
+    return product
 
 
 @dataclass(frozen=True)
@@ -96,7 +106,7 @@ class Network:
                     [padded[: -2 * reach], padded[reach:-reach], padded[2 * reach :]], axis=1
                 )
             inputs.append(rows)
-            hidden = rows @ weights.reshape(-1, len(bias))
+            hidden = _product(rows, weights.reshape(-1, len(bias)), is_rectified=layer > 0)
             hidden += bias
             if self.residual and len(weights) > 1:
                 hidden += before

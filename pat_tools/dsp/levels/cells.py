@@ -38,11 +38,13 @@ class Recent:
         self._found: Floats | None = None
 
     def __call__(self, rows: Floats) -> Floats:
-        results = np.empty_like(rows)
-        for number, row in enumerate(rows):
-            self._sum, self._count = self._sum + row, self._count + 1
-            if self._count == self._size:
-                self._found = self._of_cells(np.divide(self._sum, self._size)[None])[0][0]
-                self._sum = self._count = 0
-            results[number] = self._sum / self._count if self._found is None else self._found
-        return results
+        if len(rows) == 1:
+            return self._next(rows)
+        return np.concatenate([self._next(row) for row in rows[:, None]] or [rows])
+
+    def _next(self, row: Floats) -> Floats:
+        self._sum, self._count = self._sum + row, self._count + 1
+        if self._count == self._size:
+            self._found = self._of_cells(np.divide(self._sum, self._size))[0]
+            self._sum = self._count = 0
+        return np.divide(self._sum, self._count) if self._found is None else self._found

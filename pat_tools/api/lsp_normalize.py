@@ -11,25 +11,28 @@ from pat_tools.api.common.sound import output_format, whole
 from pat_tools.arguments import public
 from pat_tools.checked import choose_preset
 from pat_tools.corpus import batch
+from pat_tools.corpus.inputs import segments
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs, opened_alone
 from pat_tools.corpus.notices import Notices
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import BatchJob, Outcome
-from pat_tools.dsp.signal.crossfade import by_turns
+from pat_tools.dsp.arrays import Indices, Mask
 from pat_tools.dsp.signal.stream import Audio, Stream
 from pat_tools.dsp.tracks.segments import Segments
+from pat_tools.dsp.tracks.timing import TimeMap
 from pat_tools.errors import UsageError
 from pat_tools.formats.audio import wav
 from pat_tools.formats.labels import phones
 from pat_tools.lsp.settings import PRESETS
-from pat_tools.lsp.voice import Labelling, SpeakerSample, SpeakerStatistics, Utterance, Voice
+from pat_tools.lsp.voice import Labelling, Speakers, SpeakerSample, Utterance, Voice
 from pat_tools.pat.pitch import ranges
 from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 COST = 3.0  # see `parallel.cost`
+SHORTEST_DIALOGUE = 6.0  # seconds; in less, no turns can be found
 KNOWN_SHARE = 0.8  # of the labels. Two phone sets share most of their consonants by chance.
 UNLABELLED = "found no phone labels with times, so it is normalized without"
 FOREIGN = "the labels' phones are not the voice's, so it is normalized without them"
@@ -72,8 +75,18 @@ class Normalizer:
         return whole(result)
 
     @public(Destination)
-    def write(self, inputs: AnyInputs, **destination: Unpack[DestinationOptions]) -> None:
-        """Write WAV to a `Destination`. Pitch and statistics are those of any speakers in `Inputs`."""
+    def write(
+        self,
+        inputs: AnyInputs,
+        *,
+        splice: bool = False,
+        match: str | None = None,
+        **destination: Unpack[DestinationOptions],
+    ) -> None:
+        """Write WAV to a `Destination`. Pitch and statistics are those of any speakers in `Inputs`.
+
+        `splice` and `match` are as for `Synthesizer.write`.
+        """
         inputs, to = Inputs.of(inputs), Destination(**destination)
         analyse = partial(self._from_source, inputs.is_one_file)
         sample = partial(self._sample, inputs.is_one_file)
@@ -85,6 +98,8 @@ class Normalizer:
             self._files,
             reads,
             survey,
+            in_context=splice,
+            regroup=segments.chooser(inputs.segments, match, splice=splice),
             routine_notices=self._routine,
             cost=COST,
         )
@@ -92,12 +107,12 @@ class Normalizer:
 
     def _analyse(self, alone: bool, source: Source, stream: Stream) -> tuple[Utterance, list[str]]:
         # A speaker's turns, joined end to end, no longer fit the recording's labels.
-        segments = self._labels.of(source, stream, alone=alone) if self._labels and not source.kept else None
-        labelling = _in_phones_of(self.voice, segments) if segments else None
+        labels = self._labels.of(source, stream, alone=alone) if self._labels and not source.kept else None
+        labelling = _in_phones_of(self.voice, labels) if labels else None
         if self.voice.phones:
-            notices = [] if labelling or not self._labels else [FOREIGN if segments else UNLABELLED]
+            notices = [] if labelling or not self._labels else [FOREIGN if labels else UNLABELLED]
         else:
-            notices = [VOICE_UNLABELLED] if segments else []
+            notices = [VOICE_UNLABELLED] if labels else []
         f0 = models.built_in().tracker.decode(Recording(stream), ranges.DEFAULT_RANGE).f0
         return self.voice.analyse(
             SpeechParameters.of(stream, f0, self.voice.settings.rate), labelling
@@ -105,7 +120,8 @@ class Normalizer:
 
     def _sample(self, alone: bool, source: Source) -> SpeakerSample:
         with source.open() as stream:
-            return self.voice.sample(self._analyse(alone, source, stream)[0])
+            utterance = self._analyse(alone, source, stream)[0]
+            return self.voice.sample(utterance, _chosen_frames(source, utterance))
 
     def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Stream]:
         with source.open() as stream:
@@ -115,28 +131,64 @@ class Normalizer:
     def _convert(self, alone: bool, source: Source, stream: Stream) -> Outcome[Stream]:
         utterance, notices = self._analyse(alone, source, stream)
         wav.data_size(utterance.speech.stream)
-        names = source.speakers if source.turns else []
-        if not source.turns or not names:
-            return Outcome(self._as_speaker(utterance, source.speaker_summary), None, notices)
-        versions = {name: self._as_speaker(utterance, source.summaries.get(name)) for name in names}
-        return Outcome(by_turns(versions, source.turns), None, notices)
+        result = self.voice.convert(utterance, self._speakers(source, stream, utterance))
+        if parts := _spliced_parts(source):
+            from pat_tools.pat.vocoder import editing
 
-    def _as_speaker(self, utterance: Utterance, speaker: SpeakerStatistics | None) -> Stream:
-        """The whole recording, converted as that speaker needs, or else as it shows by itself."""
-        speaker = speaker or self.voice.statistics([self.voice.sample(utterance)])
-        ratio = 1.0 if self.keep_pitch or not speaker.pitch else self.voice.pitch / speaker.pitch
-        return self.voice.convert(utterance, speaker, ratio)
+            timing = TimeMap.of(stream.duration, 1, None, None)
+            result = editing.spliced(stream.at_rate(result.rate), result, parts, timing)
+        return Outcome(result, None, notices)
+
+    def _speakers(self, source: Source, stream: Stream, utterance: Utterance) -> Speakers:
+        """A speaker whom no first pass has surveyed is known by this recording alone."""
+        turns = source.turns
+        if not turns and not source.speaker and stream.duration > SHORTEST_DIALOGUE:
+            from pat_tools.api.gmm_diarize import Diarizer
+
+            turns = Diarizer().turns(stream, _spliced_parts(source))
+        names, numbers = _who_speaks(turns, source.speaker, utterance)
+        chosen, voice = _chosen_frames(source, utterance), self.voice
+        statistics = [
+            source.summaries.get(name)
+            or voice.statistics([voice.sample(utterance, chosen & (numbers == number))])
+            for number, name in enumerate(names)
+        ]
+        ratios = [
+            1.0 if self.keep_pitch or not each.pitch else voice.pitch / each.pitch for each in statistics
+        ]
+        return Speakers(statistics, numbers, np.array(ratios)[numbers])
 
 
-def _in_phones_of(voice: Voice, segments: Segments) -> Labelling | None:
+def _spliced_parts(source: Source) -> Segments | None:
+    """The parts of a recording that is read whole."""
+    return None if source.window else source.parts
+
+
+def _chosen_frames(source: Source, utterance: Utterance) -> Mask:
+    parts, times = _spliced_parts(source), utterance.speech.times
+    return parts.at(times) >= 0 if parts else np.ones(len(times), np.bool_)
+
+
+def _who_speaks(
+    turns: Segments | None, speaker: str | None, utterance: Utterance
+) -> tuple[list[str], Indices]:
+    """The speakers' names, and each frame's among them. A turn lasts until halfway to the next."""
+    times = utterance.speech.times
+    if not turns or not turns.labels:
+        return [speaker or ""], np.zeros(len(times), np.intp)
+    names, numbers = np.unique(turns.labels, return_inverse=True)
+    return names.tolist(), numbers[np.searchsorted((turns.ends[:-1] + turns.starts[1:]) / 2, times)]
+
+
+def _in_phones_of(voice: Voice, labels: Segments) -> Labelling | None:
     """None if the labels are of another phone set."""
-    spellings = [*segments.labels, ""]
+    spellings = [*labels.labels, ""]
     names = phones.unify({*spellings, *voice.phones})
     known = {names[phone]: number for number, phone in enumerate(voice.phones)}
     spoken = [names[spelling] in known for spelling in spellings if names[spelling] != phones.SILENCE]
     if not known or sum(spoken) < KNOWN_SHARE * len(spoken):
         return None
-    return Labelling(segments, np.array([known.get(names[spelling], -1) for spelling in spellings]))
+    return Labelling(labels, np.array([known.get(names[spelling], -1) for spelling in spellings]))
 
 
 @public()

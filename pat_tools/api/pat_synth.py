@@ -1,8 +1,7 @@
 """`pat-synth`."""
 
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -109,9 +108,7 @@ class Synthesizer(PatCommand[Stream]):
         written, and only those segments of it are changed.
         """
         inputs, to = Inputs.of(inputs), self._destination(destination)
-        if splice and inputs.segments is None:
-            raise UsageError("--splice needs --segments, which says what to change")
-        regroup = partial(self._chosen, segments.pattern(match, inputs.segments), splice)
+        regroup = partial(self._chosen, segments.chooser(inputs.segments, match, splice=splice))
         batch.write(
             replace(self._job(inputs, output_format(inputs, to)), in_context=splice, regroup=regroup),
             inputs,
@@ -155,17 +152,10 @@ class Synthesizer(PatCommand[Stream]):
             raise UsageError(f"repeated values make {len(self._variants)} outputs; use --out-dir")
         return to
 
-    def _chosen(self, match: re.Pattern[str] | None, splice: bool, sources: Sequence[Source]) -> list[Source]:
-        sources = [
-            replace(each, parts=each.parts and each.parts.matching(match))
-            for each in segments.matched(sources, match)
-        ]
-        kept = (
-            segments.by_recording(sources)
-            if splice
-            else [each for each in sources if not each.parts or each.parts.labels]
-        )
-        return edits.for_each(self._variants, kept)
+    def _chosen(
+        self, choose: Callable[[Sequence[Source]], list[Source]], sources: Sequence[Source]
+    ) -> list[Source]:
+        return edits.for_each(self._variants, choose(sources))
 
     def _reads(self, source: Source) -> list[str]:
         return [file for each in self._variants[source.variant].side_files for file in each.files_for(source)]

@@ -9,7 +9,7 @@ from pat_tools.cli.common.command import Command
 @click.command("pat-synth", cls=Command)
 @options.audio_inputs
 @options.match
-@click.option("--splice", is_flag=True, help="Change only the --segments, and write each recording whole.")
+@options.splice
 @options.destination
 @click.option(
     "--mode",

@@ -1,4 +1,4 @@
-"""A linear map from a source speaker's band levels to the cepstra that the voice would have instead."""
+"""A linear map from a source speaker's band levels to those that the voice would have instead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ SOUND_FRAMES = 6
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A run of consecutive frames."""
+    """A run of one speaker's frames."""
 
     levels: Floats
     active: Mask
@@ -34,22 +34,23 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Adaptation:
-    matrix: Floats  # (BANDS, CEPSTRA)
+    """Its result has the voice's normalized cepstra, and then the detail in each band that they lack."""
+
+    matrix: Floats  # (BANDS, CEPSTRA + BANDS)
     offset: Floats
+    usual_detail: Floats  # the voice's, in the sounds that this speaker makes
 
     def __call__(self, levels: Floats) -> Floats:
-        cepstra: Floats = levels @ self.matrix + self.offset
-        return cepstra
+        mapped: Floats = levels @ self.matrix + self.offset
+        return mapped
 
 
-def excerpts(speech: LpcAnalysis, phones: Indices) -> list[Excerpt]:
-    """Up to SAMPLE_FRAMES, spread evenly over the speech."""
-    starts = np.arange(0, len(speech.active), EXCERPT)
-    starts = starts[np.logical_or.reduceat(speech.active, starts)].tolist()
-    spans = (slice(at, at + EXCERPT) for at in starts[:: len(starts) * EXCERPT // (SAMPLE_FRAMES + 1) + 1])
-    return [
-        Excerpt(speech.levels[own].copy(), speech.active[own].copy(), phones[own].copy()) for own in spans
-    ]
+def excerpts(speech: LpcAnalysis, phones: Indices, own: Indices) -> list[Excerpt]:
+    """Up to SAMPLE_FRAMES, spread evenly over the speech in one speaker's `own` frames."""
+    starts = np.arange(0, len(own), EXCERPT)
+    starts = starts[np.logical_or.reduceat(speech.active[own], starts)].tolist()
+    spans = (own[at : at + EXCERPT] for at in starts[:: len(starts) * EXCERPT // (SAMPLE_FRAMES + 1) + 1])
+    return [Excerpt(speech.levels[each], speech.active[each], phones[each]) for each in spans]
 
 
 @cache
@@ -66,7 +67,8 @@ def _warped(settings: VoiceSettings, bandwidth: int) -> Floats:
 def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> Adaptation:
     """Choose a frequency warp, normalize, and then move the cepstra toward their nearest frames'."""
     if not sample:
-        return Adaptation(np.zeros((BANDS, CEPSTRA), np.float32), np.zeros(CEPSTRA, np.float32))
+        nothing = np.zeros((BANDS, CEPSTRA + BANDS), np.float32)
+        return Adaptation(nothing, nothing[0], nothing[0, CEPSTRA:])
     levels, active, phones = (
         np.concatenate(parts) for parts in zip(*(vars(each).values() for each in sample), strict=True)
     )
@@ -103,7 +105,14 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
         mapping *= scale
         mapping[-1] += (1 - scale) * mapped.mean(axis=0) / 3
     linear = mapping[:-1] / spreads[warp][:, None]
-    return Adaptation(matrices[warp] @ linear, 3 * mapping[-1] - centres[warp] @ linear)
+    to_detail = _warped(settings, bandwidth)[warp] @ matching.detail(min(bandwidth, bank.bandwidth))
+    heard = np.average(bank.mean(bank.levels, found), axis=0, weights=active[some] + np.float32(1e-6))
+    usual = heard @ matching.detail(bank.bandwidth)
+    return Adaptation(
+        np.hstack([matrices[warp] @ linear, to_detail]),
+        np.append(3 * mapping[-1] - centres[warp] @ linear, usual - levels[active].mean(axis=0) @ to_detail),
+        usual,
+    )
 
 
 def _count_sounds(cepstra: Floats) -> float:

@@ -1,15 +1,15 @@
 """A recording's pitch marks, and each frame's linear prediction and band levels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Protocol
 
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.levels import activity
-from pat_tools.dsp.signal import frames, lpc, marks
+from pat_tools.dsp.signal import lpc, marks
 from pat_tools.dsp.signal.frames import Piece
 from pat_tools.dsp.signal.psola import Plan
 from pat_tools.dsp.signal.stream import Stream
@@ -21,6 +21,7 @@ WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than
 REACH = 0.45  # of its centre, at most, so that the lowest bands tell what lies under the fundamental
 FLOOR_DB = -110  # of a band, under a loud frame's whole power
 ACTIVE_DB = 35
+STRETCH_SECONDS = 1  # Speech that stays louder or quieter for twice this long has a level of its own.
 LONGEST_PERIOD = 0.025  # seconds
 
 
@@ -44,26 +45,27 @@ class LpcAnalysis:
     stream: Stream
     cycles: marks.Cycles
     marks: Floats  # in samples
-    loud: float  # the power of a loud frame
+    powers: Floats  # of each frame
+    loud: Floats  # for each frame, the power of a loud one in its stretch
     active: Mask  # the frames that may be speech
     levels: Floats  # of each frame's bands, in dB under `loud`; none unless they were asked for
     lsps: Floats  # of each frame; none unless they were asked for
 
-    def plan(self, ratio: float, also_voiced: Mask | None = None) -> Plan:
-        """The PSOLA plan for the marks that the pitch track calls voiced or that lie in `also_voiced`."""
+    def plan(self, ratios: Floats | None = None, also_voiced: Mask | None = None) -> Plan:
+        """The PSOLA plan for each frame's ratio, or else for the pitch as it is.
+
+        It moves the marks that the pitch track calls voiced, and those that lie in `also_voiced`.
+        """
         rate, step = self.settings.rate, self.settings.transform.step
+        at = np.minimum(np.rint(self.marks / step).astype(np.intp), len(self.active) - 1)
         voiced = self.cycles.voiced(self.marks / rate)
         if also_voiced is not None:
-            voiced |= also_voiced.take(np.rint(self.marks / step).astype(np.intp), mode="clip")
-        return Plan.of(self.marks, voiced, ratio, round(LONGEST_PERIOD * rate))
+            voiced |= also_voiced[at]
+        return Plan.of(self.marks, voiced, 1 if ratios is None else ratios[at], round(LONGEST_PERIOD * rate))
 
-    def as_loud(self, other: Stream) -> Stream:
-        """Scale `other`, which has the same rate and length, to this recording's level in active frames."""
-        own, theirs = (
-            np.sum(frames.power(each), where=self.active | ~self.active.any(), dtype=np.float64)
-            for each in (self.stream, other)
-        )
-        return replace(other, level=self.stream.level * float(np.sqrt(own / max(theirs, 1e-30))))
+    @cached_property
+    def times(self) -> Floats:
+        return self.settings.transform.times(self.stream)
 
     def pieces(self) -> Iterator[Piece]:
         return _pieces(self.stream, self.settings)
@@ -73,7 +75,7 @@ class LpcAnalysis:
 
 
 def _pieces(stream: Stream, settings: VoiceSettings) -> Iterator[Piece]:
-    return settings.transform.pieces(stream, marks.CONTEXT * 10 // settings.hop_ms, PIECE)
+    return settings.transform.pieces(stream, 2 * marks.CONTEXT * 10 // settings.hop_ms, PIECE)
 
 
 def analyse(
@@ -83,23 +85,23 @@ def analyse(
     steady, cycles, transform = parameters.stream, parameters.cycles, settings.transform
     f0 = cycles.f0
     count = len(transform.times(steady))
-    total, pulses = np.empty(count, np.float32), []
+    (total, toneless), pulses = np.empty((2, count), np.float32), []
     bands = np.empty((count, BANDS * with_levels), np.float32)
     lines = np.empty((count, settings.order * with_lsps), np.float32)
     for piece in _pieces(steady, settings):
         power = power_of(transform.analyse(piece)[piece.core])
         pulses.append(parameters.pitch_marks(piece))
-        total[piece.span] = activity.powers(power)
+        total[piece.span], toneless[piece.span] = power.sum(axis=1), activity.powers(power)
         if with_levels:
             bands[piece.span] = levels(power, f0[transform.nearest(piece, len(f0))[piece.core]], settings)
         if with_lsps:
             lines[piece.span] = lsps(power, settings)
-    found = activity.Activity.of(total)
-    bands -= np.float32(10 * np.log10(found.loud))
+    found = activity.Activity.of(toneless)
+    stretches = found.stretches(STRETCH_SECONDS * 1000 // settings.hop_ms)
+    loud, active = found.loud * stretches, found.within(ACTIVE_DB, stretches)
+    bands -= 10 * np.log10(loud)[:, None]
     np.clip(bands, FLOOR_DB, -FLOOR_DB, out=bands)
-    return LpcAnalysis(
-        settings, steady, cycles, np.concatenate(pulses), found.loud, found.within(ACTIVE_DB), bands, lines
-    )
+    return LpcAnalysis(settings, steady, cycles, np.concatenate(pulses), total, loud, active, bands, lines)
 
 
 def power_of(spectra: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pat_tools.checked import ModelParts
-from pat_tools.dsp.arrays import Floats
+from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.learning import reservoir
 from pat_tools.dsp.signal.spool import spooled
 from pat_tools.dsp.signal.stream import Stream
@@ -16,7 +16,15 @@ from pat_tools.lsp.adaptation import Excerpt
 from pat_tools.lsp.analysis import BANDS, Parameters, analyse
 from pat_tools.lsp.matching import CEPSTRA, FEATURES, NEIGHBOURS, FrameBank
 from pat_tools.lsp.settings import VoiceSettings
-from pat_tools.lsp.voice import Labelling, SpeakerSample, SpeakerStatistics, Utterance, Voice, shared_fields
+from pat_tools.lsp.voice import (
+    Labelling,
+    Speakers,
+    SpeakerSample,
+    SpeakerStatistics,
+    Utterance,
+    Voice,
+    shared_fields,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +44,9 @@ class DefaultVoice(Voice):
     def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
         return Utterance.of(analyse(parameters, self.settings, with_levels=True, with_lsps=False), labelling)
 
-    def sample(self, utterance: Utterance) -> SpeakerSample:
-        return (
-            super()
-            .sample(utterance)
-            ._replace(excerpts=adaptation.excerpts(utterance.speech, utterance.phones))
-        )
+    def sample(self, utterance: Utterance, own: Mask) -> SpeakerSample:
+        excerpts = adaptation.excerpts(utterance.speech, utterance.phones, np.flatnonzero(own))
+        return super().sample(utterance, own)._replace(excerpts=excerpts)
 
     def statistics(self, samples: Iterable[SpeakerSample]) -> SpeakerStatistics:
         pitches = contour.histogram(np.empty(0))
@@ -54,12 +59,8 @@ class DefaultVoice(Voice):
         kept = reservoir.choose(excerpts(), lambda each: len(each.levels), adaptation.SAMPLE_FRAMES, 0)
         return SpeakerStatistics(contour.quantile(pitches), adaptation.fit(kept, self.bank, self.settings))
 
-    def convert(self, utterance: Utterance, speaker: SpeakerStatistics, ratio: float) -> Stream:
-        """The bank's frames bring their own levels, so the result is scaled to the source's."""
-        assert speaker.adaptation
-        speech = utterance.speech
-        blocks = selection.convert(speech, self.bank, speaker.adaptation, utterance.phones, ratio)
-        return speech.as_loud(spooled(blocks, speech.stream))
+    def convert(self, utterance: Utterance, speakers: Speakers) -> Stream:
+        return spooled(selection.convert(utterance, self.bank, speakers), utterance.speech.stream)
 
 
 def _stored_bank(stored: ModelParts, settings: VoiceSettings, units: int) -> FrameBank:

@@ -30,6 +30,13 @@ def cosines(bandwidth: int) -> Floats:
     return np.pad(basis, ((0, BANDS - bandwidth), (0, 0))).astype(np.float32)
 
 
+@cache
+def detail(bandwidth: int) -> Floats:
+    """The matrix that leaves of the first `bandwidth` levels what their cepstra do not hold."""
+    basis = cosines(bandwidth)
+    return np.asarray(np.diag(np.arange(BANDS) < bandwidth) - basis @ basis.T / bandwidth, np.float32)
+
+
 def bandwidth(levels: Floats) -> int:
     """How many bands these frames reach."""
     power = np.square(10 ** (levels / 20)).sum(axis=0)

@@ -10,7 +10,7 @@ from pat_tools.dsp.signal.spool import spooled
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.lsp import prototypes
 from pat_tools.lsp.analysis import LpcAnalysis, Parameters, analyse
-from pat_tools.lsp.voice import Labelling, SpeakerStatistics, Utterance, Voice, shared_fields
+from pat_tools.lsp.voice import Labelling, Speakers, Utterance, Voice, shared_fields
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +34,15 @@ class PaperVoice(Voice):
             analyse(parameters, self.settings, with_levels=False, with_lsps=with_lsps), labelling
         )
 
-    def convert(self, utterance: Utterance, speaker: SpeakerStatistics, ratio: float) -> Stream:
+    def convert(self, utterance: Utterance, speakers: Speakers) -> Stream:
         """Each period keeps its energy."""
         speech, tokens, phones = utterance.speech, utterance.tokens, utterance.phones
         if (unknown := phones < 0).any():
             recognized, numbers = self._recognize(speech)
             tokens, phones = np.where(unknown, -2 - numbers, tokens), np.where(unknown, recognized, phones)
-        blocks = prototypes.convert(speech, self.models, self.residuals, self.voicing, tokens, phones, ratio)
+        blocks = prototypes.convert(
+            speech, self.models, self.residuals, self.voicing, tokens, phones, speakers.ratios
+        )
         return spooled(blocks, speech.stream)
 
     def _recognize(self, speech: LpcAnalysis) -> tuple[Indices, Indices]:

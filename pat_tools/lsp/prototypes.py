@@ -41,7 +41,7 @@ def _size(settings: VoiceSettings) -> int:
 
 def waveforms(speech: LpcAnalysis) -> Iterator[Waveforms]:
     """Section 2.1's pitch-synchronous analysis, a piece at a time."""
-    settings, plan, size = speech.settings, speech.plan(1), _size(speech.settings)
+    settings, plan, size = speech.settings, speech.plan(), _size(speech.settings)
     for piece in speech.pieces():
         grains = plan.grains(piece)
         marks = plan.targets[grains.numbers]
@@ -120,14 +120,14 @@ def convert(
     voicing: Floats,
     tokens: Indices,
     phones: Indices,
-    ratio: float,
+    ratios: Floats,
 ) -> Iterator[Floats]:
     """Section 2.2, in the units of `speech.stream`. Each frame has a phone, and the number of its token.
 
     Tokens that were recognized, and not labelled, have negative numbers and do not affect voicing.
     """
     settings, size = speech.settings, _size(speech.settings)
-    plan = speech.plan(ratio, (voicing[phones] > THROUGHOUT) & (tokens >= 0))
+    plan = speech.plan(ratios, (voicing[phones] > THROUGHOUT) & (tokens >= 0))
     trajectory = _trajectory(plan.targets / settings.transform.step, tokens, phones, voicing > VOICED, models)
     prototypes = np.fft.rfft(residuals.reshape(-1, width(settings)), size)
     bins = np.arange(size // 2 + 1)

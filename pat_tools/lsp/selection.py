@@ -1,75 +1,102 @@
-"""The default method: each frame takes the envelope of the voice's frames that are most like it."""
+"""The default method: each frame takes the envelope of the voice's frames that are most like it.
+
+Who speaks is told by the lasting shape of each sound, and what is said also by how it moves. So the quick
+changes of the source's envelope are kept, and most of the rest is the voice's.
+"""
 
 from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices, extend, smoothed
-from pat_tools.dsp.signal import lpc
+from pat_tools.dsp.arrays import Floats, moving_mean, smoothed
 from pat_tools.lsp import analysis, matching
-from pat_tools.lsp.adaptation import Adaptation
 from pat_tools.lsp.analysis import BANDS, LpcAnalysis
-from pat_tools.lsp.matching import FrameBank
+from pat_tools.lsp.matching import CEPSTRA, FrameBank
 from pat_tools.lsp.settings import VoiceSettings
+from pat_tools.lsp.voice import Speakers, Utterance
 
-GAP_HZ = 30
 MOST_GAIN_DB = 30
-# This share of the difference between a source frame and its nearest ones is kept, for intelligibility.
-KEPT = 0.3
-CONTRAST = 0.25  # averaging flattens a spectrum, so its difference from the voice's mean is raised by this
+KEPT = 0.3  # of the lasting difference between a source frame and its nearest ones
+LASTING = 2, 2  # the reaches, in frames, of two moving means that part it from the quick one
+# Averaging flattens a spectrum, so its cepstra and its detail are moved this much further from their means.
+CONTRAST, DETAIL_CONTRAST = 0.25, 0.8
 BLUR = 0.2  # the share of each neighbouring frame in all that changes with time
+ROUNDS = 2  # of filtering. The bands overlap, so one leaves their peaks too low.
+LEVEL_REACH = 20  # frames on each side, whose total power stays the source's
+# A frame's power may differ from the source's by so many dB, at so many dB under the loud frames.
+LEEWAY_DB, DEPTHS_DB = (12, 0), (18, 32)
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
+FAINTEST = np.float32(1e-18)
 _smoothed = partial(smoothed, share=BLUR)
 
 
-def convert(
-    speech: LpcAnalysis, bank: FrameBank, adaptation: Adaptation, phones: Indices, ratio: float
-) -> Iterator[Floats]:
-    """The speech in the voice, at `ratio` times its pitch, in the units of `speech.stream`."""
-    transform = speech.settings.transform
-    plan = speech.plan(ratio)
-    loud = np.float32(10 * np.log10(speech.loud))
+def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterator[Floats]:
+    """The speech in the voice, in the units of its stream."""
+    speech, transform = utterance.speech, utterance.speech.settings.transform
+    plan = speech.plan(speakers.ratios)
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
-        own = speech.levels[span]
-        levels, lsps = _target_envelopes(bank, adaptation(own), bank.costs(phones[span]))
-        levels = own + _smoothed(levels - own) + loud
-        moved = piece if ratio == 1 else piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece)))
+        own, ratios = speech.levels[span], speakers.ratios[span]
+        mapped, usual_detail = _adapted(own, speakers, span)
+        levels = _target_levels(bank, mapped, usual_detail, bank.costs(utterance.phones[span]))
+        levels = own + _smoothed(levels - own) + 10 * np.log10(speech.loud[span, None])
+        is_moved = (ratios != 1).any()
+        moved = piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece))) if is_moved else piece
         spectra = transform.analyse(moved)
-        spectra *= _gains(analysis.power_of(spectra), speech.f0(piece) * ratio, levels, lsps, speech.settings)
+        power = analysis.power_of(spectra)
+        gains = _gains(power, speech.f0(piece) * ratios, levels, speech.settings)
+        gains *= _level_gains(speech, span, np.vecdot(power, gains))[:, None]
+        spectra *= np.sqrt(gains, out=gains)
         yield transform.synthesize(spectra, piece).own_samples
 
 
-def _target_envelopes(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
-    """Each frame's band levels and LSPs."""
+def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Floats, Floats]:
+    """Each frame through its own speaker's adaptation, and that one's usual detail."""
+    mapped, usual_detail = np.empty((len(levels), CEPSTRA + BANDS), np.float32), np.empty_like(levels)
+    for number in np.flatnonzero(np.bincount(speakers.numbers[span])).tolist():
+        own, adaptation = speakers.numbers[span] == number, speakers.statistics[number].adaptation
+        assert adaptation
+        mapped[own], usual_detail[own] = adaptation(levels[own]), adaptation.usual_detail
+    return mapped, usual_detail
+
+
+def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs: Floats | None) -> Floats:
+    cepstra = mapped[:, :CEPSTRA]
     found = bank.nearest(matching.features(cepstra, np.arange(len(cepstra))), costs, matching.NEIGHBOURS)
-    nearest = bank.cepstra(found)
-    extra = KEPT * (cepstra - nearest)
-    extra[:, 1:] += CONTRAST * (nearest + extra)[:, 1:]
-    levels = bank.mean(bank.levels, found) + (extra * bank.spread) @ matching.cosines(bank.bandwidth).T
-    return levels, _smoothed(bank.mean(bank.lsps, found))
+    levels = bank.mean(bank.levels, found)
+    nearest = np.hstack([bank.cepstra(found), levels @ matching.detail(bank.bandwidth)])
+    lasting = mapped - nearest
+    for reach in LASTING:
+        lasting = moving_mean(lasting, reach)
+    wanted = mapped - (1 - KEPT) * lasting.astype(np.float32)
+    wanted[:, 1:CEPSTRA] *= 1 + CONTRAST
+    wanted[:, CEPSTRA:] += DETAIL_CONTRAST * (wanted[:, CEPSTRA:] - usual_detail)
+    changes = wanted - nearest
+    levels += (changes[:, :CEPSTRA] * bank.spread) @ matching.cosines(bank.bandwidth).T + changes[:, CEPSTRA:]
+    return levels
 
 
-def _gains(power: Floats, f0: Floats, levels: Floats, lsps: Floats, settings: VoiceSettings) -> Floats:
-    """A_source / A_new sets the formants. What that leaves wrong in each band is then put right."""
-    coarse = extend(_formant_gains(power[::2], lsps[::2], settings), 1)[1:]  # every 20 ms is enough
-    gains = np.empty_like(power)
-    gains[::2], gains[1::2] = coarse[:-1], ((coarse[:-1] + coarse[1:]) / 2)[: len(power) // 2]
-    power *= np.exp(gains)
-    gains += _smoothed(levels - analysis.levels(power, f0, settings)) @ _to_bins(settings)
-    np.minimum(gains, MOST_GAIN_DB * NEPERS, out=gains)
-    gains /= 2
-    return np.exp(gains, out=gains)
-
-
-def _formant_gains(power: Floats, lsps: Floats, settings: VoiceSettings) -> Floats:
-    """The log power gain in each bin that replaces the source's LPC envelope with that of `lsps`."""
-    new = lpc.from_lsp(lpc.spaced(lsps, 2 * np.pi * GAP_HZ / settings.rate))
-    predictors = np.concatenate([analysis.prediction(power, settings)[0], new], dtype=np.float32)
-    responses = np.abs(lpc.response(predictors, settings.transform.window)) + np.float32(1e-6)
-    gains: Floats = 2 * np.log(responses[: len(new)] / responses[len(new) :])
+def _gains(power: Floats, f0: Floats, levels: Floats, settings: VoiceSettings) -> Floats:
+    """The power gain in each bin that gives the bands these `levels`."""
+    decibels, gains = np.zeros_like(levels), np.ones(1, np.float32)
+    for _ in range(ROUNDS):
+        decibels += _smoothed(levels - analysis.levels(power * gains, f0, settings))
+        gains = np.exp(np.minimum(decibels, MOST_GAIN_DB, out=decibels) @ _to_bins(settings))
     return gains
+
+
+def _level_gains(speech: LpcAnalysis, span: slice, made: Floats) -> Floats:
+    """The power gains that give each stretch the source's level, and each frame of a pause exactly its own.
+
+    Within a stretch, the loud sounds keep the voice's balance.
+    """
+    own, made = speech.powers[span] + FAINTEST, made + FAINTEST
+    window = np.hanning(2 * LEVEL_REACH + 1)
+    wanted, got = (np.convolve(each, window)[LEVEL_REACH:-LEVEL_REACH] for each in (own, made))
+    depths = 10 * np.log10(speech.loud[span] / own)
+    leeway = np.exp(NEPERS * np.interp(depths, DEPTHS_DB, LEEWAY_DB) * speech.active[span])
+    return np.asarray(np.clip(wanted / got, own / made / leeway, own / made * leeway), np.float32)
 
 
 @cache

@@ -46,7 +46,7 @@ def _excerpts(
     speech: LpcAnalysis, units: Segments, labelled: bool, bandwidth: int, found: Waveforms | None
 ) -> Iterator[Excerpt]:
     """Excerpts with nothing but a pause are left out."""
-    settings, time = speech.settings, speech.settings.transform.times(speech.stream)
+    settings, time = speech.settings, speech.times
     tokens, names = units.at(time), [*units.labels, ""]
     starts, lengths = chains.runs(tokens)
     place = np.arange(len(tokens)) - starts.repeat(lengths)

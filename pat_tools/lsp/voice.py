@@ -1,15 +1,16 @@
 """What the commands can ask of a voice. `default.py` and `paper.py` each have one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from pat_tools.checked import ModelParts, damaged
-from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.learning import hmm
+from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.dsp.tracks import contour
 from pat_tools.dsp.tracks.segments import Segments
@@ -36,10 +37,9 @@ class Utterance:
 
     @staticmethod
     def of(speech: LpcAnalysis, labelling: Labelling | None) -> Utterance:
-        time = speech.settings.transform.times(speech.stream)
         if not labelling:
-            return Utterance(speech, *np.full((2, len(time)), -1))
-        return Utterance(speech, tokens := labelling.segments.at(time), labelling.phones[tokens])
+            return Utterance(speech, *np.full((2, len(speech.times)), -1))
+        return Utterance(speech, tokens := labelling.segments.at(speech.times), labelling.phones[tokens])
 
 
 class SpeakerSample(NamedTuple):
@@ -55,6 +55,15 @@ class SpeakerStatistics:
 
     pitch: float  # the median; 0 if nothing is voiced
     adaptation: Adaptation | None = None
+
+
+@dataclass(frozen=True)
+class Speakers:
+    """Those who speak in a recording."""
+
+    statistics: Sequence[SpeakerStatistics]
+    numbers: Indices  # whose each frame is
+    ratios: Floats  # by which each frame's pitch is multiplied
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,11 +82,14 @@ class Voice(ABC):
     def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance: ...
 
     @abstractmethod
-    def convert(self, utterance: Utterance, speaker: SpeakerStatistics, ratio: float) -> Stream:
-        """The utterance in this voice, at `ratio` times its pitch."""
+    def convert(self, utterance: Utterance, speakers: Speakers) -> Stream:
+        """The utterance in this voice."""
 
-    def sample(self, utterance: Utterance) -> SpeakerSample:
-        return SpeakerSample(contour.histogram(utterance.speech.cycles.f0), [])
+    def sample(self, utterance: Utterance, own: Mask) -> SpeakerSample:
+        """Of the speaker whose frames are the `own` ones."""
+        speech = utterance.speech
+        f0 = speech.cycles.f0.take(np.rint(speech.times[own] / frames.HOP).astype(np.intp), mode="clip")
+        return SpeakerSample(contour.histogram(f0), [])
 
     def statistics(self, samples: Iterable[SpeakerSample]) -> SpeakerStatistics:
         """Estimate a speaker's statistics from the samples of all their recordings."""

@@ -21,7 +21,7 @@ LONGEST_CYCLE, NEAR = 0.02, 0.00025  # seconds
 
 def ours(samples: Signal) -> Signal:
     parameters = SpeechParameters.of(from_array(samples, RATE), pat_tools.pitch(samples, RATE).f0)
-    plan = analysis.analyse(parameters, DefaultVoiceSettings(), with_levels=False, with_lsps=False).plan(1)
+    plan = analysis.analyse(parameters, DefaultVoiceSettings(), with_levels=False, with_lsps=False).plan()
     return plan.sources / RATE
 
 

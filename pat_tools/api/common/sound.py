@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -26,10 +25,7 @@ def _chunks(_source: Source, stream: Stream) -> Iterator[bytes]:
 def _raw_chunks(source: Source, stream: Stream) -> Iterator[bytes]:
     """Raw samples cannot state their rate, so they keep the input's."""
     assert source.raw
-    if stream.rate != source.raw:
-        length = round(stream.duration * source.raw)
-        stream = replace(stream, rate=source.raw, length=length, blocks=partial(stream.resampled, source.raw))
-    return (wav.pcm(block, 2) for block in limited(stream))
+    return (wav.pcm(block, 2) for block in limited(stream.at_rate(source.raw)))
 
 
 WAV = OutputFormat(wav.ENDING, _chunks, binary=True)

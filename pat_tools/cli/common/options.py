@@ -130,6 +130,9 @@ match = click.option(
     metavar="REGEX",
     help="Use only the --segments in whose label this regular expression is found.",
 )
+splice = click.option(
+    "--splice", is_flag=True, help="Change only the --segments, and write each recording whole."
+)
 note = click.option("--note", metavar="TEXT", help="Keep this in the model, such as credit for the data.")
 
 

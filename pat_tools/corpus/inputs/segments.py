@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -142,8 +142,28 @@ def matched(sources: Sequence[Source], match: re.Pattern[str] | None) -> Sequenc
     return sources
 
 
+def _chosen(match: re.Pattern[str] | None, splice: bool, sources: Sequence[Source]) -> list[Source]:
+    """The parts whose labels `match`. To `splice` them, each recording is one source."""
+    sources = [
+        replace(each, parts=each.parts and each.parts.matching(match)) for each in matched(sources, match)
+    ]
+    return (
+        by_recording(sources) if splice else [each for each in sources if not each.parts or each.parts.labels]
+    )
+
+
+def chooser(given: object, match: str | None, *, splice: bool) -> Callable[[Sequence[Source]], list[Source]]:
+    """For `--match` and `--splice`, with the segments that were `given`."""
+    if splice and given is None:
+        raise UsageError("--splice needs --segments, which says what to change")
+    return partial(_chosen, pattern(match, given), splice)
+
+
 def by_recording(sources: Sequence[Source]) -> list[Source]:
-    """Kaldi's utterances as the parts of their whole recordings. Those that overlap become one."""
+    """Kaldi's utterances as the parts of their whole recordings. Those that overlap become one.
+
+    Their speakers become its turns.
+    """
     found: dict[tuple[str, int | None], list[Source]] = {}
     for each in sources:
         found.setdefault(((each.whole or each).name, each.channel), []).append(each)
@@ -157,13 +177,18 @@ def by_recording(sources: Sequence[Source]) -> list[Source]:
 def _joined(utterances: Sequence[Source]) -> Source:
     whole, channel = utterances[0].whole, utterances[0].channel
     assert whole
-    parts = Segments.joined([each.parts for each in utterances if each.parts])
-    order = np.argsort(parts.starts)
-    starts, ends = parts.starts[order], np.maximum.accumulate(parts.ends[order])
+    cut = sorted(
+        (own.starts[0], own.ends[0], each.speaker or "") for each in utterances if (own := each.parts)
+    )
+    *edges, who = zip(*cut, strict=True)
+    starts, ends = np.array(edges[0]), np.maximum.accumulate(edges[1])
+    turns = Segments(starts, np.minimum(ends, np.append(starts[1:], np.inf)), who).labelled()
     is_apart = starts[1:] > ends[:-1]
     starts, ends = starts[np.append(True, is_apart)], ends[np.append(is_apart, True)]
     whole = whole.one_channel(channel) if channel and not whole.channel else whole
-    return replace(whole, parts=Segments(starts, ends, [""] * len(starts)))
+    return replace(
+        whole, parts=Segments(starts, ends, [""] * len(starts)), turns=turns if turns.labels else None
+    )
 
 
 def _one(start: float, end: float, label: str) -> Segments:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Mask
+from pat_tools.dsp.arrays import Floats, Mask, running
 from pat_tools.dsp.levels import speech_level
 
 SILENT = 1e-12
@@ -13,6 +13,7 @@ NOISE_SHARE, OVER_NOISE = 0.05, 4.0
 HELD = 16.0  # a "noise floor" this near to the loud frames is a held sound, or speech without a pause
 BANG_FRAMES, BANG = 60, 100.0  # what is shorter, and this much louder than the rest, is not speech
 PAUSE = 10**-3.5
+SWING = 4.0  # by which the peaks of even speech lie over or under its loud frames
 
 
 def powers(spectra: Floats) -> Floats:
@@ -40,8 +41,28 @@ class Activity:
         first, last = np.searchsorted(ranked, [max(top * PAUSE, min(noise, top / HELD)), top * BANG])
         return Activity(powers, speech_level.overall(ranked[:last], (last - first) // 20), noise)
 
-    def within(self, decibels: float) -> Mask:
-        """The frames that stand over the noise, and are no further than this under the loud ones."""
-        least = max(self.loud / 10 ** (decibels / 10), min(self.noise, self.loud / HELD), SILENT)
-        speech: Mask = (self.powers > least) & (self.powers < self.loud * BANG)
+    def within(self, decibels: float, stretches: Floats | float = 1.0) -> Mask:
+        """The frames that stand over the noise, and are no further than this under the loud ones.
+
+        With `stretches`, the loud ones are those of each frame's own stretch.
+        """
+        least = np.maximum(self.loud * stretches / 10 ** (decibels / 10), self._quietest)
+        speech: Mask = (self.powers > least) & (self.powers < self.loud * BANG * np.maximum(stretches, 1))
         return speech
+
+    @property
+    def _quietest(self) -> float:
+        return max(min(self.noise, self.loud / HELD), SILENT)
+
+    def stretches(self, reach: int) -> Floats:
+        """How much louder than `loud` the speech is around each frame. It is 1 within ordinary swings.
+
+        This is a morphological closing, which bridges dips of twice the `reach` but follows a step at once.
+        """
+        sounds = np.flatnonzero(self.powers > self._quietest)
+        if not len(sounds):
+            return np.ones_like(self.powers)
+        peaks = running(np.minimum, running(np.maximum, self.powers[sounds] / self.loud, reach), reach)
+        beyond = (peaks / peaks.clip(1 / SWING, SWING)) ** 2  # Twice as steep, so that it soon catches up.
+        found = np.where(peaks < 1, np.maximum(beyond, peaks), np.minimum(beyond, peaks))
+        return np.asarray(np.interp(np.arange(len(self.powers)), sounds, found), np.float32)

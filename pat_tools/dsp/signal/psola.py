@@ -26,22 +26,27 @@ class Plan:
     periods: Floats  # the new ones
 
     @staticmethod
-    def of(marks: Floats, voiced: Mask, ratio: float, longest: int) -> Plan:
-        """Multiply the pitch of each run of voiced marks by `ratio`, and leave its middle in place."""
-        edges = np.flatnonzero(np.diff(voiced, prepend=False, append=False))
-        firsts, lasts = edges[::2], edges[1::2] - 1
-        if len(marks) < 2 or not len(firsts):
+    def of(marks: Floats, voiced: Mask, ratio: float | Floats, longest: int) -> Plan:
+        """Multiply the pitch of each run of voiced marks by `ratio`, and leave its middle in place.
+
+        With a ratio for each mark, a run also ends where that changes.
+        """
+        if len(marks) < 2 or not voiced.any():
             return Plan(marks, np.zeros_like(voiced), *np.empty((5, 0)))
-        counts = np.rint((lasts - firsts) * ratio).astype(np.intp) + 1
-        middles = np.cumsum(counts) - (counts + 1) / 2
-        cycles = ((firsts + lasts) / 2 - middles / ratio).repeat(counts) + np.arange(counts.sum()) / ratio
+        ratios = np.where(voiced, ratio, 0)
+        changes = np.diff(ratios, prepend=0, append=0) != 0
+        firsts, lasts = np.flatnonzero(changes[:-1] & voiced), np.flatnonzero(changes[1:] & voiced)
+        counts = np.rint((lasts - firsts) * ratios[firsts]).astype(np.intp) + 1
+        middles, ratios = np.cumsum(counts) - (counts + 1) / 2, ratios[firsts].repeat(counts)
+        from_middles = np.arange(counts.sum()) - middles.repeat(counts)
+        cycles = ((firsts + lasts) / 2).repeat(counts) + from_middles / ratios
         nearest = np.rint(cycles).clip(firsts.repeat(counts), lasts.repeat(counts))
         marks = np.concatenate([[2 * marks[0] - marks[1]], marks, [2 * marks[-1] - marks[-2]]])
         # Windows span two periods: the new ones if they are shorter, or three grains would overlap.
         sides = np.array([[-1], [0], [1]])
         old, new = (
             np.interp(at + 1, np.arange(len(marks)), marks)
-            for at in (nearest + sides, cycles + sides / ratio)
+            for at in (nearest + sides, cycles + sides / ratios)
         )
         before, after = np.minimum(np.diff(old, axis=0), np.diff(new, axis=0)).clip(1, longest)
         order = np.argsort(new[1], kind="stable")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,10 @@ class Stream:
     @property
     def duration(self) -> float:
         return self.length / self.rate
+
+    def at_rate(self, rate: int) -> Stream:
+        length = max(round(self.duration * rate), 1)
+        return replace(self, rate=rate, length=length, blocks=partial(self.resampled, rate))
 
     def resampled(self, rate: int) -> Iterator[Floats]:
         if rate == self.rate:

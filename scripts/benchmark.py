@@ -30,6 +30,7 @@ SUITES = {
             part: f"voices.{part}"
             for part in ("men", "across", "fidelity", "pitch", "paper", "identification")
         },
+        **{part: f"voice_uses.{part}" for part in ("words", "phones", "sources")},
         "marks": "closures.marks",
         "alignment": "alignment.agreement",
         "speed": "voice_speed.normalization",

@@ -14,12 +14,13 @@ from pat_tools.lsp.settings import VoiceSettings
 
 SAMPLE_FRAMES, EXCERPT = 3000, 100
 WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
-PASSES, NEIGHBOURS, STRIDE = 2, 2, 2
-RIDGE = 50.0  # frames' worth of pull toward leaving the cepstra alone
+NEIGHBOURS, STRIDE = 2, 2
+# Frames' worth of pull toward leaving the cepstra alone. A freer map learns its own mistakes, and costs words.
+RIDGE = 150.0
 PAUSE_WEIGHT = 0.3
 # A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's own
 # statistics are a prior that weighs as much as this many of the source's sounds.
-MEAN_SOUNDS, SPREAD_SOUNDS = 1.0, 3.0
+MEAN_SOUNDS, SPREAD_SOUNDS = 0.5, 3.0
 SOUND_FRAMES = 6
 
 
@@ -91,19 +92,15 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     rows = start[some]
     weighted = rows.T * np.where(active[some], 1, PAUSE_WEIGHT).astype(np.float32)
     ridge = RIDGE * max(1, len(levels) / (4 * SOUND_FRAMES * sounds)) * np.eye(CEPSTRA + 1, dtype=np.float32)
-    solver, wanted_spread = np.linalg.solve(weighted @ rows + ridge, weighted), start[active, :-1].std(axis=0)
-    for _ in range(PASSES):
-        found = bank.nearest(
-            matching.features(start @ mapping, some), None if costs is None else costs[some], NEIGHBOURS
-        )
-        mapping = np.eye(CEPSTRA + 1, CEPSTRA, dtype=np.float32) + solver @ (
-            bank.cepstra(found) - rows[:, :-1]
-        )
-        # Regression shrinks toward the mean, which would blur the sounds into each other.
-        mapped = start[active] @ mapping
-        scale = (wanted_spread + 0.01) / (mapped.std(axis=0) + 0.01)
-        mapping *= scale
-        mapping[-1] += (1 - scale) * mapped.mean(axis=0) / 3
+    found = bank.nearest(
+        matching.features(cepstra[warp], some), None if costs is None else costs[some], NEIGHBOURS
+    )
+    mapping += np.linalg.solve(weighted @ rows + ridge, weighted @ (bank.cepstra(found) - rows[:, :-1]))
+    # Regression shrinks toward the mean, which would blur the sounds into each other.
+    mapped = start[active] @ mapping
+    scale = (start[active, :-1].std(axis=0) + 0.01) / (mapped.std(axis=0) + 0.01)
+    mapping *= scale
+    mapping[-1] += (1 - scale) * mapped.mean(axis=0) / 3
     linear = mapping[:-1] / spreads[warp][:, None]
     to_detail = _warped(settings, bandwidth)[warp] @ matching.detail(min(bandwidth, bank.bandwidth))
     heard = np.average(bank.mean(bank.levels, found), axis=0, weights=active[some] + np.float32(1e-6))

@@ -11,21 +11,22 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats, moving_mean, smoothed
 from pat_tools.lsp import analysis, matching
-from pat_tools.lsp.analysis import BANDS, LpcAnalysis
+from pat_tools.lsp.analysis import BANDS
 from pat_tools.lsp.matching import CEPSTRA, FrameBank
 from pat_tools.lsp.settings import VoiceSettings
 from pat_tools.lsp.voice import Speakers, Utterance
 
 MOST_GAIN_DB = 30
-KEPT = 0.3  # of the lasting difference between a source frame and its nearest ones
+KEPT = 0.2  # of the lasting difference between a source frame and its nearest ones
 LASTING = 2, 2  # the reaches, in frames, of two moving means that part it from the quick one
 # Averaging flattens a spectrum, so its cepstra and its detail are moved this much further from their means.
-CONTRAST, DETAIL_CONTRAST = 0.25, 0.8
-BLUR = 0.2  # the share of each neighbouring frame in all that changes with time
+CONTRAST, DETAIL_CONTRAST = 0.25, 1.2
+BLUR = 0.25  # the share of each neighbouring frame in all that changes with time
 ROUNDS = 2  # of filtering. The bands overlap, so one leaves their peaks too low.
-LEVEL_REACH = 20  # frames on each side, whose total power stays the source's
-# A frame's power may differ from the source's by so many dB, at so many dB under the loud frames.
-LEEWAY_DB, DEPTHS_DB = (12, 0), (18, 32)
+# Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
+DEPTHS_DB = 20, 36
+LEVEL_REACH = 30  # frames on each side, whose total power stays the source's
+LEEWAY_DB = 15  # by which a fully converted frame's power may differ from the source's
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
 FAINTEST = np.float32(1e-18)
 _smoothed = partial(smoothed, share=BLUR)
@@ -41,12 +42,16 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
         mapped, usual_detail = _adapted(own, speakers, span)
         levels = _target_levels(bank, mapped, usual_detail, bank.costs(utterance.phones[span]))
         levels = own + _smoothed(levels - own) + 10 * np.log10(speech.loud[span, None])
+        depths = 10 * np.log10(speech.loud[span] / (speech.powers[span] + FAINTEST))
+        shares = _smoothed(np.interp(depths, DEPTHS_DB, (1, 0)).astype(np.float32))
         is_moved = (ratios != 1).any()
         moved = piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece))) if is_moved else piece
         spectra = transform.analyse(moved)
         power = analysis.power_of(spectra)
-        gains = _gains(power, speech.f0(piece) * ratios, levels, speech.settings)
-        gains *= _level_gains(speech, span, np.vecdot(power, gains))[:, None]
+        gains = _gains(power, speech.f0(piece) * ratios, levels, shares, speech.settings)
+        gains *= _level_gains(speech.powers[span], np.vecdot(power, gains), shares * speech.active[span])[
+            :, None
+        ]
         spectra *= np.sqrt(gains, out=gains)
         yield transform.synthesize(spectra, piece).own_samples
 
@@ -77,25 +82,25 @@ def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs:
     return levels
 
 
-def _gains(power: Floats, f0: Floats, levels: Floats, settings: VoiceSettings) -> Floats:
-    """The power gain in each bin that gives the bands these `levels`."""
-    decibels, gains = np.zeros_like(levels), np.ones(1, np.float32)
-    for _ in range(ROUNDS):
-        decibels += _smoothed(levels - analysis.levels(power * gains, f0, settings))
-        gains = np.exp(np.minimum(decibels, MOST_GAIN_DB, out=decibels) @ _to_bins(settings))
+def _gains(power: Floats, f0: Floats, levels: Floats, shares: Floats, settings: VoiceSettings) -> Floats:
+    """The power gain in each bin that takes the bands each frame's share of the way to these `levels`."""
+    decibels, to_bins = np.zeros_like(levels), _to_bins(settings)
+    for number in range(ROUNDS):
+        filtered = power * np.exp(decibels @ to_bins) if number else power
+        decibels += _smoothed(levels - analysis.levels(filtered, f0, settings))
+        np.minimum(decibels, MOST_GAIN_DB, out=decibels)
+    gains: Floats = np.exp((decibels * shares[:, None]) @ to_bins)
     return gains
 
 
-def _level_gains(speech: LpcAnalysis, span: slice, made: Floats) -> Floats:
-    """The power gains that give each stretch the source's level, and each frame of a pause exactly its own.
+def _level_gains(own: Floats, made: Floats, shares: Floats) -> Floats:
+    """From the frames' powers, the gains that give each stretch its `own` level again.
 
-    Within a stretch, the loud sounds keep the voice's balance.
+    Loud sounds keep the voice's balance among themselves. A frame with no share gets exactly its own level.
     """
-    own, made = speech.powers[span] + FAINTEST, made + FAINTEST
-    window = np.hanning(2 * LEVEL_REACH + 1)
+    own, made, window = own + FAINTEST, made + FAINTEST, np.hanning(2 * LEVEL_REACH + 1)
     wanted, got = (np.convolve(each, window)[LEVEL_REACH:-LEVEL_REACH] for each in (own, made))
-    depths = 10 * np.log10(speech.loud[span] / own)
-    leeway = np.exp(NEPERS * np.interp(depths, DEPTHS_DB, LEEWAY_DB) * speech.active[span])
+    leeway = np.exp(NEPERS * LEEWAY_DB * shares)
     return np.asarray(np.clip(wanted / got, own / made / leeway, own / made * leeway), np.float32)
 
 

@@ -91,8 +91,10 @@ class Neural:
 
 @cache
 def _recognizer() -> tuple[Any, Any]:
+    import torch
     import transformers
 
+    torch.set_num_threads(1)  # Each core has a process.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     parts = transformers.Wav2Vec2Processor, transformers.Wav2Vec2ForCTC

@@ -16,6 +16,7 @@ import pat_tools
 from pat_tools.formats.tables import table
 from scripts.bench import converters, judges
 from scripts.bench.common import RATE, run, show
+from scripts.recipe import forks
 from scripts.signals import Signal, load, praat_pitch
 
 SHORT = 2.5, 7.0  # seconds
@@ -114,9 +115,10 @@ def _verdict(scores: Sequence[Mapping[str, float]], chosen: Sequence[Pair]) -> t
     return float(ratio), round(100 * taken)
 
 
-def _word_errors(outputs: Sequence[Signal], chosen: Sequence[Pair]) -> float:
+def word_errors(outputs: Sequence[Signal], chosen: Sequence[Pair]) -> float:
     said = [pair.path.with_suffix(".txt").read_text().strip() for pair in chosen]
-    return 100 * float(jiwer.wer(said, list(map(judges.transcript, outputs))))
+    heard = forks.each(lambda number: judges.transcript(outputs[number]), len(outputs))
+    return 100 * float(jiwer.wer(said, list(heard)))
 
 
 def _judged(
@@ -131,10 +133,10 @@ def _judged(
     for name, system in systems.items():
         outputs = system(chosen)
         verdicts = [_verdict(list(map(judge, outputs)), chosen) for judge in panel]
-        rows.append([name, verdicts[0][0], *(taken for _, taken in verdicts), _word_errors(outputs, chosen)])
+        rows.append([name, verdicts[0][0], *(taken for _, taken in verdicts)])
     show(
         f"{title}, {len(chosen)} pairs",
-        ["System", "LLR", "GMM %", "CMS %", "Neural %", "Word errors %"],
+        ["System", "LLR", "GMM %", "CMS %", "Neural %"],
         rows,
     )
 
@@ -288,7 +290,7 @@ def paper(corpora: Path) -> None:
     judged = []
     for title, system in systems.items():
         narrow = [soxr.resample(y, RATE, 8000) for y in system(chosen)]
-        errors = _word_errors([soxr.resample(y, 8000, RATE) for y in narrow], chosen)
+        errors = word_errors([soxr.resample(y, 8000, RATE) for y in narrow], chosen)
         judged.append([title, *_verdict(list(map(judge, narrow)), chosen), errors])
     show("The paper preset at 8 kHz, 90 pairs", ["System", "LLR", "GMM %", "Word errors %"], judged)
 

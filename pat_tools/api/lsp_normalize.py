@@ -18,7 +18,7 @@ from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import BatchJob, Outcome
-from pat_tools.dsp.arrays import Indices, Mask
+from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.signal.stream import Audio, Stream
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.dsp.tracks.timing import TimeMap
@@ -32,7 +32,9 @@ from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 COST = 3.0  # see `parallel.cost`
-SHORTEST_DIALOGUE = 6.0  # seconds; in less, no turns can be found
+# A short recording is searched for turns only if the median pitch of its phrases differs by so many octaves.
+SHORT_FRAMES, PHRASE_FRAMES, OTHER_PITCH = 3000, 150, 0.3
+FEWEST_FRAMES = 600  # in which two speakers can be found
 KNOWN_SHARE = 0.8  # of the labels. Two phone sets share most of their consonants by chance.
 UNLABELLED = "found no phone labels with times, so it is normalized without"
 FOREIGN = "the labels' phones are not the voice's, so it is normalized without them"
@@ -142,7 +144,7 @@ class Normalizer:
     def _speakers(self, source: Source, stream: Stream, utterance: Utterance) -> Speakers:
         """A speaker whom no first pass has surveyed is known by this recording alone."""
         turns = source.turns
-        if not turns and not source.speaker and stream.duration > SHORTEST_DIALOGUE:
+        if not turns and not source.speaker and _may_have_turns(utterance.speech.cycles.f0):
             from pat_tools.api.gmm_diarize import Diarizer
 
             turns = Diarizer().turns(stream, _spliced_parts(source))
@@ -157,6 +159,15 @@ class Normalizer:
             1.0 if self.keep_pitch or not each.pitch else voice.pitch / each.pitch for each in statistics
         ]
         return Speakers(statistics, numbers, np.array(ratios)[numbers])
+
+
+def _may_have_turns(f0: Floats) -> bool:
+    """Brief speakers of one pitch convert well enough as one, and most short recordings are of one."""
+    voiced = np.log2(f0[f0 > 0])
+    if len(f0) < FEWEST_FRAMES or len(voiced) < PHRASE_FRAMES:
+        return False
+    phrases = np.array_split(voiced, max(len(voiced) // PHRASE_FRAMES, 2))
+    return len(f0) > SHORT_FRAMES or bool(np.ptp(list(map(np.median, phrases))) > OTHER_PITCH)
 
 
 def _spliced_parts(source: Source) -> Segments | None:

@@ -14,9 +14,9 @@ from pat_tools.lsp.settings import VoiceSettings
 
 SAMPLE_FRAMES, EXCERPT = 3000, 100
 WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
-NEIGHBOURS, STRIDE = 2, 2
-# Frames' worth of pull toward leaving the cepstra alone. A freer map learns its own mistakes, and costs words.
-RIDGE = 150.0
+NEIGHBOURS, STRIDE = 2, 3
+# Frames' worth of pull toward leaving the cepstra alone. A freer map learns its own mistakes.
+RIDGE = 100.0
 PAUSE_WEIGHT = 0.3
 # A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's own
 # statistics are a prior that weighs as much as this many of the source's sounds.

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, moving_mean, smoothed
+from pat_tools.dsp.arrays import Floats, extend, moving_mean, smoothed
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.analysis import BANDS
 from pat_tools.lsp.matching import CEPSTRA, FrameBank
@@ -26,7 +26,7 @@ ROUNDS = 2  # of filtering. The bands overlap, so one leaves their peaks too low
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
 DEPTHS_DB = 20, 36
 LEVEL_REACH = 30  # frames on each side, whose total power stays the source's
-LEEWAY_DB = 15  # by which a fully converted frame's power may differ from the source's
+LEEWAY_DB = -10, 6  # by which a fully converted frame's power may differ from the source's
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
 FAINTEST = np.float32(1e-18)
 _smoothed = partial(smoothed, share=BLUR)
@@ -68,9 +68,17 @@ def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Floats, F
 
 def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs: Floats | None) -> Floats:
     cepstra = mapped[:, :CEPSTRA]
-    found = bank.nearest(matching.features(cepstra, np.arange(len(cepstra))), costs, matching.NEIGHBOURS)
+    searched = np.arange(0, len(cepstra), 2)  # Every other frame is enough for what lasts.
+    found = bank.nearest(
+        matching.features(cepstra, searched), None if costs is None else costs[searched], matching.NEIGHBOURS
+    )
     levels = bank.mean(bank.levels, found)
     nearest = np.hstack([bank.cepstra(found), levels @ matching.detail(bank.bandwidth)])
+    rows = np.hstack([levels, nearest])
+    rows = np.stack([rows, (rows + extend(rows, 1)[2:]) / 2], axis=1).reshape(2 * len(rows), -1)[
+        : len(mapped)
+    ]
+    levels, nearest = rows[:, :BANDS], rows[:, BANDS:]
     lasting = mapped - nearest
     for reach in LASTING:
         lasting = moving_mean(lasting, reach)
@@ -78,8 +86,8 @@ def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs:
     wanted[:, 1:CEPSTRA] *= 1 + CONTRAST
     wanted[:, CEPSTRA:] += DETAIL_CONTRAST * (wanted[:, CEPSTRA:] - usual_detail)
     changes = wanted - nearest
-    levels += (changes[:, :CEPSTRA] * bank.spread) @ matching.cosines(bank.bandwidth).T + changes[:, CEPSTRA:]
-    return levels
+    broad = (changes[:, :CEPSTRA] * bank.spread) @ matching.cosines(bank.bandwidth).T
+    return np.asarray(levels + broad + changes[:, CEPSTRA:])
 
 
 def _gains(power: Floats, f0: Floats, levels: Floats, shares: Floats, settings: VoiceSettings) -> Floats:
@@ -90,6 +98,7 @@ def _gains(power: Floats, f0: Floats, levels: Floats, shares: Floats, settings: 
         decibels += _smoothed(levels - analysis.levels(filtered, f0, settings))
         np.minimum(decibels, MOST_GAIN_DB, out=decibels)
     gains: Floats = np.exp((decibels * shares[:, None]) @ to_bins)
+    gains[:, :2] *= 1 - shares[:, None]  # Grains that are moved closer together add up to DC.
     return gains
 
 
@@ -98,10 +107,16 @@ def _level_gains(own: Floats, made: Floats, shares: Floats) -> Floats:
 
     Loud sounds keep the voice's balance among themselves. A frame with no share gets exactly its own level.
     """
-    own, made, window = own + FAINTEST, made + FAINTEST, np.hanning(2 * LEVEL_REACH + 1)
-    wanted, got = (np.convolve(each, window)[LEVEL_REACH:-LEVEL_REACH] for each in (own, made))
-    leeway = np.exp(NEPERS * LEEWAY_DB * shares)
-    return np.asarray(np.clip(wanted / got, own / made / leeway, own / made * leeway), np.float32)
+    window = np.hanning(2 * LEVEL_REACH + 1)
+
+    def around(values: Floats) -> Floats:
+        return np.convolve(values, window)[LEVEL_REACH:-LEVEL_REACH]
+
+    own, made = own + FAINTEST, made + FAINTEST
+    changes, total = np.log(made / own) / NEPERS, around(own)
+    kept = np.clip(changes - around(own * changes) / total, *LEEWAY_DB) * shares
+    wanted = own * np.exp(NEPERS * kept)
+    return np.asarray(wanted * (total / around(wanted)) ** shares / made, np.float32)
 
 
 @cache

@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -30,29 +31,27 @@ def _ours(command: str, *arguments: str | Path) -> float:
 def normalization(corpora: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         corpus, out, target = Path(name, "corpus"), Path(name, "out"), corpora / "voices/train/1089"
-        seconds, times = _as_wav(corpora / "voices/train", corpus, flat=True), {}
+        seconds, times = _as_wav(corpora / "voices/train", corpus, flat=True), defaultdict(list)
         out.mkdir()
-        for peer in "Praat", "WORLD":
-            command = sys.executable, "-m", "scripts.bench.converters", peer, corpus, target, out
-            times[peer] = float(cost(*command, OPENBLAS_NUM_THREADS="1").output)
-        for preset, flags in (
-            ("default", ""),
-            ("default", "--no-labels"),
-            ("default", "--speakers folders"),
-            ("paper", ""),
-        ):
-            run("lsp-train", target, "--preset", preset, "-o", model := f"{name}/voice.h5")
-            title = f"lsp-normalize {flags if preset == 'default' else '(paper)'}"
-            times[title] = _ours(
-                "lsp-normalize", corpus, "-m", model, *flags.split(), "--force", "--out-dir", out
-            )
+        for preset in "default", "paper":
+            run("lsp-train", target, "--preset", preset, "-o", f"{name}/{preset}.h5")
+        runs = {
+            f"lsp-normalize {flags}".strip(): ["-m", f"{name}/default.h5", *flags.split()]
+            for flags in ("", "--no-labels", "--speakers folders")
+        } | {"lsp-normalize (paper)": ["-m", f"{name}/paper.h5"]}
+        for _ in range(ROUNDS):  # The systems take turns, as a shared machine's speed drifts.
+            command = sys.executable, "-m", "scripts.bench.converters", "Praat", corpus, target, out
+            times["Praat"].append(float(cost(*command, OPENBLAS_NUM_THREADS="1").output))
+            for title, options in runs.items():
+                own = installed("lsp-normalize"), corpus, *options, "--force", "--out-dir", out, "-j", "1"
+                times[title].append(cost(*own).cpu)
     rows = [
-        [each, 1000 * took / seconds, times["Praat"] / took, times["WORLD"] / took]
+        [each, 1000 * np.median(took) / seconds, np.median(np.divide(times["Praat"], took))]
         for each, took in times.items()
     ]
     show(
         f"CPU on {seconds / 60:.0f} minutes of sentences",
-        ["System", "ms per second", "Speed against Praat", "Against WORLD"],
+        ["System", "ms per second", "Speed against Praat"],
         rows,
     )
 

@@ -78,7 +78,9 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     matrices = _warped(settings, bandwidth) @ bank.to_cepstra(bandwidth)
     cepstra = levels @ matrices
     sounds = _count_sounds(cepstra[0, active] / bank.spread)
-    mean, variance = cepstra[:, active].mean(axis=1), cepstra[:, active].var(axis=1)
+    shares = (active / np.count_nonzero(active)).astype(np.float32)
+    mean = shares @ cepstra
+    variance = shares @ np.square(cepstra - mean[:, None])
     centres = (sounds * mean + MEAN_SOUNDS * bank.centre) / (sounds + MEAN_SOUNDS)
     spreads = np.sqrt((sounds * variance + SPREAD_SOUNDS * bank.spread**2) / (sounds + SPREAD_SOUNDS))
     cepstra = (cepstra - centres[:, None]) / spreads[:, None]
@@ -103,11 +105,12 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     mapping[-1] += (1 - scale) * mapped.mean(axis=0) / 3
     linear = mapping[:-1] / spreads[warp][:, None]
     to_detail = _warped(settings, bandwidth)[warp] @ matching.detail(min(bandwidth, bank.bandwidth))
-    heard = np.average(bank.mean(bank.levels, found), axis=0, weights=active[some] + np.float32(1e-6))
+    weights = active[some] + np.float32(1e-6)
+    heard = weights @ bank.mean(bank.levels, found) / weights.sum()
     usual = heard @ matching.detail(bank.bandwidth)
     return Adaptation(
         np.hstack([matrices[warp] @ linear, to_detail]),
-        np.append(3 * mapping[-1] - centres[warp] @ linear, usual - levels[active].mean(axis=0) @ to_detail),
+        np.append(3 * mapping[-1] - centres[warp] @ linear, usual - shares @ levels @ to_detail),
         usual,
     )
 

@@ -22,7 +22,6 @@ LASTING = 2, 2  # the reaches, in frames, of two moving means that part it from 
 # Averaging flattens a spectrum, so its cepstra and its detail are moved this much further from their means.
 CONTRAST, DETAIL_CONTRAST = 0.25, 1.2
 BLUR = 0.25  # the share of each neighbouring frame in all that changes with time
-ROUNDS = 2  # of filtering. The bands overlap, so one leaves their peaks too low.
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
 DEPTHS_DB = 20, 36
 LEVEL_REACH = 30  # frames on each side, whose total power stays the source's
@@ -41,14 +40,15 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
         own, ratios = speech.levels[span], speakers.ratios[span]
         mapped, usual_detail = _adapted(own, speakers, span)
         levels = _target_levels(bank, mapped, usual_detail, bank.costs(utterance.phones[span]))
-        levels = own + _smoothed(levels - own) + 10 * np.log10(speech.loud[span, None])
+        changes = _smoothed(levels - own)
+        levels = own + changes + 10 * np.log10(speech.loud[span, None])
         depths = 10 * np.log10(speech.loud[span] / (speech.powers[span] + FAINTEST))
         shares = _smoothed(np.interp(depths, DEPTHS_DB, (1, 0)).astype(np.float32))
         is_moved = (ratios != 1).any()
         moved = piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece))) if is_moved else piece
         spectra = transform.analyse(moved)
         power = analysis.power_of(spectra)
-        gains = _gains(power, speech.f0(piece) * ratios, levels, shares, speech.settings)
+        gains = _gains(power, speech.f0(piece) * ratios, changes, levels, shares, speech.settings)
         gains *= _level_gains(speech.powers[span], np.vecdot(power, gains), shares * speech.active[span])[
             :, None
         ]
@@ -69,15 +69,11 @@ def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Floats, F
 def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs: Floats | None) -> Floats:
     cepstra = mapped[:, :CEPSTRA]
     searched = np.arange(0, len(cepstra), 2)  # Every other frame is enough for what lasts.
-    found = bank.nearest(
-        matching.features(cepstra, searched), None if costs is None else costs[searched], matching.NEIGHBOURS
-    )
+    own = None if costs is None else costs[searched]
+    found = bank.nearest(matching.features(cepstra, searched), own, matching.NEIGHBOURS)
     levels = bank.mean(bank.levels, found)
-    nearest = np.hstack([bank.cepstra(found), levels @ matching.detail(bank.bandwidth)])
-    rows = np.hstack([levels, nearest])
-    rows = np.stack([rows, (rows + extend(rows, 1)[2:]) / 2], axis=1).reshape(2 * len(rows), -1)[
-        : len(mapped)
-    ]
+    rows = np.hstack([levels, bank.cepstra(found), levels @ matching.detail(bank.bandwidth)])
+    rows = np.hstack([rows, (rows + extend(rows, 1)[2:]) / 2]).reshape(2 * len(rows), -1)[: len(mapped)]
     levels, nearest = rows[:, :BANDS], rows[:, BANDS:]
     lasting = mapped - nearest
     for reach in LASTING:
@@ -90,13 +86,16 @@ def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs:
     return np.asarray(levels + broad + changes[:, CEPSTRA:])
 
 
-def _gains(power: Floats, f0: Floats, levels: Floats, shares: Floats, settings: VoiceSettings) -> Floats:
-    """The power gain in each bin that takes the bands each frame's share of the way to these `levels`."""
-    decibels, to_bins = np.zeros_like(levels), _to_bins(settings)
-    for number in range(ROUNDS):
-        filtered = power * np.exp(decibels @ to_bins) if number else power
-        decibels += _smoothed(levels - analysis.levels(filtered, f0, settings))
-        np.minimum(decibels, MOST_GAIN_DB, out=decibels)
+def _gains(
+    power: Floats, f0: Floats, changes: Floats, levels: Floats, shares: Floats, settings: VoiceSettings
+) -> Floats:
+    """The power gain in each bin that takes the bands each frame's share of the way to these `levels`.
+
+    The bands overlap and the harmonics have moved, so what the first `changes` leave wrong is put right.
+    """
+    to_bins, decibels = _to_bins(settings), np.minimum(changes, MOST_GAIN_DB)
+    decibels += _smoothed(levels - analysis.levels(power * np.exp(decibels @ to_bins), f0, settings))
+    np.minimum(decibels, MOST_GAIN_DB, out=decibels)
     gains: Floats = np.exp((decibels * shares[:, None]) @ to_bins)
     gains[:, :2] *= 1 - shares[:, None]  # Grains that are moved closer together add up to DC.
     return gains

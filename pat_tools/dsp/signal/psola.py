@@ -64,8 +64,9 @@ class Plan:
         reach = int(max(before.max(initial=0), after.max(initial=0))) + 1
         centres = np.rint(targets).astype(np.intp)
         whole, phase = np.divmod(np.rint((self.sources[some] - origin + centres - targets) * 2), 2)
-        padded = np.pad(samples, reach)
-        shifted = np.stack([padded, np.convolve(padded, HALF_SAMPLE, "same")])
+        shifted = np.zeros((2, len(samples) + 2 * reach), np.float32)
+        shifted[0, reach:-reach] = samples
+        shifted[1] = np.convolve(shifted[0], HALF_SAMPLE, "same")
         rows = frames.excerpts(shifted, 2 * reach + 1)[
             phase.astype(np.intp), whole.clip(0, len(samples) - 1).astype(np.intp)
         ]
@@ -108,7 +109,8 @@ class Grains:
 
     def add_to(self, samples: Floats) -> Floats:
         width = self.rows.shape[1]
-        total = np.pad(samples, 2 * width)
+        total = np.zeros(len(samples) + 4 * width, samples.dtype)
+        total[2 * width : -2 * width] = samples
         for row, start in zip(self.rows, (self.starts + 2 * width).tolist(), strict=True):
             total[start : start + width] += row
         return total[2 * width : -2 * width]

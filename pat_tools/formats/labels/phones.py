@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 SILENCE = "sil"
 SILENCES = frozenset(
@@ -36,6 +37,7 @@ def unify(spellings: Iterable[str]) -> dict[str, str]:
     return {spelling: upper.get(name, name) if _is_arpabet(name) else name for spelling, name in bare.items()}
 
 
+@lru_cache(maxsize=4096)
 def _plain(spelling: str) -> str:
     return WORD_POSITION.sub("", unicodedata.normalize("NFC", spelling).strip())
 
@@ -46,6 +48,7 @@ def _unstressed(name: str, toned: set[str]) -> str:
     return vowel if stressed else name
 
 
+@lru_cache(maxsize=4096)
 def _is_arpabet(name: str) -> bool:
     return bool(VOWEL.fullmatch(name) or CONSONANT.fullmatch(name))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ class AudioInfo:
     praat_delay: Delay = no_delay
 
 
+@lru_cache(maxsize=4096)  # Each interval starts where the last one ended.
 def number(text: str) -> float | None:
     """Parse a number with a decimal point or comma, or return None."""
     return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None

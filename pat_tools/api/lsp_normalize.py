@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from pat_tools.api.common import models, plots
+from pat_tools.api.common import frame_speakers, models, plots
 from pat_tools.api.common.choices import LabelInput, as_labels
 from pat_tools.api.common.sound import output_format, whole
 from pat_tools.arguments import public
@@ -18,7 +18,6 @@ from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Name, Source
 from pat_tools.corpus.tasks import BatchJob, Outcome
-from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.dsp.signal.stream import Audio, Stream
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.dsp.tracks.timing import TimeMap
@@ -32,9 +31,6 @@ from pat_tools.pat.tube.recording import Recording
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 
 COST = 3.0  # see `parallel.cost`
-# A short recording is searched for turns only if the median pitch of its phrases differs by so many octaves.
-SHORT_FRAMES, PHRASE_FRAMES, OTHER_PITCH = 3000, 150, 0.3
-FEWEST_FRAMES = 600  # in which two speakers can be found
 KNOWN_SHARE = 0.8  # of the labels. Two phone sets share most of their consonants by chance.
 UNLABELLED = "found no phone labels with times, so it is normalized without"
 FOREIGN = "the labels' phones are not the voice's, so it is normalized without them"
@@ -123,7 +119,7 @@ class Normalizer:
     def _sample(self, alone: bool, source: Source) -> SpeakerSample:
         with source.open() as stream:
             utterance = self._analyse(alone, source, stream)[0]
-            return self.voice.sample(utterance, _chosen_frames(source, utterance))
+            return self.voice.sample(utterance, frame_speakers.chosen(source, utterance.speech))
 
     def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Stream]:
         with source.open() as stream:
@@ -134,7 +130,7 @@ class Normalizer:
         utterance, notices = self._analyse(alone, source, stream)
         wav.data_size(utterance.speech.stream)
         result = self.voice.convert(utterance, self._speakers(source, stream, utterance))
-        if parts := _spliced_parts(source):
+        if parts := source.spliced_parts:
             from pat_tools.pat.vocoder import editing
 
             timing = TimeMap.of(stream.duration, 1, None, None)
@@ -143,13 +139,8 @@ class Normalizer:
 
     def _speakers(self, source: Source, stream: Stream, utterance: Utterance) -> Speakers:
         """A speaker whom no first pass has surveyed is known by this recording alone."""
-        turns = source.turns
-        if not turns and not source.speaker and _may_have_turns(utterance.speech.cycles.f0):
-            from pat_tools.api.gmm_diarize import Diarizer
-
-            turns = Diarizer().turns(stream, _spliced_parts(source))
-        names, numbers = _who_speaks(turns, source.speaker, utterance)
-        chosen, voice = _chosen_frames(source, utterance), self.voice
+        names, numbers = frame_speakers.find(source, stream, utterance.speech)
+        chosen, voice = frame_speakers.chosen(source, utterance.speech), self.voice
         statistics = [
             source.summaries.get(name)
             or voice.statistics([voice.sample(utterance, chosen & (numbers == number))])
@@ -159,36 +150,6 @@ class Normalizer:
             1.0 if self.keep_pitch or not each.pitch else voice.pitch / each.pitch for each in statistics
         ]
         return Speakers(statistics, numbers, np.array(ratios)[numbers])
-
-
-def _may_have_turns(f0: Floats) -> bool:
-    """Brief speakers of one pitch convert well enough as one, and most short recordings are of one."""
-    voiced = np.log2(f0[f0 > 0])
-    if len(f0) < FEWEST_FRAMES or len(voiced) < PHRASE_FRAMES:
-        return False
-    phrases = np.array_split(voiced, max(len(voiced) // PHRASE_FRAMES, 2))
-    return len(f0) > SHORT_FRAMES or bool(np.ptp(list(map(np.median, phrases))) > OTHER_PITCH)
-
-
-def _spliced_parts(source: Source) -> Segments | None:
-    """The parts of a recording that is read whole."""
-    return None if source.window else source.parts
-
-
-def _chosen_frames(source: Source, utterance: Utterance) -> Mask:
-    parts, times = _spliced_parts(source), utterance.speech.times
-    return parts.at(times) >= 0 if parts else np.ones(len(times), np.bool_)
-
-
-def _who_speaks(
-    turns: Segments | None, speaker: str | None, utterance: Utterance
-) -> tuple[list[str], Indices]:
-    """The speakers' names, and each frame's among them. A turn lasts until halfway to the next."""
-    times = utterance.speech.times
-    if not turns or not turns.labels:
-        return [speaker or ""], np.zeros(len(times), np.intp)
-    names, numbers = np.unique(turns.labels, return_inverse=True)
-    return names.tolist(), numbers[np.searchsorted((turns.ends[:-1] + turns.starts[1:]) / 2, times)]
 
 
 def _in_phones_of(voice: Voice, labels: Segments) -> Labelling | None:

@@ -217,7 +217,7 @@ class Synthesizer(PatCommand[Stream]):
 
     def _from_stream(self, alone: bool, source: Source, stream: Stream) -> Stream:
         variant = self._variants[source.variant]
-        edit, parts = variant.edit_for(source), None if source.window else source.parts
+        edit, parts = variant.edit_for(source), source.spliced_parts
         timing = edit.timing(stream.duration, parts)
         wav.data_size(replace(stream, length=round(timing.duration * stream.rate)))
         recording, given = self._recording(stream, source), given_track(variant.tracks, source, alone=alone)

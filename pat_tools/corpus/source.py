@@ -66,6 +66,11 @@ class Source:
     def speaker_summary(self) -> Any:
         return self.summaries.get(self.speaker or "")
 
+    @property
+    def spliced_parts(self) -> Segments | None:
+        """The `parts`, if the recording is read whole."""
+        return None if self.window else self.parts
+
     def knowing(self, summaries: Mapping[Any, Any]) -> Source:
         return replace(self, summaries={name: summaries.get(name) for name in self.speakers})
 

@@ -1,7 +1,7 @@
 """The default voice: a bank of frames, of which the nearest lend their envelopes to the source's."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,15 +30,18 @@ from pat_tools.lsp.voice import (
 @dataclass(frozen=True, kw_only=True)
 class DefaultVoice(Voice):
     bank: FrameBank
+    unused_arrays: dict[str, Floats] = field(default_factory=dict)  # An older file has its frames' LSPs too.
 
     @staticmethod
     def from_parts(parts: ModelParts) -> DefaultVoice:
         shared = shared_fields(parts)
-        return DefaultVoice(**shared, bank=_stored_bank(parts, shared["settings"], len(shared["voicing"])))
+        bank = _stored_bank(parts, shared["settings"], len(shared["voicing"]))
+        unused = {name: array for name, array in parts.arrays.items() if name == "bank.lsps"}
+        return DefaultVoice(**shared, bank=bank, unused_arrays=unused)
 
     def parts(self) -> ModelParts:
-        parts, names = super().parts(), ("features", "levels", "lsps", "states", "centre", "spread")
-        arrays = {f"bank.{name}": getattr(self.bank, name) for name in names}
+        parts, names = super().parts(), ("features", "levels", "states", "centre", "spread")
+        arrays = {f"bank.{name}": getattr(self.bank, name) for name in names} | self.unused_arrays
         return replace(parts, arrays=parts.arrays | arrays | {"bank.heard": np.array([self.bank.bandwidth])})
 
     def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
@@ -71,7 +74,6 @@ def _stored_bank(stored: ModelParts, settings: VoiceSettings, units: int) -> Fra
     return FrameBank(
         get("features", -1000, 1000, *shape, FEATURES),
         get("levels", -200, 200, *shape, BANDS),
-        get("lsps", 0, 3.1416, *shape, settings.order),
         get("states", 0, units * settings.states - 1, shape[1]).astype(np.intp),
         settings.states,
         int(get("heard", CEPSTRA, BANDS, 1)[0]),

@@ -81,7 +81,6 @@ class FrameBank:
 
     features: Floats
     levels: Floats
-    lsps: Floats
     states: Indices  # of the columns, in order, as phone x states + place
     places: int  # states for each phone
     bandwidth: int  # how many bands the training speech had

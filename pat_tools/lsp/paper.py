@@ -6,6 +6,7 @@ import numpy as np
 
 from pat_tools.checked import ModelParts
 from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.signal.drift import without_drift
 from pat_tools.dsp.signal.spool import spooled
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.lsp import prototypes
@@ -43,7 +44,8 @@ class PaperVoice(Voice):
         blocks = prototypes.convert(
             speech, self.models, self.residuals, self.voicing, tokens, phones, speakers.ratios
         )
-        return spooled(blocks, speech.stream)
+        # The residuals bring DC, and taking their mean out of everything would put it into the pauses.
+        return without_drift(spooled(blocks, speech.stream))
 
     def _recognize(self, speech: LpcAnalysis) -> tuple[Indices, Indices]:
         """Each frame's phone and token number, once the LSPs have the voice's mean and deviation."""

@@ -14,7 +14,7 @@ from pat_tools.dsp.paths import chains
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.errors import InputError, notify
 from pat_tools.lsp import matching, prototypes
-from pat_tools.lsp.analysis import BANDS, LpcAnalysis, Parameters, analyse
+from pat_tools.lsp.analysis import LpcAnalysis, Parameters, analyse
 from pat_tools.lsp.default import DefaultVoice
 from pat_tools.lsp.matching import FEATURES, NEIGHBOURS, FrameBank
 from pat_tools.lsp.paper import PaperVoice
@@ -76,7 +76,6 @@ def of_one_bandwidth(sample: Sequence[Excerpt]) -> list[Excerpt]:
 class _AlignedFrames(NamedTuple):
     """All the training frames, with their HMM states."""
 
-    lsps: Floats
     levels: Floats
     active: Mask
     states: Indices
@@ -170,12 +169,11 @@ def _train_hmms(
     }
     shared = {"settings": settings, "phones": tuple(names.tolist() if labelled else ()), "voicing": voicing}
     shared |= {"models": models, "moments": moments, "summary": summary}
-    return shared, _AlignedFrames(lsps, levels, active, states)
+    return shared, _AlignedFrames(levels, active, states)
 
 
 def _bank(
     settings: DefaultVoiceSettings,
-    lsps: Floats,
     levels: Floats,
     active: Mask,
     states: Indices,
@@ -185,7 +183,7 @@ def _bank(
     cepstra = levels @ (matching.cosines(bandwidth) / bandwidth)
     centre, spread = cepstra[active].mean(axis=0), np.maximum(cepstra[active].std(axis=0), 0.1)
     features = matching.features((cepstra - centre) / spread, np.arange(len(cepstra)))
-    rows, order = np.hstack([features, levels, lsps]), np.argsort(states, kind="stable")
+    rows, order = np.hstack([features, levels]), np.argsort(states, kind="stable")
     starts, counts = chains.runs(states[order])
     wanted = -(-counts // NEIGHBOURS)
     totals = np.minimum(wanted, np.arange(1, wanted.max() + 1)[:, None]).sum(axis=1)
@@ -199,11 +197,10 @@ def _bank(
             for own, many in zip(np.split(order, starts[1:]), columns, strict=True)
         ]
     )
-    features, levels, lsps = map(np.ascontiguousarray, np.split(pooled, [FEATURES, FEATURES + BANDS], axis=2))
+    features, levels = map(np.ascontiguousarray, np.split(pooled, [FEATURES], axis=2))
     return FrameBank(
         features,
         levels,
-        lsps,
         states[order[starts]].repeat(columns),
         settings.states,
         bandwidth,

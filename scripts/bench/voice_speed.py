@@ -43,8 +43,8 @@ def normalization(corpora: Path) -> None:
             command = sys.executable, "-m", "scripts.bench.converters", "Praat", corpus, target, out
             times["Praat"].append(float(cost(*command, OPENBLAS_NUM_THREADS="1").output))
             for title, options in runs.items():
-                own = installed("lsp-normalize"), corpus, *options, "--force", "--out-dir", out, "-j", "1"
-                times[title].append(cost(*own).cpu)
+                own = [str(corpus), *options, "--force", "--out-dir", str(out), "-j", "1"]
+                times[title].append(cost(installed("lsp-normalize"), *own).cpu)
     rows = [
         [each, 1000 * np.median(took) / seconds, np.median(np.divide(times["Praat"], took))]
         for each, took in times.items()

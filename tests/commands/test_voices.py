@@ -164,3 +164,70 @@ def test_a_voice_with_any_array_missing_or_wild_is_refused(home, preset, tmp_pat
             )
             with pytest.raises(pat_tools.PatError, match="damaged"):
                 models.load("voice", tmp_path / "bad.h5")
+
+
+def decibels(samples):
+    return 20 * np.log10(rms(samples) + 1e-10)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_stretch_and_each_pause_keeps_its_level(home, speech, preset):
+    hiss = soxr.resample(np.random.default_rng(0).normal(0, 1e-4, 18000), 6000, 16000)
+    parts = [speech, 0 * hiss, speech / 32, hiss, speech / 4, 10 * hiss]
+    samples, rate = pat_tools.normalize(np.concatenate(parts), home / f"{preset}.h5", 16000)
+    found = np.split(soxr.resample(samples, rate, 16000), np.cumsum(list(map(len, parts)))[:-1])
+    before, after = ([decibels(each[1600:-1600]) for each in own] for own in (parts, found))
+    assert np.delete(after, 1) == pytest.approx(np.delete(before, 1), abs=1)
+    assert after[1] < -96
+
+
+@pytest.mark.parametrize("margin", [0, 4000])
+def test_a_very_high_vowel_keeps_its_level_and_gains_no_click(home, margin):
+    vowel = synthetic.vowel(800, glide=1, pause=0)[0] / 10
+    samples = pat_tools.normalize(np.pad(vowel, margin), home / "default.h5", 16000).samples
+    middle = samples[len(samples) // 3 : -len(samples) // 3]
+    assert decibels(middle) == pytest.approx(decibels(vowel), abs=1)
+    assert np.abs(samples).max() < 2 * np.abs(middle).max()
+
+
+@pytest.fixture
+def dialogue(home):
+    """A man and then a woman, each twice over, and the sample at which she starts."""
+    first, second = (np.tile(soundfile.read(home / name)[0], 2) for name in ("a/john.wav", "b/ljspeech.wav"))
+    soundfile.write("talk.wav", np.append(first, second), 16000)
+    return len(first)
+
+
+# With three seconds of each, the change is placed only to about half a second.
+@pytest.mark.parametrize(("seconds", "tolerance"), [(3, 1.5), (60, 0.7)])
+def test_speakers_who_are_not_named_are_found_and_get_one_pitch(run, home, dialogue, seconds, tolerance):
+    whole, dialogue = np.split(soundfile.read("talk.wav")[0], [dialogue]), min(dialogue, 16000 * seconds)
+    soundfile.write("talk.wav", np.append(whole[0][:dialogue], whole[1][: 16000 * seconds]), 16000)
+    before = [semitones(each, 16000) for each in np.split(soundfile.read("talk.wav")[0], [dialogue])]
+    samples, rate = audio(run("lsp-normalize", "talk.wav", "-m", home / "default.h5"))
+    assert before[1] - before[0] > 6
+    assert [semitones(each, rate) for each in np.split(samples, [dialogue])] == pytest.approx(
+        [semitones(whole[1], 16000)] * 2, abs=tolerance
+    )
+
+
+@pytest.mark.parametrize("speakers", [[], ["--speakers", "utt2spk"]])
+def test_splice_gives_one_file_in_which_only_the_segments_change(run, home, dialogue, speakers):
+    start = dialogue / 16000
+    Path("segments").write_text(f"his talk 0 4\nhers talk {start} {start + 4}\n")
+    Path("utt2spk").write_text("his john\nhers linda\n")
+    flags = "-m", home / "default.h5", "--segments", "segments", "--splice", *speakers
+    (samples, rate), original = audio(run("lsp-normalize", "talk.wav", *flags)), soundfile.read("talk.wav")[0]
+    for rest in slice(4 * rate, dialogue), slice(dialogue + 4 * rate, None):
+        assert np.array_equal(samples[rest], original[rest])
+    his, hers = (semitones(samples[at : at + 4 * rate], rate) for at in (0, dialogue))
+    assert his == pytest.approx(hers, abs=1)
+
+
+def test_splice_needs_segments_and_follows_a_voice_of_another_rate(run, home, dialogue):
+    flags = "talk.wav", "-m", home / "paper.h5", "--splice"
+    run("lsp-normalize", *flags, status=2, says="needs --segments")
+    Path("segments").write_text("his talk 0 2\n")
+    samples, rate = audio(run("lsp-normalize", *flags, "--segments", "segments"))
+    original = soxr.resample(soundfile.read("talk.wav")[0], 16000, rate)
+    assert samples[2 * rate :] == pytest.approx(original[2 * rate :], abs=1e-3)

@@ -63,3 +63,10 @@ def test_any_marks_give_the_input_back_at_a_ratio_of_1_and_finish_at_any(steps, 
         next(stream.blocks()), abs=1e-3
     )
     assert np.abs(shifted(pieces, Plan.of(found, voiced, ratio, 400))).max() < 20
+
+
+def test_a_run_of_marks_takes_each_of_its_ratios():
+    found = 100.0 * np.arange(1, 81)
+    plan = Plan.of(found, np.ones(80, bool), np.repeat([2, 0.5], 40), 400)
+    for own, period in (plan.targets < 4000, 50), (plan.targets > 4200, 200):
+        assert np.diff(plan.targets[own]) == pytest.approx(period)

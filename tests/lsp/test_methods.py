@@ -49,7 +49,7 @@ def test_the_search_matches_scipy_and_keeps_to_a_given_phone():
     rng, shape = np.random.default_rng(0), (matching.NEIGHBOURS, 300, matching.FEATURES)
     features = rng.normal(0, 0.1, shape).astype(np.float32)
     rows = rng.normal(0, 0.1, (500, shape[2])).astype(np.float32)
-    bank = matching.FrameBank(features, features, features, np.arange(300) // 20, 3, 48, rows[0], rows[0])
+    bank = matching.FrameBank(features, features, np.arange(300) // 20, 3, 48, rows[0], rows[0])
     expected = [spatial.KDTree(own).query(rows)[1] + 300 * n for n, own in enumerate(features)]
     assert np.array_equal(bank.nearest(rows, None, len(features)).T, expected)
     phones = np.repeat([4, 0, -1, 2, 1], 100)

@@ -141,7 +141,7 @@ class Diarizer:
             if draw:
                 from pat_tools.api.common import speaker_plots
 
-                picture = speaker_plots.turns(source.name, stream, found)
+                picture = speaker_plots.turns(source, stream, found)
         count = len(set(found.labels))
         notices = (
             ["found no speech"]

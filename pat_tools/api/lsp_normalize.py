@@ -124,7 +124,7 @@ class Normalizer:
     def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Stream]:
         with source.open() as stream:
             found = self._convert(alone, source, stream)
-            return found._replace(picture=plots.speech(source.name, stream, found.result)) if draw else found
+            return found._replace(picture=plots.speech(source, stream, found.result)) if draw else found
 
     def _convert(self, alone: bool, source: Source, stream: Stream) -> Outcome[Stream]:
         utterance, notices = self._analyse(alone, source, stream)

@@ -66,7 +66,7 @@ class Clusterer(PatCommand[ClusterTrack]):
         return model.cluster(recording, model.tracker.decode(recording, self.limits))
 
     def _draw(self, source: Source, stream: Stream, result: ClusterTrack) -> Picture:
-        return plots.clusters(source.name, stream, result)
+        return plots.clusters(source, stream, result)
 
 
 @public(PatCommand)

@@ -114,6 +114,8 @@ class Measurer(PatCommand[Measures]):
             regroup=partial(segments.matched, match=pattern),
             speakers_apart=summary and inputs.segments is None,
         )
+        if summary and to.plot_range:
+            raise UsageError("the picture of --summary has no time axis, so leave out --plot-range")
         if summary and to.plot is not None and not to.plots_in_folder:
             job = replace(job, overview=_vowel_chart)
         batch.write(job, inputs, to)
@@ -141,7 +143,7 @@ class Measurer(PatCommand[Measures]):
                 return Outcome(found)
             from pat_tools.api.common import measure_plots
 
-            return Outcome(found, measure_plots.formants(source.name, stream, found, source.parts))
+            return Outcome(found, measure_plots.formants(source, stream, found))
 
 
 def _vowel_chart(summary: bytes) -> Picture:

@@ -135,7 +135,7 @@ class Tracker(PatCommand[PitchTrack]):
     def _draw(self, source: Source, stream: Stream, result: PitchTrack) -> Picture:
         from pat_tools.api.common import plots
 
-        return plots.pitch(source.name, stream, result)
+        return plots.pitch(source, stream, result)
 
 
 def _summary(source: Source, track: PitchTrack) -> Iterator[bytes]:

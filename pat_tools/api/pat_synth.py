@@ -185,7 +185,7 @@ class Synthesizer(PatCommand[Stream]):
         else:
             result = self._from_clusters(source.content, variant.edit_for(source))
         wav.data_size(result)
-        return Outcome(result, plots.speech(source.name, None, result) if draw else None)
+        return Outcome(result, plots.speech(source, None, result) if draw else None)
 
     def _from_arrays(self, found: VocoderParameters, variant: Variant, source: Source) -> Stream:
         if self.mode not in (None, "z"):
@@ -245,7 +245,7 @@ class Synthesizer(PatCommand[Stream]):
         return editing.edited(stream, decoded, f0, edit, parts) if self._is_edited else stream
 
     def _draw(self, source: Source, stream: Stream, result: Stream) -> Picture:
-        return plots.speech(source.name, stream, result)
+        return plots.speech(source, stream, result)
 
 
 def _in_memory(params: Parameters) -> list[Source]:

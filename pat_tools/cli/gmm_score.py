@@ -8,7 +8,7 @@ from pat_tools.cli.common.command import Command
 
 @click.command("gmm-score", cls=Command)
 @options.audio_inputs
-@options.destination
+@options.chart_destination
 @click.option(
     "-m",
     "--model",

@@ -37,6 +37,8 @@ def run[Result](
 ) -> None:
     stays_here = to.jobs is None and to.plot is None and is_brief(sources, job.cost)
     sources = job.regroup(sources) if job.regroup else sources
+    if to.plot_range:
+        sources = [replace(each, shown=to.plot_range) for each in sources]
     output_format, folder = job.output_format, folder or (None if to.out_dir is None else Folder(to.out_dir))
     plots = Folder(to.plot) if to.plot is not None and to.plots_in_folder else None
     tasks = planned = _plan(job, sources, to, folder, plots)
@@ -83,7 +85,7 @@ def _plan[Result](
     """The shard's tasks. Outputs that would clash are refused, whichever shard they belong to."""
     output_format, count = job.output_format, len(sources)
     own_plot = None if job.overview else to.plot
-    _refuse_sharing(output_format, count, replace(to, plot=None) if job.overview else to)
+    _refuse_sharing(output_format, count, replace(to, plot=None, plot_range=None) if job.overview else to)
     endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]
     endings += [(plots, output_format.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]

@@ -49,6 +49,7 @@ class Source:
     fault: str | None = None  # an error found in advance, which is raised when the source is opened
     samples: Audio | None = None  # of a recording that was given as an array
     speaker: str | None = None
+    shown: tuple[float, float] | None = None  # the seconds that its picture shows, if not all
     # These three are left out of comparisons, which ask only what side files a recording has.
     turns: Segments | None = field(default=None, compare=False)  # who speaks when, without one `speaker`
     kept: Segments | None = field(default=None, compare=False)  # the only stretches read, end to end
@@ -171,6 +172,7 @@ class Source:
             self.grid_text,
             self.turns,
             self.kept,
+            self.shown,
         )
 
     def loaded(self) -> Source | None:

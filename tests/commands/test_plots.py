@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import soundfile
 from matplotlib import image
+from matplotlib.figure import Figure
 
 import pat_tools
+from pat_tools.api.common.timeline import Timeline
 from pat_tools.errors import UsageError
 
 
@@ -64,3 +66,26 @@ def test_without_matplotlib_the_message_says_what_to_install(monkeypatch, exampl
     monkeypatch.setattr("pat_tools.errors.find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install '\.\[plot\]'"):
         pat_tools.Tracker().write(example, plot=tmp_path / "a.png")
+
+
+def test_a_range_shows_only_its_own_seconds(run, vowels):
+    low, high = (soundfile.read(f"vowels/{stem}.wav")[0] for stem in ("a", "high/e"))
+    soundfile.write("both.wav", np.append(low, high), 16000)
+    middle = len(low) / 16000
+    run("pat-pitch", "both.wav", "--plot", "low.png", "--plot-range", 0, middle)
+    run("pat-pitch", "both.wav", "--plot", "high.png", "--plot-range", middle, 99)
+    assert np.percentile(red_rows("high.png"), 95) < np.percentile(red_rows("low.png"), 20) - 20
+    run("pat-pitch", "both.wav", "--plot", "a.png", "--plot-range", 98, 99, status=1, says="lies outside")
+    run("pat-pitch", "both.wav", "--plot-range", 0, 1, status=2, says="needs --plot")
+
+
+@pytest.mark.parametrize("count", [5, 60, 190])
+def test_labels_never_run_into_each_other(count):
+    edges = np.sort(np.random.default_rng(count).uniform(0, 10, count + 1))
+    labels = pat_tools.Segments(edges[:-1], edges[1:], [f"word{number}" for number in range(count)])
+    figure = Figure(figsize=(12, 6), layout="constrained")
+    Timeline(0, 10, labels, None).panels(figure, [1])
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in figure.axes[1].texts]
+    assert len(boxes) >= min(count, 40)
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)

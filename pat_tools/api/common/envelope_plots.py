@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pat_tools.api.common.plots import (
-    MOST_LABELS,
-    PITCH_COLOUR,
-    RANGE_DB,
-    cluster_name,
-)
+from pat_tools.api.common.plots import PITCH_COLOUR, cluster_name
+from pat_tools.api.common.timeline import RANGE_DB
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal import lpc
 from pat_tools.formats.pictures import Picture
 from pat_tools.gmm.speaker import Speaker
 from pat_tools.lsp.voice import Voice
 from pat_tools.pat.model import PatModel
+
+MOST_ENVELOPES = 150
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def envelopes(model: Any) -> Picture:
     """A panel for each cluster that is used, each phone of a voice, or each Gaussian of a speaker."""
     makers: dict[str, Any] = {"pat": _of_clusters, "voice": _of_voice, "gmm": _of_speaker}
     found: _Envelopes = makers[model.KIND](model)
-    count = min(len(found.names), MOST_LABELS)
+    count = min(len(found.names), MOST_ENVELOPES)
 
     def picture(figure: Any) -> None:
         columns = int(np.ceil(np.sqrt(1.5 * count)))

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pat_tools.api.common.plots import MOST_COLUMNS, MOST_LABELS, PITCH_COLOUR, Spectrogram, printable
+from pat_tools.api.common.plots import PITCH_COLOUR
+from pat_tools.api.common.timeline import MOST_COLUMNS, Timeline, printable
+from pat_tools.corpus.source import Source
 from pat_tools.dsp.signal.stream import Stream
-from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.formats.pictures import Picture
 from pat_tools.formats.tables import table
 from pat_tools.formats.tables.measures import INTERVAL_COLUMNS, SUMMARY_COLUMNS
@@ -18,15 +19,13 @@ TOP_HZ, MOST_VOWELS = 6000, 40
 FORMANT_COLOURS = {"f1": "tab:red", "f2": "tab:blue", "f3": "tab:orange", "f4": "tab:green"}
 
 
-def formants(name: str, stream: Stream, found: Measures, parts: Segments | None) -> Picture:
-    spectrogram, some = (
-        Spectrogram.of(stream, TOP_HZ, 2),
-        slice(None, None, len(found.time) // MOST_COLUMNS + 1),
-    )
+def formants(source: Source, stream: Stream, found: Measures) -> Picture:
+    timeline = Timeline.of(source, stream)
+    spectrogram, some = timeline.spectrogram(stream, TOP_HZ, 2), timeline.frames(found.time, MOST_COLUMNS)
 
     def picture(figure: Any) -> None:
-        upper, lower = figure.subplots(2, sharex=True, height_ratios=[4, 1])
-        spectrogram.draw(upper, name)
+        upper, lower = timeline.panels(figure, [4, 1])
+        spectrogram.draw(upper, source.name)
         for formant, colour in FORMANT_COLOURS.items():
             upper.plot(
                 found.time[some],
@@ -37,20 +36,8 @@ def formants(name: str, stream: Stream, found: Measures, parts: Segments | None)
                 label=formant.upper(),
             )
         upper.legend(loc="upper right", ncols=4)
-        lower.plot(found.time, found.f0, color=PITCH_COLOUR)
-        lower.set(xlabel="Time (s)", ylabel="Pitch (Hz)", xlim=spectrogram.span)
-        if parts and len(parts.labels) <= MOST_LABELS:
-            ends = np.minimum(parts.ends, found.duration)
-            upper.vlines(
-                np.union1d(parts.starts, ends), 0, spectrogram.top_hz, "black", linewidth=0.5, alpha=0.6
-            )
-            place = {
-                "transform": lower.get_xaxis_transform(),
-                "ha": "center",
-                "rotation": 90 * (len(ends) > 12),
-            }
-            for middle, label in zip((parts.starts + ends) / 2, parts.labels, strict=True):
-                lower.text(middle, 1.05, printable(label)[:20], fontsize=8, **place)
+        lower.plot(found.time[some], found.f0[some], color=PITCH_COLOUR)
+        lower.set(ylabel="Pitch (Hz)")
 
     return picture
 

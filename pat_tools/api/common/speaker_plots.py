@@ -1,11 +1,13 @@
 """Pictures of who speaks when, and of how well trials were told apart."""
 
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from pat_tools.api.common.plots import Spectrogram, printable
+from pat_tools.api.common.timeline import Timeline
+from pat_tools.corpus.source import Source
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.dsp.tracks.segments import Segments
@@ -15,27 +17,10 @@ from pat_tools.gmm import detection
 PERCENTAGES = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])
 
 
-def turns(name: str, stream: Stream, found: Segments) -> Picture:
-    spectrogram, speakers = Spectrogram.of(stream, 4000, 3), list(dict.fromkeys(found.labels))
-
-    def picture(figure: Any) -> None:
-        upper, lower = figure.subplots(2, sharex=True, height_ratios=[6, 1 + len(speakers)])
-        spectrogram.draw(upper, name)
-        labels = []
-        for row, speaker in enumerate(speakers):
-            own = np.array(found.labels) == speaker
-            lengths = (found.ends - found.starts)[own]
-            lower.broken_barh(
-                list(zip(found.starts[own], lengths, strict=True)),
-                (row - 0.4, 0.8),
-                color=f"C{row}",
-                linewidth=0,
-            )
-            labels.append(f"{printable(speaker)} ({lengths.sum():.0f} s)")
-        lower.set_yticks(range(len(speakers)), labels)
-        lower.set(xlabel="Time (s)", xlim=spectrogram.span, ylim=(len(speakers) - 0.4, -0.7))
-
-    return picture
+def turns(source: Source, stream: Stream, found: Segments) -> Picture:
+    timeline = replace(Timeline.of(source, stream), turns=found)
+    spectrogram = timeline.spectrogram(stream, 4000, 3)
+    return lambda figure: spectrogram.draw(timeline.panels(figure, [1])[0], source.name)
 
 
 def _deviates(shares: Any) -> Floats:
@@ -52,8 +37,8 @@ def det_curve(targets: Floats, nontargets: Floats) -> Picture:
         figure.set_size_inches(6, 6)
         axes = figure.subplots()
         axes.plot(
-            _deviates(false_alarms),
-            _deviates(misses),
+            *_deviates([false_alarms, misses]).clip(ticks[0], ticks[-1]),
+            clip_on=False,  # Without errors, the curve runs along the axes.
             label=f"{len(targets)} target and {len(nontargets)} nontarget trials",
         )
         decided = _deviates([(nontargets > 0).mean(), (targets <= 0).mean()]).clip(ticks[0], ticks[-1])

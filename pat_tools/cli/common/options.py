@@ -106,6 +106,9 @@ plot = click.option(
     metavar="FILE|DIR/",
     help="Also draw a picture: a .png, .pdf or .svg file, or a PNG for each input in a folder.",
 )
+plot_range = click.option(
+    "--plot-range", type=(float, float), metavar="START END", help="Draw only these seconds."
+)
 labels = click.option(
     "--labels", type=FILE, help="A label file, a folder, an MLF or a CTM.  [default: beside each input]"
 )
@@ -216,8 +219,10 @@ def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], 
 
 
 _running = {"force": force, "prune": prune, "jobs": jobs, "scheduler": scheduler}
-destination = _gathered(output=output, out_dir=out_dir, plot=plot, **_running, shard=shard)
-plain_destination = _gathered(output=output, out_dir=out_dir, **_running, shard=shard)
+_outputs = {"output": output, "out_dir": out_dir}
+destination = _gathered(**_outputs, plot=plot, plot_range=plot_range, **_running, shard=shard)
+chart_destination = _gathered(**_outputs, plot=plot, **_running, shard=shard)
+plain_destination = _gathered(**_outputs, **_running, shard=shard)
 _training = _together(
     note,
     click.option("--skip-bad", is_flag=True, help="Train on the rest if some recordings cannot be used."),
@@ -227,7 +232,7 @@ _training = _together(
     seed,
 )
 training = _together(_gathered(output=output, jobs=jobs, scheduler=scheduler), _training)
-training_many = _together(_gathered(output=output, out_dir=out_dir, **_running), _training)
+training_many = _together(_gathered(**_outputs, **_running), _training)
 
 
 def with_flags(settings: dict[str, Any], choices: dict[str, Any], *names: str) -> dict[str, Any]:

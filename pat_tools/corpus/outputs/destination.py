@@ -16,7 +16,7 @@ class Destination(Machines):
     `plot` is a picture's file, or a folder for a picture of each input. `force` redoes the files in these
     folders, even those that are up to date, were edited or are not ours. `prune` removes our earlier
     outputs of this kind whose inputs are not in this run. `shard` is (K, N), for the Kth of N
-    parts of the inputs.
+    parts of the inputs. `plot_range` is the first and the last second that a picture shows.
     """
 
     output: Name | None = None
@@ -25,6 +25,7 @@ class Destination(Machines):
     force: bool = False
     prune: bool = False
     shard: tuple[int, int] = 1, 1
+    plot_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -34,6 +35,8 @@ class Destination(Machines):
             raise UsageError("--prune needs --out-dir")
         if not 1 <= self.shard[0] <= self.shard[1]:
             raise UsageError("--shard takes K/N, with K from 1 to N")
+        if self.plot_range and (self.plot is None or not 0 <= self.plot_range[0] < self.plot_range[1]):
+            raise UsageError("--plot-range needs --plot, and takes a start and a later end, in seconds")
         if self.plot is not None:
             pictures.check(None if self.plots_in_folder else self.plot)
             if self.output is not None and os.path.abspath(self.output) == os.path.abspath(self.plot):
@@ -65,3 +68,4 @@ class FileOptions(MachineOptions, total=False):
 
 class DestinationOptions(FileOptions, total=False):
     plot: Name | None
+    plot_range: tuple[float, float] | None

@@ -14,7 +14,7 @@ from pat_tools.api.common.choices import (
     check_seed,
     refuse_unused_by,
 )
-from pat_tools.api.common.training_items import ItemReader, TrainingItem
+from pat_tools.api.common.training_items import ROOM, ItemReader, TrainingItem
 from pat_tools.arguments import public
 from pat_tools.checked import choose_preset, refuse_unused
 from pat_tools.corpus import training_run
@@ -159,7 +159,7 @@ def train(
         found = begun.checked(reader.check, skip_bad=skip_bad)
         assert found.checkpoint.folder
         items = [
-            TrainingItem(source, found.checkpoint.folder / f"{number}.npy")
+            TrainingItem(source, found.checkpoint.folder / f"{number}.npy", ROOM // len(found.sources))
             for number, source in enumerate(found.sources)
         ]
 

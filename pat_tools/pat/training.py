@@ -230,12 +230,11 @@ class DefaultTrainer(Trainer[DefaultModel, DefaultSettings]):
 
 
 def _features(recording: Recording) -> EnvelopeFeatures:
-    if "envelopes" not in recording.derived:
+    if not recording.derived:
         assert recording.f0 is not None
         parameters = SpeechParameters(recording.steady, recording.f0)
-        recording.derived["envelopes"] = envelope_features(parameters, aperiodicity=True)
-    features: EnvelopeFeatures = recording.derived["envelopes"]
-    return features
+        recording.derived.extend(envelope_features(parameters, aperiodicity=True).arrays())
+    return EnvelopeFeatures.of_arrays(recording.derived)
 
 
 TRAINERS: dict[type[TubeSettings], type[Trainer[Any, Any]]] = {

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,16 +21,26 @@ from pat_tools.pat.clusters.supervision import PhoneInventory
 from pat_tools.pat.pitch.decoding import PitchTracker
 from pat_tools.pat.tube.recording import Recording
 
+ROOM = 2**30  # bytes on disk, for the features of all the recordings
+
 
 @dataclass(frozen=True)
 class TrainingItem:
     """One recording to learn from."""
 
     source: Source
-    kept: Path  # for its first track, which is made once
+    kept: Path  # for its first track and its features, which are made once
+    room: int  # bytes; larger features are computed again each time
 
     def __str__(self) -> str:
         return self.source.name
+
+
+def _read(path: Path) -> list[Any]:
+    """The file has a count, and then so many arrays. Without it, the track is None."""
+    with suppress(OSError, ValueError, EOFError, TypeError), open(path, "rb") as file:
+        return [np.load(file) for _ in range(np.load(file))]
+    return [None]
 
 
 @dataclass(frozen=True)
@@ -55,16 +66,18 @@ class ItemReader:
 
     def apply[Result](self, function: Callable[[Recording], Result], item: TrainingItem) -> Result:
         with naming(item.source.name), ExitStack() as stack:
-            f0 = None
-            with suppress(OSError, ValueError, EOFError):
-                f0 = np.load(item.kept)
+            f0, *derived = stored = _read(item.kept)
             recording = self._recording(item.source, stack.enter_context(item.source.open()), stack, f0)
-            if f0 is None:
-                recording = self.tracker.with_pitch(recording)
+            recording = self.tracker.with_pitch(recording) if f0 is None else recording
+            recording.derived.extend(derived)
+            result, fits = function(recording), sum(each.nbytes for each in recording.derived) <= item.room
+            arrays = [np.asarray(recording.f0), *(recording.derived if fits else ())]
+            if f0 is None or len(arrays) > len(stored):
                 # A run that overlaps this one may have finished, and removed the folder.
                 with suppress(FileNotFoundError), atomic(item.kept) as file:
-                    np.save(file, np.asarray(recording.f0))
-            return function(recording)
+                    for each in np.array(len(arrays)), *arrays:
+                        np.save(file, each)
+            return result
 
     def _recording(self, source: Source, stream: Stream, stack: ExitStack, f0: Floats | None) -> Recording:
         if f0 is None and self.references:

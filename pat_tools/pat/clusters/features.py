@@ -1,5 +1,6 @@
 """The clusters' features: each frame's gain and its pitch-free envelope, up to 8 kHz."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -77,6 +78,17 @@ class EnvelopeFeatures:
     aperiodic: Floats  # (frames, NOISE_BANDS): the noise's share
     mean: MeanEnvelope
     mean_weight: float  # how far `mean` is trusted to describe the speaker and channel, from 0 to 1
+
+    def arrays(self) -> list[Floats]:
+        *own, mean, weight = vars(self).values()
+        return [*own, mean.cepstra, mean.shape, mean.occupied, np.array([mean.octave, weight])]
+
+    @staticmethod
+    def of_arrays(arrays: Sequence[Floats]) -> EnvelopeFeatures:
+        f0, gain, relative, cepstra, shapes, aperiodic, mean_cepstra, mean_shape, occupied, numbers = arrays
+        octave, weight = numbers.tolist()
+        mean = MeanEnvelope(mean_cepstra, mean_shape, octave, occupied)
+        return EnvelopeFeatures(f0, gain, relative, cepstra, shapes, aperiodic, mean, weight)
 
     def part(self, span: slice) -> EnvelopeFeatures:
         names = "f0", "gain", "loudness", "cepstra", "shapes", "aperiodic"

@@ -48,9 +48,7 @@ class Recording:
     labels: Segments | None = None  # its phones, as they are spelled
     clusters: Indices | None = None  # for each frame, as the labels demand; -1 for none
     clean: Stream | None = None  # the same recording without its background
-    derived: dict[str, Any] = field(
-        default_factory=dict, init=False
-    )  # what training keeps between iterations
+    derived: list[Floats] = field(default_factory=list, init=False)  # what training keeps between iterations
 
     @cached_property
     def steady(self) -> Stream:

@@ -14,6 +14,7 @@ from pat_tools.corpus import batch
 from pat_tools.corpus.inputs import segments
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs, opened_alone
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
+from pat_tools.corpus.outputs.guards import with_distinct_keys
 from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Source
 from pat_tools.corpus.tasks import BatchJob, Outcome
@@ -38,15 +39,9 @@ def _rttm(source: Source, found: _Turns) -> Iterator[bytes]:
     return turns.rttm_rows(source.stem, source.channel or 1, found.segments)
 
 
-def _distinct(sources: Sequence[Source]) -> list[Source]:
+def _distinct(sources: Sequence[Source]) -> Sequence[Source]:
     """RTTM knows a recording only by its stem."""
-    owners: dict[str, Source] = {}
-    for source in segments.by_recording(sources):
-        if (other := owners.setdefault(name := turns.field(source.stem), source)) is not source:
-            raise UsageError(
-                f"{other.name} and {source.name} would both be named {name}; give their folder, or a wav.scp"
-            )
-    return list(owners.values())
+    return with_distinct_keys(segments.by_recording(sources))
 
 
 def _textgrid(_source: Source, found: _Turns) -> list[bytes]:

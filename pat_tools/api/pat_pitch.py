@@ -1,7 +1,7 @@
 """`pat-pitch`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -14,6 +14,7 @@ from pat_tools.corpus import batch
 from pat_tools.corpus.inputs import speakers
 from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
+from pat_tools.corpus.outputs.guards import with_distinct_keys
 from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.sidecars.tracks import Tracks
 from pat_tools.corpus.source import Name, Source
@@ -92,7 +93,7 @@ class Tracker(PatCommand[PitchTrack]):
             if summary
             else output_formats[format]
         )
-        regroup = _with_distinct_keys if format == "ark" else None
+        regroup = with_distinct_keys if format == "ark" else None
         job = replace(self._job(inputs, output_format), regroup=regroup)
         if summary and named and inputs.segments is None:
             if self._voicing:
@@ -140,16 +141,6 @@ class Tracker(PatCommand[PitchTrack]):
 
 def _summary(source: Source, track: PitchTrack) -> Iterator[bytes]:
     return interchange.summary(track, stretches.of(source, track.duration))
-
-
-def _with_distinct_keys(sources: Sequence[Source]) -> Sequence[Source]:
-    owners: dict[str, Source] = {}
-    for source in sources:
-        if (other := owners.setdefault(key := interchange.kaldi_key(source.stem), source)) is not source:
-            raise UsageError(
-                f"{other.name} and {source.name} would both have the key {key}; name them in a wav.scp"
-            )
-    return sources
 
 
 @public(PatCommand)

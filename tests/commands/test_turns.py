@@ -147,7 +147,7 @@ def test_one_interviews_speakers_are_never_taken_for_anothers(run, voices):
     for folder in "x", "y":
         Path(folder).mkdir()
         shutil.copy("talk.wav", f"{folder}/rec.wav")
-    run("gmm-diarize", "x/rec.wav", "y/rec.wav", status=2, says="both be named rec")
+    run("gmm-diarize", "x/rec.wav", "y/rec.wav", status=2, says="both have the key rec")
     Path("talk.rttm").write_text(RTTM.replace("john", "A").replace("ljspeech", "B"))
     soundfile.write("other.wav", soundfile.read("talk.wav")[0][::-1], 16000)
     flags = "--speakers", "talk.rttm", "--components", 2, "--out-dir", "models"

@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from pat_tools.corpus.source import Name, Source
 from pat_tools.errors import InputError, UsageError
 from pat_tools.formats import kinds
 from pat_tools.formats.files import STANDARD, is_marked_as_ours, is_read_once
+from pat_tools.formats.tables.interchange import kaldi_key
 
 
 def refuse_overwriting(outputs: Iterable[Name], inputs: Iterable[Name | None]) -> None:
@@ -86,3 +87,14 @@ def refuse_forgotten_name(output: str, following: str) -> None:
                 f"the output {output} is a recording, as in -o *.wav with the output's name forgotten; "
                 "give the output another name, or use --force"
             )
+
+
+def with_distinct_keys(sources: Sequence[Source]) -> Sequence[Source]:
+    """The sources as they are, for a format that knows each only by its stem."""
+    owners: dict[str, Source] = {}
+    for source in sources:
+        if (other := owners.setdefault(key := kaldi_key(source.stem), source)) is not source:
+            raise UsageError(
+                f"{other.name} and {source.name} would both have the key {key}; give their folder, or a wav.scp"
+            )
+    return sources

@@ -11,6 +11,7 @@ from pat_tools.errors import InputError, naming, notify
 from pat_tools.formats import kinds
 from pat_tools.formats.labels import textgrid, turns
 from pat_tools.formats.labels.spans import Span
+from pat_tools.formats.tables.interchange import kaldi_key
 
 
 class SpeakerFiles(SideFiles):
@@ -66,14 +67,14 @@ def _index(files: SpeakerFiles, file: str) -> tuple[dict[str, _Channels], PathIn
     recordings: dict[str, _Channels] = {}
     for (name, channel), spans in turns.decode(_text(files, file)).items():
         recordings.setdefault(name, {})[channel] = spans
-    return recordings, PathIndex([(key(turns.field(name)), own) for name, own in recordings.items()])
+    return recordings, PathIndex([(key(kaldi_key(name)), own) for name, own in recordings.items()])
 
 
 def _spans(
     index: tuple[dict[str, _Channels], PathIndex[_Channels]], source: Source, is_its_own: bool
 ) -> list[Span]:
     everything, by_name = index
-    found = by_name.first(tuple(map(turns.field, each)) for each in source_keys(source))
+    found = by_name.first(tuple(map(kaldi_key, each)) for each in source_keys(source))
     if not found and is_its_own and len(everything) <= 1:
         is_of_a_channel = any(re.search(r"[.:]ch\d+$", name) for name in everything)
         found = [{}] if not everything or (is_of_a_channel and source.channel) else list(everything.values())

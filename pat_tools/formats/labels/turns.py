@@ -14,6 +14,7 @@ from pat_tools.formats.labels import textgrid
 from pat_tools.formats.labels.phones import is_silence
 from pat_tools.formats.labels.spans import NUMBER, UNDECODED, Delay, Span, number
 from pat_tools.formats.tables import lists, table
+from pat_tools.formats.tables.interchange import kaldi_key
 
 RTTM_ENDING, TEXTGRID_ENDING, CSV_ENDING = ".rttm", ".turns.TextGrid", ".turns.csv"
 CSV_HEADER = table.line(["file", "start", "end", "speaker"])
@@ -139,15 +140,10 @@ def exclusive(spans: Sequence[Span]) -> Segments:
     return Segments(starts, ends, [span.label for span in kept])
 
 
-def field(name: str) -> str:
-    """A name as RTTM can hold it."""
-    return re.sub(r"[\s\x00-\x1f]", "_", name)
-
-
 def rttm_rows(recording: str, channel: int, turns: Segments) -> Iterator[bytes]:
     for start, end, label in zip(turns.starts.round(3), turns.ends.round(3), turns.labels, strict=True):
-        turn = f"{field(recording)} {channel} {start:.3f} {end - start:.3f}"
-        yield f"SPEAKER {turn} <NA> <NA> {field(label)} <NA> <NA>\n".encode("utf-8", "surrogateescape")
+        turn = f"{kaldi_key(recording)} {channel} {start:.3f} {end - start:.3f}"
+        yield f"SPEAKER {turn} <NA> <NA> {kaldi_key(label)} <NA> <NA>\n".encode("utf-8", "surrogateescape")
 
 
 def csv_rows(name: str, turns: Segments) -> Iterator[bytes]:

@@ -17,6 +17,8 @@ from pat_tools.errors import InputError, UsageError, naming, notify
 from pat_tools.formats import kinds
 from pat_tools.formats.files import is_read_once
 from pat_tools.formats.labels import textgrid
+from pat_tools.formats.labels.spans import Span
+from pat_tools.formats.labels.turns import exclusive
 from pat_tools.formats.tables import lists
 
 MARGIN = 2  # seconds of context, on each side of an utterance that is tracked
@@ -178,11 +180,10 @@ def _joined(utterances: Sequence[Source]) -> Source:
     whole, channel = utterances[0].whole, utterances[0].channel
     assert whole
     cut = sorted(
-        (own.starts[0], own.ends[0], each.speaker or "") for each in utterances if (own := each.parts)
+        Span(own.starts[0], own.ends[0], each.speaker or "") for each in utterances if (own := each.parts)
     )
-    *edges, who = zip(*cut, strict=True)
-    starts, ends = np.array(edges[0]), np.maximum.accumulate(edges[1])
-    turns = Segments(starts, np.minimum(ends, np.append(starts[1:], np.inf)), who).labelled()
+    starts, ends = np.array([each.start for each in cut]), np.maximum.accumulate([each.end for each in cut])
+    turns = exclusive([each for each in cut if each.label])
     is_apart = starts[1:] > ends[:-1]
     starts, ends = starts[np.append(True, is_apart)], ends[np.append(is_apart, True)]
     whole = whole.one_channel(channel) if channel and not whole.channel else whole

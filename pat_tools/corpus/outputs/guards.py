@@ -95,6 +95,6 @@ def with_distinct_keys(sources: Sequence[Source]) -> Sequence[Source]:
     for source in sources:
         if (other := owners.setdefault(key := kaldi_key(source.stem), source)) is not source:
             raise UsageError(
-                f"{other.name} and {source.name} would both have the key {key}; give their folder, or a wav.scp"
+                f"{other.name} and {source.name} would both have the key {key}; give their folder, or a list"
             )
     return sources

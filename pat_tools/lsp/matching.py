@@ -18,7 +18,7 @@ STEPS = np.array([-4, -2, -1, 0, 1, 2, 4])  # frames: the inner ones give a slop
 CONTEXT_CEPSTRA, CONTEXT_WEIGHT = 8, 0.6
 FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
 NEIGHBOURS = 4
-OTHER_PHONE, NEAR_PHONE, BOUNDARY = 16.0, 4.0, 2  # what a frame of another phone costs, and within two frames
+OTHER_PHONE, NEAR_PHONE, BOUNDARY = 40.0, 3.0, 2  # what a frame of another phone costs, and within two frames
 SCORES_AT_ONCE = 2**18
 MISSING_DB = 75  # under the strongest band
 

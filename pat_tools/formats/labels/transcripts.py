@@ -17,7 +17,7 @@ ANSI_ESCAPE = re.compile(r"\x1b\[[\d;]*[mK]")  # from a recognizer's terminal ou
 SUBTITLE = re.compile(r"\d:\d\d[.,]\d+ *--> *\d")
 KEYED_LINE = re.compile(r'"?([^\s|,;"]+)"?[\s|,;]*(.*)')
 ARPABET = frozenset(
-    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH".split()  # noqa: SIM905
+    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH".split()  # noqa: E501, SIM905
 )
 DICTIONARY_COMMENT = re.compile(r"^\s*(?:;;|#).*|\s#.*")
 

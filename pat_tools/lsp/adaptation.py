@@ -1,4 +1,4 @@
-"""A linear map from a source speaker's band levels to those that the voice would have instead."""
+"""A linear map from a source speaker's band levels to the cepstra that the voice would have instead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,11 +35,9 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Adaptation:
-    """Its result has the voice's normalized cepstra, and then the detail in each band that they lack."""
-
-    matrix: Floats  # (BANDS, CEPSTRA + BANDS)
+    matrix: Floats  # (BANDS, CEPSTRA)
     offset: Floats
-    usual_detail: Floats  # the voice's, in the sounds that this speaker makes
+    usual_detail: Floats  # the voice's mean `matching.detail`, in the sounds that this speaker makes
 
     def __call__(self, levels: Floats) -> Floats:
         mapped: Floats = levels @ self.matrix + self.offset
@@ -68,8 +66,8 @@ def _warped(settings: VoiceSettings, bandwidth: int) -> Floats:
 def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> Adaptation:
     """Choose a frequency warp, normalize, and then move the cepstra toward their nearest frames'."""
     if not sample:
-        nothing = np.zeros((BANDS, CEPSTRA + BANDS), np.float32)
-        return Adaptation(nothing, nothing[0], nothing[0, CEPSTRA:])
+        nothing = np.zeros((BANDS, CEPSTRA), np.float32)
+        return Adaptation(nothing, nothing[0], nothing[:, 0])
     levels, active, phones = (
         np.concatenate(parts) for parts in zip(*(vars(each).values() for each in sample), strict=True)
     )
@@ -104,15 +102,9 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     mapping *= scale
     mapping[-1] += (1 - scale) * mapped.mean(axis=0) / 3
     linear = mapping[:-1] / spreads[warp][:, None]
-    to_detail = _warped(settings, bandwidth)[warp] @ matching.detail(min(bandwidth, bank.bandwidth))
     weights = active[some] + np.float32(1e-6)
-    heard = weights @ bank.mean(bank.levels, found) / weights.sum()
-    usual = heard @ matching.detail(bank.bandwidth)
-    return Adaptation(
-        np.hstack([matrices[warp] @ linear, to_detail]),
-        np.append(3 * mapping[-1] - centres[warp] @ linear, usual - shares @ levels @ to_detail),
-        usual,
-    )
+    usual_detail = weights @ bank.mean(bank.levels, found) @ matching.detail(bank.bandwidth) / weights.sum()
+    return Adaptation(matrices[warp] @ linear, 3 * mapping[-1] - centres[warp] @ linear, usual_detail)
 
 
 def _count_sounds(cepstra: Floats) -> float:

@@ -75,7 +75,7 @@ class LpcAnalysis:
 
 
 def _pieces(stream: Stream, settings: VoiceSettings) -> Iterator[Piece]:
-    return settings.transform.pieces(stream, 2 * marks.CONTEXT * 10 // settings.hop_ms, PIECE)
+    return settings.transform.pieces(stream, 4 * marks.CONTEXT * 10 // settings.hop_ms, PIECE)
 
 
 def analyse(

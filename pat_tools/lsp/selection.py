@@ -1,7 +1,7 @@
 """The default method: each frame takes the envelope of the voice's frames that are most like it.
 
 Who speaks is told by the lasting shape of each sound, and what is said also by how it moves. So the quick
-changes of the source's envelope are kept, and most of the rest is the voice's.
+changes of the source's cepstra are kept, while most of the rest and all the finer detail are the voice's.
 """
 
 from collections.abc import Iterator
@@ -17,15 +17,15 @@ from pat_tools.lsp.settings import VoiceSettings
 from pat_tools.lsp.voice import Speakers, Utterance
 
 MOST_GAIN_DB = 30
-KEPT = 0.2  # of the lasting difference between a source frame and its nearest ones
+KEPT = 0.45  # of the lasting difference between a source frame and its nearest ones
 LASTING = 2, 2  # the reaches, in frames, of two moving means that part it from the quick one
 # Averaging flattens a spectrum, so its cepstra and its detail are moved this much further from their means.
-CONTRAST, DETAIL_CONTRAST = 0.25, 1.2
+CONTRAST, DETAIL_CONTRAST = 0.1, 2.2
 BLUR = 0.25  # the share of each neighbouring frame in all that changes with time
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
-DEPTHS_DB = 20, 36
-LEVEL_REACH = 30  # frames on each side, whose total power stays the source's
-LEEWAY_DB = -10, 6  # by which a fully converted frame's power may differ from the source's
+DEPTHS_DB = 25, 40
+LEVEL_REACH = 60  # frames on each side, whose total power stays the source's
+LEEWAY_DB = -20, 6  # by which a fully converted frame's power may differ from the source's
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
 FAINTEST = np.float32(1e-18)
 _smoothed = partial(smoothed, share=BLUR)
@@ -58,7 +58,7 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
 
 def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Floats, Floats]:
     """Each frame through its own speaker's adaptation, and that one's usual detail."""
-    mapped, usual_detail = np.empty((len(levels), CEPSTRA + BANDS), np.float32), np.empty_like(levels)
+    mapped, usual_detail = np.empty((len(levels), CEPSTRA), np.float32), np.empty_like(levels)
     for number in np.flatnonzero(np.bincount(speakers.numbers[span])).tolist():
         own, adaptation = speakers.numbers[span] == number, speakers.statistics[number].adaptation
         assert adaptation
@@ -66,24 +66,21 @@ def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Floats, F
     return mapped, usual_detail
 
 
-def _target_levels(bank: FrameBank, mapped: Floats, usual_detail: Floats, costs: Floats | None) -> Floats:
-    cepstra = mapped[:, :CEPSTRA]
-    searched = np.arange(0, len(cepstra), 2)  # Every other frame is enough for what lasts.
+def _target_levels(bank: FrameBank, cepstra: Floats, usual_detail: Floats, costs: Floats | None) -> Floats:
+    searched = np.arange(0, len(cepstra), 2)  # Every other frame does as well as all.
     own = None if costs is None else costs[searched]
     found = bank.nearest(matching.features(cepstra, searched), own, matching.NEIGHBOURS)
-    levels = bank.mean(bank.levels, found)
-    rows = np.hstack([levels, bank.cepstra(found), levels @ matching.detail(bank.bandwidth)])
-    rows = np.hstack([rows, (rows + extend(rows, 1)[2:]) / 2]).reshape(2 * len(rows), -1)[: len(mapped)]
+    rows = np.hstack([bank.mean(bank.levels, found), bank.cepstra(found)])
+    rows = np.hstack([rows, (rows + extend(rows, 1)[2:]) / 2]).reshape(2 * len(rows), -1)[: len(cepstra)]
     levels, nearest = rows[:, :BANDS], rows[:, BANDS:]
-    lasting = mapped - nearest
+    lasting = cepstra - nearest
     for reach in LASTING:
         lasting = moving_mean(lasting, reach)
-    wanted = mapped - (1 - KEPT) * lasting.astype(np.float32)
-    wanted[:, 1:CEPSTRA] *= 1 + CONTRAST
-    wanted[:, CEPSTRA:] += DETAIL_CONTRAST * (wanted[:, CEPSTRA:] - usual_detail)
-    changes = wanted - nearest
-    broad = (changes[:, :CEPSTRA] * bank.spread) @ matching.cosines(bank.bandwidth).T
-    return np.asarray(levels + broad + changes[:, CEPSTRA:])
+    wanted = cepstra - (1 - KEPT) * lasting.astype(np.float32)
+    wanted[:, 1:] *= 1 + CONTRAST
+    broad = ((wanted - nearest) * bank.spread) @ matching.cosines(bank.bandwidth).T
+    fine = DETAIL_CONTRAST * (levels @ matching.detail(bank.bandwidth) - usual_detail)
+    return np.asarray(levels + broad + fine)
 
 
 def _gains(

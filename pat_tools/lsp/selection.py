@@ -49,9 +49,8 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
         spectra = transform.analyse(moved)
         power = analysis.power_of(spectra)
         gains = _gains(power, speech.f0(piece) * ratios, changes, levels, shares, speech.settings)
-        gains *= _level_gains(speech.powers[span], np.vecdot(power, gains), shares * speech.active[span])[
-            :, None
-        ]
+        made = np.vecdot(power, gains)
+        gains *= _level_gains(speech.powers[span], made, shares * speech.active[span])[:, None]
         spectra *= np.sqrt(gains, out=gains)
         yield transform.synthesize(spectra, piece).own_samples
 

@@ -26,6 +26,7 @@ BLUR = 0.25  # the share of each neighbouring frame in all that changes with tim
 DEPTHS_DB = 25, 40
 LEVEL_REACH = 60  # frames on each side, whose total power stays the source's
 LEEWAY_DB = -20, 6  # by which a fully converted frame's power may differ from the source's
+STEADY_DB = 1.8, 2.5  # A level that deviates less than this is a held sound's, which must not start to waver.
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
 FAINTEST = np.float32(1e-18)
 _smoothed = partial(smoothed, share=BLUR)
@@ -110,6 +111,9 @@ def _level_gains(own: Floats, made: Floats, shares: Floats) -> Floats:
     own, made = own + FAINTEST, made + FAINTEST
     changes, total = np.log(made / own) / NEPERS, around(own)
     kept = np.clip(changes - around(own * changes) / total, *LEEWAY_DB) * shares
+    decibels = np.log(own, dtype=np.float64) / NEPERS
+    mean, square = (around(own * each) / total for each in (decibels, decibels**2))
+    kept *= np.interp(square - mean**2, np.square(STEADY_DB), (0, 1))
     wanted = own * np.exp(NEPERS * kept)
     return np.asarray(wanted * (total / around(wanted)) ** shares / made, np.float32)
 

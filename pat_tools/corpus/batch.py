@@ -85,7 +85,7 @@ def _plan[Result](
     """The shard's tasks. Outputs that would clash are refused, whichever shard they belong to."""
     output_format, count = job.output_format, len(sources)
     own_plot = None if job.overview else to.plot
-    _refuse_sharing(output_format, count, replace(to, plot=None, plot_range=None) if job.overview else to)
+    _refuse_sharing(output_format, count, replace(to, plot=None) if job.overview else to)
     endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]
     endings += [(plots, output_format.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]

@@ -16,6 +16,7 @@ from pat_tools.dsp.signal.stream import Stream
 from pat_tools.lsp.settings import VoiceSettings
 
 PIECE = 2000  # frames
+CONTEXT_MS = 800  # on each side, which holds what the pitch marks and the matching of levels read
 BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
 WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than WIDTH x the pitch
 REACH = 0.45  # of its centre, at most, so that the lowest bands tell what lies under the fundamental
@@ -75,7 +76,7 @@ class LpcAnalysis:
 
 
 def _pieces(stream: Stream, settings: VoiceSettings) -> Iterator[Piece]:
-    return settings.transform.pieces(stream, 4 * marks.CONTEXT * 10 // settings.hop_ms, PIECE)
+    return settings.transform.pieces(stream, CONTEXT_MS // settings.hop_ms, PIECE)
 
 
 def analyse(

@@ -19,6 +19,7 @@ import pat_tools
 from pat_tools import Notice, PatError
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Source
+from pat_tools.formats.audio import reading
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("ffmpeg") or not shutil.which("sox"), reason="needs ffmpeg and sox"),
@@ -157,6 +158,45 @@ def test_joined_streams_are_read_to_their_end(make, speech, ending):
     samples = decoded("both")
     assert 0 <= len(samples) / 16000 - 2 * len(speech) / 16000 < 0.25
     assert abs(lateness(samples[len(speech) :], speech)) < 0.25
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("-c:a libvorbis", "-c:a libvorbis -q:a 9"),
+        ("-c:a libvorbis", "-c:a libvorbis -ar 44100 -ac 2"),
+        ("-c:a libopus", "-c:a libvorbis"),
+        ("-c:a flac", "-c:a flac -ar 44100"),
+    ],
+)
+def test_each_link_of_a_chained_ogg_file_sounds_as_it_does_alone(make, first, second):
+    links = [make("a.ogg", first), make("b.ogg", second)]
+    Path("both").write_bytes(b"".join(each.read_bytes() for each in links))
+    alone, samples = [decoded(each) for each in links], decoded("both")
+    for part, expected in zip(np.split(samples, [len(alone[0])]), alone, strict=True):
+        assert len(part) == len(expected) and np.corrcoef(part, expected)[0, 1] > 0.999
+    with open("both", "rb", buffering=0) as file:
+        assert reading.header(file).duration == pytest.approx(len(samples) / 16000, abs=0.1)
+
+
+def test_the_picture_and_the_sound_of_an_ogg_video_are_one_link(make, speech):
+    assert abs(lateness(decoded(make("a.ogv", "-c:a libvorbis", PICTURE)), speech)) < 0.006
+
+
+def test_damage_in_a_chained_ogg_file_is_named_by_its_part(make):
+    whole = make("a.opus").read_bytes()
+    at = len(whole) // 3
+    Path("holed").write_bytes(whole + whole[:at] + bytes(900) + whole[at + 900 :])
+    with pytest.warns(Notice, match="part 2 of 2: its sound is damaged"):
+        decoded("holed")
+    Path("cut").write_bytes(whole[:at] + whole)
+    with pytest.raises(PatError, match="part 1 of 2: it is truncated"):
+        decoded("cut")
+
+
+def test_64_bit_integers_are_refused_by_name(make):
+    with pytest.raises(PatError, match="64-bit integers"):
+        decoded(make("a.wav", "-c:a pcm_s64le"))
 
 
 @pytest.mark.parametrize("ending", ["m4a", "wma", "mkv"])

@@ -85,6 +85,8 @@ def _main_track(container: InputContainer, head: bytes) -> Any:
             raise InputError("its sound is damaged, or in a coding that FFmpeg cannot decode")
         raise InputError("it is a video with no sound") if videos(container) else _unreadable(head)
     main = next((each for each in tracks if Disposition.default in each.disposition), tracks[0])
+    if main.cctx.format and main.cctx.format.name == "s64":  # PyAV makes no arrays of these.
+        raise InputError("its samples are 64-bit integers; convert it to FLAC with ffmpeg")
     if main.duration is not None:  # Otherwise the other streams show how long the file is.
         for each in container.streams:
             each.discard = Discard.default if each.index == main.index else Discard.all

@@ -1,6 +1,7 @@
 """Decoding compressed audio, and the sound of videos, through PyAV."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from itertools import batched, chain, groupby
 from typing import Any, BinaryIO, NamedTuple
 
@@ -9,14 +10,15 @@ import soxr
 
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal.stream import block_length
-from pat_tools.errors import InputError
+from pat_tools.errors import InputError, naming
 from pat_tools.formats.audio import truncation
 from pat_tools.formats.audio.containers import opened
 from pat_tools.formats.audio.sndfile import Header, Pcm
 from pat_tools.formats.audio.timeline import Decoder, Frame
+from pat_tools.formats.files import scratch_copy
 
 OPUS_RATES = 8000, 12000, 16000, 24000, 48000
-FRAMES_AT_ONCE = 128
+FRAMES_AT_ONCE, FRAME_SAMPLES = 128, 4096
 PRAAT_SKIPS = 625  # samples at the start of every MP3
 
 
@@ -28,7 +30,28 @@ class PraatTiming(NamedTuple):
     own_duration: float
 
 
+def _parts[Result](file: BinaryIO, read: Callable[[BinaryIO], Result]) -> Iterator[tuple[str, Result]]:
+    """Each link of a chained Ogg file, read alone, with its name. Any other file is one part with no name.
+
+    FFmpeg refuses most links that differ from the first, and turns Vorbis with other codebooks into noise.
+    """
+    if len(links := truncation.ogg_links(file)) < 2:
+        yield "", read(file)
+        return
+    for number, (start, end, _) in enumerate(links, 1):
+        name = f"part {number} of {len(links)}"
+        with naming(name), scratch_copy(truncation.chunks(file, start, end)) as link:
+            result = read(link)
+        yield name, result
+
+
 def header(file: BinaryIO) -> Header:
+    """The first part's channels, and the duration of all the parts."""
+    parts = [part for _, part in _parts(file, _part_header)]
+    return Header(parts[0].channels, sum(part.duration for part in parts))
+
+
+def _part_header(file: BinaryIO) -> Header:
     """The duration is added up from the packets, as many files state none or a guess."""
     with opened(file) as (container, track):
         ticks = sum(packet.duration or 0 for packet in container.demux(track))
@@ -52,6 +75,28 @@ def praat_timing(file: BinaryIO) -> PraatTiming | None:
 
 
 def decode(file: BinaryIO) -> Pcm:
+    """All the parts, at the first one's rate and number of channels."""
+    parts = _parts(file, _decode_part)
+    first_name, first = next(parts)
+    if not first_name:
+        return first
+    notices: list[str] = []
+
+    def frames() -> Iterator[Frame]:
+        for name, part in chain([(first_name, first)], parts):
+            notices.extend(f"{name}: {notice}" for notice in part.notices)
+            with closing(part):
+                for block in part.blocks(0, part.frames):
+                    for start in range(0, len(block), FRAME_SAMPLES):
+                        yield part.rate, block[start : start + FRAME_SAMPLES].T
+
+    blocks = _uniform(frames(), first.rate, first.channels)
+    whole = Pcm.of_floats(blocks, first.rate, first.channels, precise=first.precise)
+    whole.notices = notices
+    return whole
+
+
+def _decode_part(file: BinaryIO) -> Pcm:
     """The main sound track, on the file's own time line."""
     with opened(file) as (container, track):
         decoder = Decoder(container, track)

@@ -7,6 +7,7 @@ before correcting the header, or when another file was joined to it.
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import BinaryIO, Literal, NamedTuple
 
 from pat_tools.errors import InputError
@@ -28,6 +29,7 @@ MP4_START = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
 ASF_START = re.compile(re.escape(bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")))
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 OGG_PAGE, OGG_HEADER_BYTES, OGG_LAST_PAGE = b"OggS\0", 27, 4
+OGG_FIRST_PAGE = re.compile(OGG_PAGE + b"\2" + bytes(8))  # its flag, and a granule position of 0
 
 
 class Chunks(NamedTuple):
@@ -212,7 +214,27 @@ def _check_last_page(file: BinaryIO) -> list[str]:
     """Ogg states no length, so only its last page shows a cut."""
     tail = os.pread(file.fileno(), HEADER_BYTES, max(_size(file) - HEADER_BYTES, 0))
     page = tail[tail.rfind(OGG_PAGE) :].ljust(OGG_HEADER_BYTES, b"\1")
-    lengths = page[OGG_HEADER_BYTES - 1 :]
-    if len(page) < OGG_HEADER_BYTES + lengths[0] + sum(lengths[1 : 1 + lengths[0]]):
+    if len(page) < _page_length(page):
         raise InputError("it is truncated: its last Ogg page is cut short")
     return [] if page[5] & OGG_LAST_PAGE else ["its Ogg stream has no last page, so it may be truncated"]
+
+
+def _page_length(start: bytes) -> int:
+    """The length of the Ogg page that these bytes begin with, by its table of segments."""
+    count = start[OGG_HEADER_BYTES - 1]
+    return OGG_HEADER_BYTES + count + sum(start[OGG_HEADER_BYTES : OGG_HEADER_BYTES + count])
+
+
+def ogg_links(file: BinaryIO) -> list[Extent]:
+    """The links of a chained Ogg file, each of which is an Ogg file itself. Other formats have none."""
+    if os.pread(file.fileno(), len(OGG_PAGE), 0) != OGG_PAGE:
+        return []
+    size, starts, previous_end = _size(file), [], -1
+    for number, block in enumerate(chunks(file, 0, size, overlap=len(OGG_FIRST_PAGE.pattern) - 1)):
+        for match in OGG_FIRST_PAGE.finditer(block):
+            # Streams that play together, such as a picture and its sound, have adjacent first pages.
+            if (at := number * BLOCK_BYTES + match.start()) != previous_end:
+                starts.append(at)
+            page = os.pread(file.fileno(), OGG_HEADER_BYTES + 255, at)
+            previous_end = at + _page_length(page.ljust(OGG_HEADER_BYTES, b"\0"))
+    return [Extent(start, end) for start, end in pairwise([*starts, size])]

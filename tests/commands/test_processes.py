@@ -55,6 +55,34 @@ def test_workers_import_nothing_from_the_current_folder(run, vowels):
     assert run("pat-pitch", "vowels", "-j", 2).rows
 
 
+def test_a_worker_that_replaces_another_imports_nothing_from_the_current_folder(run, monkeypatch):
+    """loky replaces a worker that has grown, if it finds that out at least a second after its first batch."""
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "-1e12")
+    Path("random.py").write_text("raise SystemExit('imported')")
+    code = """import pickle
+from pat_tools.corpus.parallel.processes import Processes
+work = "__import__('time').sleep(1.1) or __import__('os').getpid()"
+with Processes(1) as pool:
+    for _ in range(3):
+        print(pool.submit(pickle.dumps(eval), [work])()[0])
+"""
+    assert len(set(run("python", "-P", "-c", code).out.splitlines())) == 2
+
+
+def test_a_worker_that_crashes_prints_no_traceback(run):
+    code = """import pickle, resource, signal
+from pat_tools.corpus.parallel import processes, workers
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+try:
+    with processes.Processes(1) as pool:
+        pool.submit(pickle.dumps(signal.raise_signal), [signal.SIGSEGV])()
+except workers.WorkerDied:
+    print("died")
+"""
+    done = run("python", "-c", code)
+    assert (done.out, done.err) == (b"died\n", "")
+
+
 @pytest.mark.parametrize("name", ["/dev/fd/3", "/dev/stdin", "link"])
 def test_a_descriptor_is_read_with_any_number_of_jobs(run, vowels, name):
     os.symlink("/dev/fd/3", "link")

@@ -38,8 +38,8 @@ class Processes:
     def __init__(self, width: int) -> None:
         self.width, self._others = width, set(multiprocessing.active_children())
         self._executor: Any = None
-        # loky replaces a worker whose memory has grown, as it does when numba loads. Without psutil or pgrep
-        # it cannot kill a worker's children, which the worker does itself.
+        # With psutil, loky replaces a worker whose memory has grown, as it does when numba loads. Without
+        # psutil or pgrep it cannot kill a worker's children, which the worker does itself.
         warnings.filterwarnings("ignore", "A worker was restarted|Failed to kill subprocesses", module="loky")
 
     def share(self, payload: bytes) -> bytes:
@@ -64,9 +64,12 @@ class Processes:
 
     def _restart(self, shared: bytes, items: Sequence[Any]) -> Future[Any]:
         """loky starts all the workers when it is given the first batch."""
+        # A worker that replaces another starts later, and gets `AT_START` only from `env`. Unless
+        # PYTHONFAULTHANDLER is set, even to nothing, loky makes a worker that crashes print a traceback.
+        env = AT_START | {"PYTHONFAULTHANDLER": os.environ.get("PYTHONFAULTHANDLER", "")}
         with _starting() as environment:
             self._executor = ProcessPoolExecutor(
-                self.width, initializer=_start, initargs=(os.getpid(), environment)
+                self.width, initializer=_start, initargs=(os.getpid(), environment), env=env
             )
             future: Future[Any] = self._executor.submit(_perform, shared, items)
         return future
@@ -99,7 +102,7 @@ def _starting() -> Iterator[dict[str, str | None]]:
         # loky flushes both, which fails if one was closed.
         with redirect_stdout(sys.stdout or io.StringIO()), redirect_stderr(sys.stderr or io.StringIO()):
             for tracker in resource_tracker, standard_tracker:
-                tracker.ensure_running()  # This unblocks signals.
+                tracker.ensure_running()  # This may unblock signals.
                 signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
             yield previous
     finally:

@@ -27,6 +27,10 @@ def test_exclusive_turns_are_the_times_that_one_speaker_has(rows):
         ";; by hand\nSPKR-INFO rec 1 <NA> <NA> <NA> unknown anna <NA>\n"
         "SPEAKER\trec\t1\t0,5\t1,5\t<NA>\t<NA>\tanna\t<NA>\n"
         "SPEAKER\trec\t1\t2\t1,25\t<NA>\t<NA>\tBen 2\t0.9\t<NA>",
+        "SPEAKER rec 1 0.5* 1.5* <NA> <NA> anna <NA>\nSPEAKER rec 1 2* 1.25 <NA> <NA> Ben 2 <NA> <NA>\n",
+        "SPEAKER rec 1 0.5 1.5 <na> <na> anna <na> <na>\nSPEAKER rec 1 2 1.25 <na> <na> Ben 2 <na> <na>\n",
+        "; SPEAKER rec 1 7 1 <NA> <NA> zoe <NA>\nSU rec 1 0.5 1 <NA> question SPEAKER <NA>\n"
+        "SPEAKER rec 1 0.5 1.5 <NA> <NA> anna <NA>\nSPEAKER rec 1 2 1.25 <NA> <NA> Ben 2 <NA> <NA>\n",
         "file;speaker;start;end\nrec;anna;0,5;2\nrec;Ben 2;2;3,25\n",
     ],
 )
@@ -56,6 +60,8 @@ def test_a_textgrid_has_a_tier_of_speakers_or_a_tier_for_each():
     [
         "a x target\nb x nontarget\n",
         "1 a x\r\n0 b x",
+        "a x\ttarget\nb\tx nontarget\n",
+        "modelid\tsegment\tside\ttargettype\na\tx\ta\ttarget\nb\tx\ta\tnontarget\n",
         "My trials\nmodel;test;label\na;x;Target\n;;\nb;x;nontarget\n",
         '"","V1","V2","V3"\n"1","a","x","target"\n"2","b","x","nontarget"\n',
     ],
@@ -71,6 +77,28 @@ def test_trials_as_people_save_them(tmp_path, text):
 def test_a_trial_is_never_passed_over(tmp_path, text):
     (path := tmp_path / "trials").write_text(text)
     with pytest.raises(InputError):
+        trials.read(str(path))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1 7 0\n0 7 2\n", [("7", "0", True), ("7", "2", False)]),
+        ("1 7 0\n2 7 1\n", [("1", "7", False), ("2", "7", True)]),
+        ("lee,a x;1 target\n", [("lee,a", "x;1", True)]),
+        ("7,x,A,target,Y,N\n7,x,B,nontarget,Y,N\n", [("7", "x:ch1", True), ("7", "x:ch2", False)]),
+        ("modelid\tsegmentid\tside\n1\tx.sph\ta\n", [("1", "x.sph", None)]),
+    ],
+    ids=["label first", "label last", "punctuation", "two sides", "no key"],
+)
+def test_names_are_told_from_labels_and_sides(tmp_path, text, expected):
+    (path := tmp_path / "trials").write_text(text)
+    assert trials.read(str(path)) == expected
+
+
+def test_a_row_of_a_nist_key_that_lacks_its_side_is_named(tmp_path):
+    (path := tmp_path / "trials").write_text("7,x,a,target\n7,y,nontarget\n")
+    with pytest.raises(InputError, match="7,y,nontarget"):
         trials.read(str(path))
 
 

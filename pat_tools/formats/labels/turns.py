@@ -22,12 +22,15 @@ TIER = "speakers"
 SPEAKER_TIER = re.compile(r"(?i)\s*(speakers?|spk|turns?|speaker.turns|diari[sz]ation|talkers?|who)\s*")
 RTTM_START = re.compile(r'(?m)^[ \t]*(?:"?\d+"?[ \t,;])?"?SPEAKER"?(?:[ \t,;]++[^ \t,;\n]++){4}')
 # A row's type, its file, channel, start and length, two fields that a turn lacks, the speaker, and two more.
+# NIST's tools allow an asterisk after a time.
 RTTM_ROW = re.compile(
-    rf"SPEAKER\t(.+?)\t(\S+)\t({NUMBER.pattern})\t({NUMBER.pattern})\t[^\d\s]\S*\t\S+\t(.+?)"
-    rf"(?:\t(?:<NA>|NA|{NUMBER.pattern})){{0,2}}"
+    rf"SPEAKER\t(.+?)\t(\S+)\t({NUMBER.pattern})\*?\t({NUMBER.pattern})\*?\t[^\d\s]\S*\t\S+\t(.+?)"
+    rf"(?:\t(?:<NA>|<na>|NA|{NUMBER.pattern})){{0,2}}"
 )
 CSV_START = re.compile(r"(?im)^(?=.*\bstart\b)(?=.*\bend\b)(?=.*\bspeaker\b)")
-OTHER_TYPES = "SPKR-INFO", "LEXEME", "NON-LEX", "SEGMENT"  # whose rows may name a speaker too
+# NIST's other types of row, which may name a speaker too.
+OTHER_TYPES = {"SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"}
+OTHER_TYPES |= {"FILLER", "EDIT", "SU", "IP", "CB", "A/P"}
 # Labels that a diarizer or a transcriber gives afresh in each recording.
 ANONYMOUS = re.compile(r"(?i)(?:ch\d+-)?(?:speaker|spkr?|sp?|talker)?[ _-]?(?:\d{1,2}|(?<![a-z])[a-z])")
 REMARKS = re.compile(r"(?i)(?<![a-z])(comment|remark|note|silence|noise|event)")  # in a tier's name
@@ -61,15 +64,16 @@ def decode(text: str) -> Turns:
 def _rttm(text: str) -> Iterator[tuple[str, int, Span]]:
     """Rows of other types, comments and titles are passed over."""
     for place, line in enumerate(text.split("\n"), 1):
-        if not (start := re.search(r'SPEAKER"?([ \t,;])', line := line.strip())) or line.startswith(
-            (";;", "#")
-        ):
+        if not (start := re.search(r'SPEAKER"?([ \t,;])', line := line.strip())):
+            continue
+        # One semicolon starts a comment too, unless it ends a spreadsheet's empty cell.
+        if line.startswith(("#", ";;" if start[1] == ";" else ";")):
             continue
         cells = lists.split(line, start[1])
         if cells[0] in OTHER_TYPES:
             continue
         own = cells[1:] if cells[0].isdecimal() else cells
-        if not (row := RTTM_ROW.fullmatch("\t".join(own))) or "<NA>" in row[5]:
+        if not (row := RTTM_ROW.fullmatch("\t".join(own))) or "<NA>" in row[5].upper():
             raise InputError(
                 f"line {place}: {line!r:.60} is not SPEAKER FILE CHANNEL START LENGTH <NA> <NA> NAME"
             )

@@ -63,7 +63,7 @@ class Scorer:
     ) -> None:
         named = known.named(speaker_models)
         if not named:
-            raise UsageError("name some speaker models with -m")
+            raise UsageError("name some speaker models with -m, or pairs of recordings with --trials")
         self.names = list(named)
         self._places = {name: place for place, name in enumerate(named)}
         listed = list(named.items())

@@ -85,9 +85,13 @@ def score_trials(
         for path, kind in (output, kinds.CSV), (plot, kinds.PICTURE):
             if path is not None:
                 guards.refuse_other_kind(path, kind)
-        scores, failures = _scores(listed, sources, enrolled, cohort, Machines(**machines))
-    found = TrialScores(listed, scores)
-    if failures and (summary or output != "-"):
+        needs_all, running = summary or output != "-", Machines(**machines)
+        places, failures = _find(listed, sources, enrolled)
+        if failures and needs_all:  # Scoring may take hours, and nothing would be written.
+            raise InputsFailed(failures)
+        scores, unread = _scores(listed, sources, places, enrolled, cohort, running)
+    found, failures = TrialScores(listed, scores), failures + unread
+    if failures and needs_all:
         raise InputsFailed(failures)
     if output is not None:
         with single_file.single(output) as file:
@@ -106,13 +110,14 @@ def score_trials(
 def _scores(
     trials: Sequence[Trial],
     sources: Sequence[Source],
+    places: Mapping[str, int],
     enrolled: Mapping[str, Statistics],
     cohort: bool,
     machines: Machines,
 ) -> tuple[Floats, list[str]]:
     """Recordings that enrol are read first and kept. Each of the others is scored as it comes."""
     enrolling = dict.fromkeys(each.enrolment for each in trials if each.enrolment not in enrolled)
-    places, failures = _find([*enrolling, *(each.test for each in trials)], sources)
+    failures: list[str] = []
     tested: dict[int, list[int]] = {}
     for number, trial in enumerate(trials):
         if trial.test in places:
@@ -158,16 +163,29 @@ def _scores(
     return scores, failures
 
 
-def _find(names: Sequence[str], sources: Sequence[Source]) -> tuple[dict[str, int], list[str]]:
+def _find(
+    trials: Sequence[Trial], sources: Sequence[Source], enrolled: Mapping[str, Statistics]
+) -> tuple[dict[str, int], list[str]]:
     """The number of the source that each name means, and what is wrong with the other names."""
+    tests = dict.fromkeys(each.test for each in trials)
+    names = [*(each.enrolment for each in trials if each.enrolment not in enrolled), *tests]
+
+    def absence(name: str) -> str:
+        if name in enrolled:
+            return "it is a model in the place of a test recording; the enrolment comes first"
+        if name in tests and kinds.ending(sources[0].name) == ".scp":
+            return f"it is not among the inputs; give {sources[0].name} with --list"
+        if name in tests:
+            return f"it is not among the inputs, which have names such as {sources[0].name}"
+        return "it is no input or model" + ("" if enrolled else "; give speaker models with -m")
+
     own_keys = (
         source_keys(replace(each, whole=None, target=each.name) if each.whole else each) for each in sources
     )
     index = PathIndex([(own, place) for place, keys in enumerate(own_keys) for own in keys])
     matches = {name: set(index.closest(key(name))) for name in dict.fromkeys(names)}
     faults = [
-        f"{name}: the trials name it, and "
-        + (f"{len(own)} inputs have that name" if own else "it is no input or model")
+        f"{name}: the trials name it, and " + (f"{len(own)} inputs have that name" if own else absence(name))
         for name, own in matches.items()
         if len(own) != 1
     ]

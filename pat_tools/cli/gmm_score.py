@@ -29,7 +29,8 @@ from pat_tools.cli.common.command import Command
 @click.option(
     "--trials",
     type=options.FILE,
-    help="Score only these pairs: lines of a model or recording, a recording, and target or nontarget.",
+    help="Score only these pairs: Kaldi's lines of ENROLMENT TEST target|nontarget, or VoxCeleb's of "
+    "1|0 ENROLMENT TEST. An enrolment is a model or a recording, and the recordings must be in AUDIO.",
 )
 @click.option(
     "--summary",
@@ -57,6 +58,7 @@ def command(
       gmm-score talk.wav -m speakers/
       gmm-score neutral/ -m speakers/ --against-own --speakers folders --summary
       gmm-score --list wav.scp -m speakers/ --trials trials --summary --plot det.png
+      gmm-score voxceleb/wav/ --trials veri_test.txt --summary
     """
     if trials is None:
         from pat_tools.api.gmm_score import Scorer
@@ -66,6 +68,8 @@ def command(
         return Scorer(models, against=against, cohort=choices.pop("cohort")).write(inputs, **choices, **to)
     from pat_tools.api.gmm_trials import score_trials
 
+    if not inputs.paths and not inputs.lists:
+        raise click.UsageError("also name the folder that holds the trials' recordings, or give --list")
     others = {name: to.pop(name) for name in ("out_dir", "force", "prune")}
     others |= {
         "shard": to.pop("shard") != (1, 1),

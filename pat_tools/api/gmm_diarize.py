@@ -91,7 +91,8 @@ class Diarizer:
             raise UsageError(f"there is no format {format!r}; the formats are {', '.join(OUTPUT_FORMATS)}")
         if inputs.speakers is not None:
             raise UsageError(
-                "--speakers has no effect here, as who speaks is what is found; -m names speakers"
+                "--speakers has no effect here, as who speaks is what is found; "
+                "--count says how many speak, and -m names them"
             )
         job = BatchJob(
             self._from_source,

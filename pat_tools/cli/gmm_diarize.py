@@ -7,7 +7,7 @@ from pat_tools.cli.common.command import Command
 
 
 @click.command("gmm-diarize", cls=Command)
-@options.audio_inputs
+@options.inputs_without_speakers
 @options.destination
 @click.option("--count", type=int, metavar="N", help="How many speak, from 1 to 20.  [default: found]")
 @click.option(

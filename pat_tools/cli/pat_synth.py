@@ -1,9 +1,21 @@
+import os
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from pat_tools.cli.common import options
 from pat_tools.cli.common.command import Command
+
+
+def _refuse_stray_values(paths: Sequence[str], choices: dict[str, Any]) -> None:
+    """In `--tempo 0.8 1 1.2`, the later values would be taken for recordings."""
+    edits = [name for name in ("pitch_shift", "pitch_range", "tempo", "formant_shift") if choices[name]]
+    for path in paths if edits else ():
+        if re.fullmatch(r"\+?\d*\.?\d+", path) and not os.path.exists(path):
+            flag = f"--{edits[0].replace('_', '-')}" if len(edits) == 1 else "the option"
+            raise click.UsageError(f"{path} is not a file; for a continuum, repeat {flag} before each value")
 
 
 @click.command("pat-synth", cls=Command)
@@ -85,6 +97,7 @@ def command(
       arecord -f S16_LE -r 48000 | pat-synth - --mode enhance --live | aplay
     """
     choices = {name: None if value == () else value for name, value in choices.items()}
+    _refuse_stray_values(inputs.paths, choices)
     if live:
         from pat_tools.api import pat_synth_live
 

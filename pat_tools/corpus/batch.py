@@ -85,7 +85,7 @@ def _plan[Result](
     """The shard's tasks. Outputs that would clash are refused, whichever shard they belong to."""
     output_format, count = job.output_format, len(sources)
     own_plot = None if job.overview else to.plot
-    _refuse_sharing(output_format, count, replace(to, plot=None) if job.overview else to)
+    _refuse_sharing(output_format, sources, replace(to, plot=None) if job.overview else to)
     endings = [(folder, each) for each in (output_format.ending, *(output_format.index or ())[:1]) if folder]
     endings += [(plots, output_format.ending.rpartition(".")[0] + ".png")] if plots else []
     names = [(home, home.names(sources, ending)) for home, ending in endings]
@@ -121,16 +121,31 @@ def _plan[Result](
     return tasks
 
 
-def _refuse_sharing[Result](output_format: OutputFormat[Result], count: int, to: Destination) -> None:
+def _refuse_sharing[Result](
+    output_format: OutputFormat[Result], sources: Sequence[Source], to: Destination
+) -> None:
+    count = len(sources)
     if to.out_dir is None and output_format.header is None:
         if count > 1:
-            raise UsageError(
-                f"{count} recordings cannot share one {output_format.ending} file; use --out-dir"
-            )
+            raise UsageError(_sharing_advice(output_format, sources))
         if to.shard[1] > 1:
             raise UsageError(f"shards of {output_format.ending} files need --out-dir")
     if count > 1 and to.plot is not None and not to.plots_in_folder:
         raise UsageError(f"{count} recordings cannot share one picture; give --plot a folder, ending in /")
+
+
+def _sharing_advice[Result](output_format: OutputFormat[Result], sources: Sequence[Source]) -> str:
+    refusal = f"cannot share one {output_format.ending} file; use --out-dir"
+    recordings = {(each.whole or each).name for each in sources}
+    if output_format.kind == kinds.WAV and len(recordings) == 1 and sources[0].window:
+        return f"{len(sources)} segments {refusal}, or --splice to write the recording whole"
+    paths = (each.target for each in sources if each.is_file and each.target not in ("", STANDARD))
+    if missing := next((path for path in paths if not os.path.exists(path)), None):
+        return (
+            f"there are {len(sources)} inputs for one {output_format.ending} file, and {missing} does "
+            "not exist; quote a name that has spaces, and put -o before the output's name"
+        )
+    return f"{len(sources)} recordings {refusal}"
 
 
 def _clear_up(tasks: Sequence[Task], folders: Sequence[Folder | None], *, failed: bool) -> None:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TypeIs, cast
 
 from pat_tools.dsp.signal.stream import Audio, Stream, from_array, only
 from pat_tools.dsp.tracks.segments import Segments
-from pat_tools.errors import InputError, notify
+from pat_tools.errors import InputError, NotAudio, notify
 from pat_tools.formats import kinds
 from pat_tools.formats.audio import reading
 from pat_tools.formats.audio.sndfile import Header, Pcm
@@ -23,6 +23,8 @@ type Name = str | os.PathLike[str]
 MEDIA = kinds.AUDIO_ENDINGS | kinds.HEADERLESS_ENDINGS  # what the commands in a wav.scp convert
 LOADED_ENDINGS, LOADED_BYTES = (".wav", ".flac"), 2**19
 OVERSHOOT = 0.5  # seconds by which a segment may pass the end, as in Kaldi
+# The options that take the files which are most often given as audio by mistake.
+OPTIONS_BY_ENDING = {".textgrid": "--segments", ".rttm": "--speakers", ".scp": "--list"}
 SAME_LENGTH, ROUNDED_LENGTH, DECODERS_DIFFER = 0.001, 0.011, 0.3  # seconds
 
 
@@ -266,7 +268,12 @@ class Source:
             yield _output(self.target, self.run).file
         else:
             with open(self.target, "rb", buffering=0) as file:
-                yield file
+                try:
+                    yield file
+                except NotAudio:
+                    if option := OPTIONS_BY_ENDING.get(kinds.ending(self.target)):
+                        raise NotAudio(f"it is not audio; give it with {option}") from None
+                    raise
 
 
 @dataclass(frozen=True)

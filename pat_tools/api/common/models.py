@@ -13,6 +13,7 @@ from pat_tools.corpus.outputs import guards, single_file
 from pat_tools.corpus.source import Name, is_name
 from pat_tools.errors import InputError, UsageError, naming
 from pat_tools.formats import kinds, store
+from pat_tools.formats.files import STANDARD
 from pat_tools.pat.model import PatModel
 
 BUILT_IN = Path(__file__).parents[2] / "data" / "default.h5"
@@ -44,6 +45,8 @@ def load[Kind: Storable](kind: str, given: Kind | Name) -> Kind:
     if not is_name(given):
         return given
     with naming(given):
+        if kind in MAKERS and given != STANDARD and os.path.isdir(given):
+            raise InputError(f"it is a folder, and a model file from {MAKERS[kind]} is needed")
         if (stored := store.read(os.fspath(given))).kind != kind:
             needed = f"a {kind!r} model is needed, from {MAKERS[kind]}"
             raise InputError(f"it is a model of kind {stored.kind!r}, and {needed}")

@@ -143,7 +143,7 @@ def _together(*decorators: Callable[[Function], Function]) -> Callable[[Function
     return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
 
 
-def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
+def _inputs(*tier_flags: str, shows_speakers: bool = True) -> Callable[[Function], Function]:
     """The arguments and options that name audio. The command gets them as one `inputs`."""
     names = "lists", "allow_commands", "channel", "segments", "segment_tier", "speakers", "raw"
     declared = _together(
@@ -180,6 +180,7 @@ def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
             "--speakers",
             type=FILE,
             metavar="FILE|folders",
+            hidden=not shows_speakers,
             help="Who speaks: a Kaldi utt2spk, turns in RTTM or a TextGrid, or each file's folder. "
             "folders:2 is the folder above that, and folders:top the first under AUDIO.",
         ),
@@ -200,6 +201,8 @@ def _inputs(*tier_flags: str) -> Callable[[Function], Function]:
 
 audio_inputs = _inputs("--segment-tier", "--tier")
 labelled_inputs = _inputs("--segment-tier")  # Here --tier names the tier of phones.
+# gmm-diarize reads --speakers only to say what to give in its place.
+inputs_without_speakers = _inputs("--segment-tier", "--tier", shows_speakers=False)
 
 
 def _gathered(**chosen: Callable[[Function], Function]) -> Callable[[Function], Function]:

@@ -44,6 +44,11 @@ def select(
     if not grids.is_folder:
         with naming(path):
             if not textgrid.HEADER.match(text := grids.text(path)) and kinds.ending(path) != ENDING:
+                if kinds.recognize(text[: kinds.HEAD_BYTES].encode(errors="replace")) == kinds.RTTM:
+                    raise UsageError(
+                        f"{path} is RTTM, which goes with --speakers; for --segments, "
+                        "have gmm-diarize write a TextGrid"
+                    )
                 if tier is not None:
                     raise UsageError(f"{path} is not a TextGrid, and has no tiers")
                 return list(_utterances(sources, text, path, in_context=in_context, listed=listed))

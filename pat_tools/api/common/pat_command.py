@@ -63,6 +63,7 @@ def measured_noise[Found](
 ) -> Found | None:
     if noise is None:
         return None
+    rate = None if is_name(noise) else rate  # A file of noise may have any rate.
     with opened_alone(noise, rate, "--noise takes one recording, not a folder") as (_, stream):
         return measure(stream)
 

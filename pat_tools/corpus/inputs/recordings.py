@@ -23,6 +23,8 @@ from pat_tools.formats import kinds
 from pat_tools.formats.files import STANDARD, files_under
 from pat_tools.formats.tables import lists
 
+MOST_LIKELY_CHANNELS = 64
+
 # A file or folder, or samples with their rate.
 type Input = Name | tuple[Floats, float]
 # The same, or samples whose rate is given apart.
@@ -150,6 +152,8 @@ def opened_alone(
         if len(sources) > 1:
             raise UsageError(refusal)
         with naming(audio), sources[0].open() as stream:
+            if rate is not None and rate != stream.rate:
+                notify(f"{audio}: it is read at its own rate of {stream.rate} Hz, as `rate` is for arrays")
             yield sources[0], stream
 
 
@@ -165,12 +169,21 @@ def whole_rate(rate: float | None) -> int:
 
 
 def as_samples(samples: Any) -> Floats:
+    if isinstance(samples, bytes | bytearray):
+        raise UsageError(
+            "bytes do not say how they are coded; for 16-bit PCM, give np.frombuffer(data, '<i2')"
+        )
     try:
         array = np.asarray(samples)
     except ValueError as error:
         raise UsageError(f"the samples are not an array: {error}") from error
     if array.dtype.kind not in "fiu" or not array.ndim:
         raise UsageError(f"audio is a path or an array of real numbers, not {samples!r:.60}")
+    # A short block with its channels first would pass for a sample or two of very many channels.
+    if array.ndim == 2 and len(array) in (1, 2) and array.shape[1] > MOST_LIKELY_CHANNELS:
+        raise InputError(
+            f"audio must have the shape (samples,) or (samples, channels), not {array.shape}; transpose it"
+        )
     return array
 
 

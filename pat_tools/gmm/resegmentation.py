@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pat_tools.dsp.arrays import Floats, Indices, Mask
-from pat_tools.dsp.paths import chains
+from pat_tools.dsp.paths import switches
 from pat_tools.gmm.background import bands
 from pat_tools.gmm.background.model import pieces
 from pat_tools.gmm.background.subbands import Subband
@@ -94,9 +94,8 @@ class Speech:
 
     def best_path(self, statistics: Floats) -> Indices:
         """Each frame's cluster."""
-        count, total = statistics.shape[1], len(self.rows)
-        if count == 1:
+        total = len(self.rows)
+        if statistics.shape[1] == 1:
             return np.zeros(total, np.intp)
         scores = LLR_WEIGHT * np.add.reduceat(self.llrs(statistics), np.arange(0, total, BLOCK))
-        path = chains.best_path(scores[:, :, None], np.full((count, 1), STAY), np.ones((count, count)))
-        return path.repeat(BLOCK)[:total]
+        return switches.best_path(scores, np.log(STAY / (1 - STAY))).repeat(BLOCK)[:total]

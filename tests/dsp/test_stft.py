@@ -71,3 +71,14 @@ def test_drift_goes_and_the_lowest_voice_stays(rate, monkeypatch):
 @given(st.integers(1, 70), st.sampled_from([2000, 44100]))
 def test_drift_keeps_any_length(length, rate):
     assert drift.without_drift(from_array(np.arange(length) % 3.0, rate)).length == length
+
+
+@pytest.mark.parametrize("size", [7, 50, 1000])
+def test_the_parts_of_a_piece_give_its_samples(size):
+    samples, transform = np.random.default_rng(0).normal(size=20_000), Transform(8000, 0.01, 4)
+    for piece in transform.pieces(from_array(samples, 8000), 10, 100):
+        spectra = transform.analyse(piece) * np.random.default_rng(1).random((piece.count, 161), np.float32)
+        parts = [transform.synthesize(spectra[rows], part) for rows, part in piece.parts(size, 2)]
+        whole = transform.synthesize(spectra, piece).own_samples
+        assert np.allclose(np.concatenate([part.own_samples for part in parts]), whole, atol=1e-6)
+        assert (parts[0].span.start, parts[-1].span.stop) == (piece.span.start, piece.span.stop)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal import frames
+from pat_tools.dsp.signal.spool import spooled
 from pat_tools.dsp.signal.stream import Stream, survey
 
 CELL_RATE = 1000  # the drift is worked out from means over about 1 ms
@@ -46,5 +47,7 @@ def without_drift(stream: Stream, rate: int | None = None) -> Stream:
             if len(kept := samples.reshape(-1, 1)[: length - piece.span.start * step]):
                 yield kept
 
+    if rate != stream.rate and not stream.is_in_memory:  # Every later pass would resample it again.
+        return spooled(read(), replace(stream, rate=rate, length=length))
     steady = survey(read, rate)
     return replace(steady, level=steady.level * stream.level, precise=stream.precise)

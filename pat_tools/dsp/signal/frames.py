@@ -49,6 +49,15 @@ class Piece:
     def holding(self, samples: Floats) -> Piece:
         return Piece(samples, self.step, self.first, self.count, self.core)
 
+    def parts(self, size: int, context: int) -> Iterator[tuple[slice, Piece]]:
+        """The core in smaller pieces with less context, and which of this one's frames each has."""
+        for start in range(self.core.start, self.core.stop, size):
+            stop = min(start + size, self.core.stop)
+            first, last = max(start - context, 0), min(stop + context, self.count)
+            samples = self.samples[first * self.step : (last + 2 * OVERHANG) * self.step]
+            core = slice(start - first, stop - first)
+            yield slice(first, last), Piece(samples, self.step, self.first + first, last - first, core)
+
     def frames(self, length: int) -> Floats:
         """A view of shape (count, length)."""
         return excerpts(self.samples, length)[OVERHANG * self.step - length // 2 :: self.step][: self.count]

@@ -19,6 +19,7 @@ from pat_tools.pat.tube.observation import PEAK_FRAMES
 from pat_tools.pat.tube.recording import NoiseFloor
 
 PIECE, CONTEXT = 4000, (2 * noise.FLOOR_REACH + 5) * CELL
+MASKED_AT_ONCE = 1000  # frames, whose arrays still fit in the processor's caches
 
 
 def measure_floor(stream: Stream) -> NoiseFloor:
@@ -73,5 +74,7 @@ class ChannelEnhancer(Enhancer):
         self, stream: Stream, decoded: PitchDecoding, background: NoiseFloor | None
     ) -> Iterator[Floats]:
         stft, clean = channels.transform(stream.rate), mask.masking(self.network)
+        context = self.network.span // 2 + channels.OVERLAP  # far less than the noise floor needs
         for piece, spectra, measured, _ in observe(stream, decoded, background):
-            yield stft.synthesize(clean(spectra, measured), piece).own_samples
+            for rows, part in piece.parts(MASKED_AT_ONCE, context):
+                yield stft.synthesize(clean(spectra[rows], measured[rows]), part).own_samples

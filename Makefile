@@ -38,7 +38,7 @@ lint: $(VENV)/.installed-dev
 bench-pitch bench-measure bench-analyze bench-synth bench-enhance bench-live bench-cluster bench-voice bench-speakers bench-scale: bench-%: $(VENV)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark $* $(CORPORA) $(PARTS)
 
-bench: $(VENV)/.installed-bench $(VENV)/.installed-align
+bench: $(VENV)/.installed-judges
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m scripts.benchmark wide $(CORPORA)
 
 bench-voice bench-speakers: $(VENV)/.installed-judges

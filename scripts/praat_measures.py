@@ -59,29 +59,18 @@ def spectral(sound: Any, ceiling: float) -> dict[str, float]:
     }
 
 
+def every_frame(sound: Any) -> None:
+    """The work of `pat-measure`, to be timed."""
+    sound.to_pitch_ac(HOP)
+    sound.to_intensity(time_step=HOP)
+    sound.to_formant_burg(HOP)
+    sound.to_harmonicity_cc()
+    fit = 0.05, "parabolic", 0.001, 0, "Straight", "Least squares"
+    call(_cepstra(sound), "Get CPPS", False, 0, 0, 60, 330, *fit)
+
+
 if __name__ == "__main__":
     started = time.process_time()
     for path in sorted(Path(sys.argv[1]).glob("*.wav")):
-        own = parselmouth.Sound(str(path))
-        (
-            own.to_pitch_ac(HOP),
-            own.to_intensity(time_step=HOP),
-            own.to_formant_burg(HOP),
-            own.to_harmonicity_cc(),
-        )
-        call(
-            _cepstra(own),
-            "Get CPPS",
-            False,
-            0,
-            0,
-            60,
-            330,
-            0.05,
-            "parabolic",
-            0.001,
-            0,
-            "Straight",
-            "Least squares",
-        )
+        every_frame(parselmouth.Sound(str(path)))
     print(time.process_time() - started)

@@ -1,9 +1,9 @@
-"""Every command and mode, through each interface, on small and large inputs at two rates."""
+"""Every command and mode, through each interface, on small and large inputs in three formats."""
 
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from functools import partial
@@ -17,10 +17,9 @@ from scripts.bench.common import RATE, installed, run, show
 from scripts.bench.costs import ROUNDS, cost
 from scripts.signals import Signal, load
 
-RATES = 8000, 48000
-PEER_SECONDS = 30
+FORMATS = {8000: ".wav", 44100: ".mp3", 48000: ".wav"}  # the ending that goes with each rate
+PEER_SECONDS = 20
 UNPROFILED = "women", "phones"  # keep it so: profile on other speech
-SIZES = "sentence.wav", "corpus", "long.wav"
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Mode:
     name: str  # of its class or function in Python
     options: dict[str, Any]
     peer: str = ""
-    minutes: float = 10  # of the corpus, and of the long file
+    minutes: float = 6  # of the corpus, and of the long file
 
     @property
     def trains(self) -> bool:
@@ -39,7 +38,9 @@ class Mode:
 MODES = (
     Mode("pat-pitch", "Tracker", {}, "RAPT"),
     Mode("pat-pitch --preset paper", "Tracker", {"preset": "paper"}, minutes=0.2),
-    Mode("pat-cluster", "Clusterer", {}),
+    Mode("pat-cluster", "Clusterer", {}, "hmmlearn and RAPT"),
+    Mode("pat-measure", "Measurer", {}, "Praat, measures"),
+    Mode("pat-analyze", "Analyzer", {}, "pyworld"),
     Mode("pat-synth", "Synthesizer", {}, "LPC comb"),
     Mode("pat-synth --mode mu", "Synthesizer", {"mode": "mu"}),
     Mode("pat-synth --mode enhance", "Synthesizer", {"mode": "enhance"}, "noisereduce"),
@@ -52,19 +53,25 @@ MODES = (
     Mode("lsp-normalize -m ../paper.h5", "Normalizer", {"model": "../paper.h5"}, "Praat"),
     Mode("gmm-train", "train_speaker", {}, "scikit-learn, training"),
     Mode("gmm-score -m ../speakers", "Scorer", {"speaker_models": "../speakers"}, "scikit-learn, scoring"),
+    Mode("gmm-diarize", "Diarizer", {}, "Resemblyzer"),
 )
 
 
+def _sizes(rate: int) -> tuple[str, str, str]:
+    return f"sentence{FORMATS[rate]}", "corpus", f"long{FORMATS[rate]}"
+
+
 def _lay_out(corpora: Path, folder: Path, rate: int, minutes: float) -> list[float]:
-    """Write the SIZES with their transcripts, and return their seconds."""
+    """Write the `_sizes` with their transcripts, and return their seconds."""
     (folder / "corpus").mkdir(parents=True)
     paths, words = [path for name in UNPROFILED for path in sorted(corpora.glob(f"{name}/*/*.flac"))], []
     one = next(path for path in paths if 4 < soundfile.info(path).duration < 6)
-    soundfile.write(folder / "sentence.wav", sentence := load(one, rate), rate)
+    soundfile.write(folder / _sizes(rate)[0], sentence := load(one, rate), rate)
     shutil.copy(one.with_suffix(".txt"), folder / "sentence.txt")
-    with soundfile.SoundFile(folder / "long.wav", "w", rate, 1) as long:
+    with soundfile.SoundFile(folder / _sizes(rate)[2], "w", rate, 1) as long:
         for path in paths:
-            soundfile.write(own := folder / "corpus" / f"{path.stem}.wav", samples := load(path, rate), rate)
+            own = folder / "corpus" / f"{path.stem}{FORMATS[rate]}"
+            soundfile.write(own, samples := load(path, rate), rate)
             long.write(samples)
             words.append(Path(shutil.copy(path.with_suffix(".txt"), own.parent)).read_text())
             if long.frames > 60 * minutes * rate and len(words) > 1:
@@ -74,18 +81,18 @@ def _lay_out(corpora: Path, folder: Path, rate: int, minutes: float) -> list[flo
     return [len(sentence) / rate, seconds, seconds]
 
 
-def _commands(mode: Mode) -> Iterator[tuple[float, float]]:
+def _commands(mode: Mode, sizes: Sequence[str]) -> Iterator[tuple[float, float]]:
     """CPU seconds and peak memory: each size by the command, and then the two files through pipes."""
     command, *flags = mode.line.split()
-    for size in SIZES:
+    for size in sizes:
         output = ["--force", "--out-dir", "out"] if size == "corpus" and not mode.trains else ["-o", command]
         rounds = [
             cost(installed(command), size, *flags, "-j", "1", *output)
-            for _ in range(ROUNDS if size == SIZES[0] else 1)
+            for _ in range(ROUNDS if size == sizes[0] else 1)
         ]
         yield float(np.median([each.cpu for each in rounds])), rounds[0].peak_mb
-    for size in SIZES[::2]:
-        text = ["--text", size.replace(".wav", ".txt")] if command == "lsp-align" else []
+    for size in sizes[::2]:
+        text = ["--text", f"{Path(size).stem}.txt"] if command == "lsp-align" else []
         piped = cost(
             "sh", "-c", 'cat "$0" | "$@" > /dev/null', size, installed(command), "-", *flags, *text, "-j", "1"
         )
@@ -98,22 +105,24 @@ def _timed(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def _python(mode: Mode) -> list[float]:
+def _python(mode: Mode, sizes: Sequence[str]) -> list[float]:
     """In a process that has run it before."""
     import pat_tools
 
     found = getattr(pat_tools, mode.name)
     one: Any = partial(found, jobs=1, **mode.options) if mode.trains else found(**mode.options)
     many = one if mode.trains else partial(one.write, out_dir="out", force=True, jobs=1)
-    many(SIZES[1])
-    return [_timed(partial(use, size)) for use, size in zip((one, many, one), SIZES, strict=True)]
+    many(sizes[1])
+    return [_timed(partial(use, size)) for use, size in zip((one, many, one), sizes, strict=True)]
 
 
 def _peers(corpora: Path, rate: int) -> dict[str, Callable[[Signal], object]]:
     """As they read it, or at 16 kHz where that is what we do."""
+    import parselmouth
     import soxr
 
-    from scripts.bench import converters, judges, peers, vocoders
+    from scripts import praat_measures
+    from scripts.bench import clustering, converters, diarization, judges, peers, vocoders
 
     def wide(samples: Signal) -> Signal:
         return np.asarray(soxr.resample(samples, rate, RATE))
@@ -123,11 +132,17 @@ def _peers(corpora: Path, rate: int) -> dict[str, Callable[[Signal], object]]:
         path.name: [load(min(path.glob("*.flac")), RATE)] for path in (corpora / "voices/train").iterdir()
     }
     judge = judges.Mixtures(some, RATE, cms=False)
+    hmm = clustering.hmm([clustering.mfccs(each[0]) for each in some.values()])
+    diarization.peer(some["61"][0])  # loads its network
     own: dict[str, Callable[[Signal], object]] = {
         name: partial(lambda peer, x: peer(x, rate), each) for name, each in vocoders.PEERS.items()
     }
     return own | {
         "RAPT": lambda x: peers.rapt(wide(x)),
+        "hmmlearn and RAPT": lambda x: (hmm.predict(clustering.mfccs(y := wide(x))), peers.rapt(y)),
+        "Praat, measures": lambda x: praat_measures.every_frame(parselmouth.Sound(x, rate)),
+        "pyworld": lambda x: vocoders.pyworld.wav2world(x, rate, frame_period=10),  # type: ignore[attr-defined]
+        "Resemblyzer": lambda x: diarization.peer(wide(x))(diarization.PEER_DISTANCES[0]),
         "Praat": lambda x: converters.praat(wide(x), voice),
         "scikit-learn, training": lambda x: judges.mixture(judges.cepstra(wide(x), RATE)),
         "scikit-learn, scoring": lambda x: judge(wide(x)),
@@ -142,22 +157,22 @@ def everything(corpora: Path) -> None:
         run("gmm-train", corpora / "voices/train", "--speakers", "folders", "--out-dir", f"{name}/speakers")
         homes = {
             (rate, size): Path(name, f"{rate}-{size}")
-            for rate in RATES
+            for rate in FORMATS
             for size in {each.minutes for each in MODES}
         }
         seconds = {key: _lay_out(corpora, home, *key) for key, home in homes.items()}
-        cases, outside = [(mode, rate) for mode in MODES for rate in RATES], []
+        cases, outside = [(mode, rate) for mode in MODES for rate in FORMATS], []
         # Before this process grows, because a child's peak memory counts its parent's.
         for mode, rate in cases:
             with chdir(homes[rate, mode.minutes]):
-                outside.append(list(_commands(mode)))
-        peers = {rate: _peers(corpora, rate) for rate in RATES}
+                outside.append(list(_commands(mode, _sizes(rate))))
+        peers = {rate: _peers(corpora, rate) for rate in FORMATS}
         for (mode, rate), costs in zip(cases, outside, strict=True):
             with chdir(homes[rate, mode.minutes]):
-                inside = _python(mode)
+                inside = _python(mode, _sizes(rate))
                 cpu = [each for each, _ in costs]
                 length = seconds[rate, mode.minutes][1]
-                excerpt = soundfile.read("long.wav", PEER_SECONDS * rate)[0]
+                excerpt = soundfile.read(_sizes(rate)[2], PEER_SECONDS * rate)[0]
             peer = ""
             if mode.peer:
                 took = _timed(partial(peers[rate][mode.peer], excerpt))
@@ -165,10 +180,11 @@ def everything(corpora: Path) -> None:
             sentence = (round(1000 * each) for each in (cpu[0], cpu[3], inside[0]))
             rates = (f"{1000 * each / length:.1f}" for each in (cpu[1], inside[1], cpu[2], cpu[4], inside[2]))
             title = mode.line.replace("../", "")
-            rows.append([title, rate // 1000, *sentence, *rates, peer, round(max(peak for _, peak in costs))])
+            kind = f"{rate / 1000:g} kHz {FORMATS[rate][1:].upper()}"
+            rows.append([title, kind, *sentence, *rates, peer, round(max(peak for _, peak in costs))])
     header = [
         "Command",
-        "kHz",
+        "Input",
         "Sentence",
         "Pipe",
         "Python",
@@ -180,4 +196,8 @@ def everything(corpora: Path) -> None:
         "Peer",
         "MB",
     ]
-    show(f"CPU: ms for a sentence of {seconds[RATES[0], 10][0]:.1f} s, and then ms per second", header, rows)
+    show(
+        f"CPU: ms for a sentence of {seconds[8000, Mode.minutes][0]:.1f} s, and then ms per second",
+        header,
+        rows,
+    )

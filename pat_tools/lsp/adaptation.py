@@ -16,7 +16,7 @@ SAMPLE_FRAMES, EXCERPT = 3000, 100
 WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
 NEIGHBOURS, STRIDE = 2, 3
 # Frames' worth of pull toward leaving the cepstra alone. A freer map learns its own mistakes.
-RIDGE = 100.0
+RIDGE = 50.0
 PAUSE_WEIGHT = 0.3
 # A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's own
 # statistics are a prior that weighs as much as this many of the source's sounds.
@@ -38,10 +38,17 @@ class Adaptation:
     matrix: Floats  # (BANDS, CEPSTRA)
     offset: Floats
     usual_detail: Floats  # the voice's mean `matching.detail`, in the sounds that this speaker makes
+    mean_levels: Floats  # of this speaker
+    bandwidth: int
 
     def __call__(self, levels: Floats) -> Floats:
         mapped: Floats = levels @ self.matrix + self.offset
         return mapped
+
+    def detail(self, levels: Floats) -> Floats:
+        """The speaker's own `matching.detail`, less its mean."""
+        detail: Floats = (levels - self.mean_levels) @ matching.detail(self.bandwidth)
+        return detail
 
 
 def excerpts(speech: LpcAnalysis, phones: Indices, own: Indices) -> list[Excerpt]:
@@ -67,7 +74,7 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     """Choose a frequency warp, normalize, and then move the cepstra toward their nearest frames'."""
     if not sample:
         nothing = np.zeros((BANDS, CEPSTRA), np.float32)
-        return Adaptation(nothing, nothing[0], nothing[:, 0])
+        return Adaptation(nothing, nothing[0], nothing[:, 0], nothing[:, 0], BANDS)
     levels, active, phones = (
         np.concatenate(parts) for parts in zip(*(vars(each).values() for each in sample), strict=True)
     )
@@ -104,7 +111,8 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     linear = mapping[:-1] / spreads[warp][:, None]
     weights = active[some] + np.float32(1e-6)
     usual_detail = weights @ bank.mean(bank.levels, found) @ matching.detail(bank.bandwidth) / weights.sum()
-    return Adaptation(matrices[warp] @ linear, 3 * mapping[-1] - centres[warp] @ linear, usual_detail)
+    offset = 3 * mapping[-1] - centres[warp] @ linear
+    return Adaptation(matrices[warp] @ linear, offset, usual_detail, shares @ levels, bandwidth)
 
 
 def _count_sounds(cepstra: Floats) -> float:

@@ -1,26 +1,19 @@
-"""The default method: each frame takes the envelope of the voice's frames that are most like it.
-
-Who speaks is told by the lasting shape of each sound, and what is said also by how it moves. So the quick
-changes of the source's cepstra are kept, while most of the rest and all the finer detail are the voice's.
-"""
+"""The default method: each frame moves toward the envelope of the voice's frames that are most like it."""
 
 from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, extend, moving_mean, smoothed
-from pat_tools.lsp import analysis, matching
+from pat_tools.dsp.arrays import Floats, extend, smoothed
+from pat_tools.lsp import analysis, blending, matching
 from pat_tools.lsp.analysis import BANDS
+from pat_tools.lsp.blending import Frames
 from pat_tools.lsp.matching import CEPSTRA, FrameBank
 from pat_tools.lsp.settings import VoiceSettings
 from pat_tools.lsp.voice import Speakers, Utterance
 
 MOST_GAIN_DB = 30
-KEPT = 0.45  # of the lasting difference between a source frame and its nearest ones
-LASTING = 2, 2  # the reaches, in frames, of two moving means that part it from the quick one
-# Averaging flattens a spectrum, so its cepstra and its detail are moved this much further from their means.
-CONTRAST, DETAIL_CONTRAST = 0.1, 2.2
 BLUR = 0.25  # the share of each neighbouring frame in all that changes with time
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
 DEPTHS_DB = 25, 40
@@ -39,11 +32,12 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
         own, ratios = speech.levels[span], speakers.ratios[span]
-        mapped, usual_detail = _adapted(own, speakers, span)
-        levels = _target_levels(bank, mapped, usual_detail, bank.costs(utterance.phones[span]))
-        changes = _smoothed(levels - own)
-        levels = own + changes + 10 * np.log10(speech.loud[span, None])
         depths = 10 * np.log10(speech.loud[span] / (speech.powers[span] + FAINTEST))
+        source, usual_detail = _adapted(own, speakers, span)
+        levels, cepstra = _nearest(bank, source.cepstra, bank.costs(utterance.phones[span]))
+        voice = Frames(cepstra, levels @ matching.detail(bank.bandwidth) - usual_detail)
+        changes = _smoothed(levels + blending.additions(source, voice, depths, bank, speech.settings) - own)
+        levels = own + changes + 10 * np.log10(speech.loud[span, None])
         shares = _smoothed(np.interp(depths, DEPTHS_DB, (1, 0)).astype(np.float32))
         is_moved = (ratios != 1).any()
         moved = piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece))) if is_moved else piece
@@ -56,31 +50,26 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
         yield transform.synthesize(spectra, piece).own_samples
 
 
-def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Floats, Floats]:
-    """Each frame through its own speaker's adaptation, and that one's usual detail."""
-    mapped, usual_detail = np.empty((len(levels), CEPSTRA), np.float32), np.empty_like(levels)
+def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Frames, Floats]:
+    """Each frame through its own speaker's adaptation, and that one's `usual_detail`."""
+    cepstra = np.empty((len(levels), CEPSTRA), np.float32)
+    detail, usual_detail = np.empty_like(levels), np.empty_like(levels)
     for number in np.flatnonzero(np.bincount(speakers.numbers[span])).tolist():
         own, adaptation = speakers.numbers[span] == number, speakers.statistics[number].adaptation
         assert adaptation
-        mapped[own], usual_detail[own] = adaptation(levels[own]), adaptation.usual_detail
-    return mapped, usual_detail
+        cepstra[own], detail[own] = adaptation(rows := levels[own]), adaptation.detail(rows)
+        usual_detail[own] = adaptation.usual_detail
+    return Frames(cepstra, detail), usual_detail
 
 
-def _target_levels(bank: FrameBank, cepstra: Floats, usual_detail: Floats, costs: Floats | None) -> Floats:
+def _nearest(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
+    """The mean levels and cepstra of the voice's frames that are nearest to each of these."""
     searched = np.arange(0, len(cepstra), 2)  # Every other frame does as well as all.
     own = None if costs is None else costs[searched]
     found = bank.nearest(matching.features(cepstra, searched), own, matching.NEIGHBOURS)
     rows = np.hstack([bank.mean(bank.levels, found), bank.cepstra(found)])
     rows = np.hstack([rows, (rows + extend(rows, 1)[2:]) / 2]).reshape(2 * len(rows), -1)[: len(cepstra)]
-    levels, nearest = rows[:, :BANDS], rows[:, BANDS:]
-    lasting = cepstra - nearest
-    for reach in LASTING:
-        lasting = moving_mean(lasting, reach)
-    wanted = cepstra - (1 - KEPT) * lasting.astype(np.float32)
-    wanted[:, 1:] *= 1 + CONTRAST
-    broad = ((wanted - nearest) * bank.spread) @ matching.cosines(bank.bandwidth).T
-    fine = DETAIL_CONTRAST * (levels @ matching.detail(bank.bandwidth) - usual_detail)
-    return np.asarray(levels + broad + fine)
+    return rows[:, :BANDS], rows[:, BANDS:]
 
 
 def _gains(

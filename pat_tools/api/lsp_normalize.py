@@ -17,7 +17,7 @@ from pat_tools.corpus.notices import Notices
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.sidecars.labels import Labels
 from pat_tools.corpus.source import Name, Source
-from pat_tools.corpus.tasks import BatchJob, Outcome
+from pat_tools.corpus.tasks import BatchJob, Outcome, Steps, finished
 from pat_tools.dsp.signal.stream import Audio, Stream
 from pat_tools.dsp.tracks.segments import Segments
 from pat_tools.dsp.tracks.timing import TimeMap
@@ -67,7 +67,7 @@ class Normalizer:
     def __call__(self, audio: AudioInput, rate: float | None = None) -> Audio:
         """From a file, or an array of shape (samples,) or (samples, channels) at `rate`."""
         with opened_alone(audio, rate) as (source, stream):
-            result, _, said = self._convert(True, source, stream)
+            result, _, said = finished(self._convert(True, source, stream))
         (notices := Notices(self._routine)).add(source.name, said)
         notices.say()
         return whole(result)
@@ -103,7 +103,7 @@ class Normalizer:
         )
         batch.write(job, inputs, to)
 
-    def _analyse(self, alone: bool, source: Source, stream: Stream) -> tuple[Utterance, list[str]]:
+    def _analyse(self, alone: bool, source: Source, stream: Stream) -> Steps[tuple[Utterance, list[str]]]:
         # A speaker's turns, joined end to end, no longer fit the recording's labels.
         labels = self._labels.of(source, stream, alone=alone) if self._labels and not source.kept else None
         labelling = _in_phones_of(self.voice, labels) if labels else None
@@ -111,25 +111,29 @@ class Normalizer:
             notices = [] if labelling or not self._labels else [FOREIGN if labels else UNLABELLED]
         else:
             notices = [VOICE_UNLABELLED] if labels else []
+        yield
         f0 = models.built_in().tracker.decode(Recording(stream), ranges.DEFAULT_RANGE).f0
-        return self.voice.analyse(
-            SpeechParameters.of(stream, f0, self.voice.settings.rate), labelling
-        ), notices
+        yield
+        parameters = SpeechParameters.of(stream, f0, self.voice.settings.rate)
+        return self.voice.analyse(parameters, labelling), notices
 
     def _sample(self, alone: bool, source: Source) -> SpeakerSample:
         with source.open() as stream:
-            utterance = self._analyse(alone, source, stream)[0]
+            utterance = finished(self._analyse(alone, source, stream))[0]
             return self.voice.sample(utterance, frame_speakers.chosen(source, utterance.speech))
 
-    def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Stream]:
+    def _from_source(self, alone: bool, source: Source, draw: bool) -> Steps[Outcome[Stream]]:
         with source.open() as stream:
-            found = self._convert(alone, source, stream)
+            found = yield from self._convert(alone, source, stream)
             return found._replace(picture=plots.speech(source, stream, found.result)) if draw else found
 
-    def _convert(self, alone: bool, source: Source, stream: Stream) -> Outcome[Stream]:
-        utterance, notices = self._analyse(alone, source, stream)
+    def _convert(self, alone: bool, source: Source, stream: Stream) -> Steps[Outcome[Stream]]:
+        utterance, notices = yield from self._analyse(alone, source, stream)
         wav.data_size(utterance.speech.stream)
-        result = self.voice.convert(utterance, self._speakers(source, stream, utterance))
+        yield
+        speakers = self._speakers(source, stream, utterance)
+        yield
+        result = self.voice.convert(utterance, speakers)
         if parts := source.spliced_parts:
             from pat_tools.pat.vocoder import editing
 

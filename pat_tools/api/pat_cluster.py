@@ -11,6 +11,7 @@ from pat_tools.corpus.inputs.recordings import AnyInputs, AudioInput, Inputs
 from pat_tools.corpus.outputs.destination import Destination, DestinationOptions
 from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.source import Name, Source
+from pat_tools.corpus.tasks import Steps, finished
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.errors import UsageError
 from pat_tools.formats.pictures import Picture
@@ -61,9 +62,14 @@ class Clusterer(PatCommand[ClusterTrack]):
         batch.write(self._job(inputs, OUTPUT_FORMATS[format]), inputs, to)
 
     def _from_stream(self, alone: bool, source: Source, stream: Stream) -> ClusterTrack:
+        return finished(self._steps(alone, source, stream))
+
+    def _steps(self, alone: bool, source: Source, stream: Stream) -> Steps[ClusterTrack]:
         recording = self._recording(stream, source)
         model = self._model_for(recording)
-        return model.cluster(recording, model.tracker.decode(recording, self.limits))
+        decoded = model.tracker.decode(recording, self.limits)
+        yield
+        return model.cluster(recording, decoded)
 
     def _draw(self, source: Source, stream: Stream, result: ClusterTrack) -> Picture:
         return plots.clusters(source, stream, result)

@@ -1,10 +1,10 @@
 """One recording's way through an analysis, into its files or back to the parent process."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pat_tools.corpus.outputs import single_file
 from pat_tools.corpus.outputs.folder import Output
@@ -17,6 +17,17 @@ from pat_tools.formats import pictures
 
 # A recording's name, any notices, and its result unless that was written to a file of its own.
 type Done = tuple[str, Sequence[str], Iterable[bytes]]
+# An analysis that yields between its steps, so that short recordings can take each one together: see `Later`.
+type Steps[Result] = Generator[None, None, Result]
+
+
+def finished[Result](steps: Steps[Result]) -> Result:
+    """Take all the steps at once."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return cast(Result, end.value)
 
 
 class Outcome[Result](NamedTuple):
@@ -47,7 +58,8 @@ class Task:
 class BatchJob[Result]:
     """What a command does to one recording. It must pickle, and whatever it holds goes into the cache key."""
 
-    analyse: Callable[[Source, bool], Outcome[Result]]  # The flag asks for a picture too.
+    # The flag asks for a picture too.
+    analyse: Callable[[Source, bool], Outcome[Result] | Steps[Outcome[Result]]]
     output_format: OutputFormat[Result]
     also_reads: Sequence[Name] = ()  # models and the like, which no output may replace
     reads: Callable[[Source], Sequence[str]] | None = None  # a source's labels or tracks
@@ -69,13 +81,21 @@ class BatchJob[Result]:
         with naming(task.source.name):
             loaded = task.source.loaded() if self.cost < HIGH and task.picture is None else None
         if loaded:
-            return Later(lambda: Later(partial(self._encode_later, task, self._outcome(task, loaded))))
-        outcome = self._outcome(task, task.source)
+            return Later(partial(self._advance, task, self._steps(task, loaded)))
+        outcome = finished(self._steps(task, task.source))
         return self._deliver(task, outcome, self._chunks(task, outcome))
 
-    def _outcome(self, task: Task, source: Source) -> Outcome[Result]:
+    def _steps(self, task: Task, source: Source) -> Steps[Outcome[Result]]:
         with naming(source.name):
-            return self.analyse(source, task.picture is not None)
+            found = self.analyse(source, task.picture is not None)
+            return found if isinstance(found, Outcome) else (yield from found)
+
+    def _advance(self, task: Task, steps: Steps[Outcome[Result]]) -> Later[Done]:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return Later(partial(self._encode_later, task, end.value))
+        return Later(partial(self._advance, task, steps))
 
     def _chunks(self, task: Task, outcome: Outcome[Result]) -> Iterable[bytes]:
         with naming(task.source.name):

@@ -14,6 +14,7 @@ from pat_tools.lsp.settings import VoiceSettings
 from pat_tools.lsp.voice import Speakers, Utterance
 
 MOST_GAIN_DB = 30
+STRIDE = 3  # frames from one search to the next. Closer ones do no better.
 BLUR = 0.25  # the share of each neighbouring frame in all that changes with time
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
 DEPTHS_DB = 25, 40
@@ -64,11 +65,14 @@ def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Frames, F
 
 def _nearest(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
     """The mean levels and cepstra of the voice's frames that are nearest to each of these."""
-    searched = np.arange(0, len(cepstra), 2)  # Every other frame does as well as all.
+    searched = np.arange(0, len(cepstra), STRIDE)
     own = None if costs is None else costs[searched]
     found = bank.nearest(matching.features(cepstra, searched), own, matching.NEIGHBOURS)
     rows = np.hstack([bank.mean(bank.levels, found), bank.cepstra(found)])
-    rows = np.hstack([rows, (rows + extend(rows, 1)[2:]) / 2]).reshape(2 * len(rows), -1)[: len(cepstra)]
+    rises = (extend(rows, 1)[2:] - rows) / STRIDE
+    rows = np.hstack([rows + step * rises for step in range(STRIDE)]).reshape(-1, rows.shape[1])[
+        : len(cepstra)
+    ]
     return rows[:, :BANDS], rows[:, BANDS:]
 
 

@@ -50,4 +50,4 @@ def _found_turns(source: Source, stream: Stream, f0: Floats) -> Segments | None:
 def _differ(groups: Sequence[Floats]) -> bool:
     """Whether groups of log pitches are long enough, and far enough apart, to be of different speakers."""
     is_enough = min(map(len, groups), default=0) >= LEAST_VOICED
-    return is_enough and bool(np.ptp(list(map(np.median, groups))) > OTHER_PITCH)
+    return is_enough and bool(np.ptp([np.sort(each)[len(each) // 2] for each in groups]) > OTHER_PITCH)

@@ -16,7 +16,7 @@ from pat_tools.corpus.outputs.output_format import OutputFormat
 from pat_tools.corpus.parallel.cost import HIGH
 from pat_tools.corpus.sidecars.tracks import Tracks
 from pat_tools.corpus.source import Name, Source, is_name
-from pat_tools.corpus.tasks import BatchJob, Outcome
+from pat_tools.corpus.tasks import BatchJob, Outcome, Steps
 from pat_tools.dsp.arrays import Floats
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.stream import Stream
@@ -166,9 +166,14 @@ class PatCommand[Result](ABC):
         counts = sum(pitches, contour.histogram(np.empty(0)))
         return SpeakerPitch(ranges.speaker_range(counts), contour.quantile(counts))
 
-    def _from_source(self, alone: bool, source: Source, draw: bool) -> Outcome[Result]:
+    def _steps(self, alone: bool, source: Source, stream: Stream) -> Steps[Result]:
+        """`_from_stream` in one step. A command with much to do after tracking takes more."""
+        yield
+        return self._from_stream(alone, source, stream)
+
+    def _from_source(self, alone: bool, source: Source, draw: bool) -> Steps[Outcome[Result]]:
         with source.open() as stream:
-            result = self._from_stream(alone, source, stream)
+            result = yield from self._steps(alone, source, stream)
             return Outcome(result, self._draw(source, stream, result) if draw else None)
 
 

@@ -18,7 +18,8 @@ def best_path(scores: Floats, penalty: float) -> Indices:
     leads = np.zeros_like(totals)
     for start in range(0, len(scores) - 1, WINDOW):
         own, total, toll = (each[:, start : start + WINDOW + 1] for each in (leads, totals, tolls))
-        best, before = (own[:, :1] + total).max(axis=0), -np.inf
+        best = (own[:, :1] + total).max(axis=0)
+        before = np.full_like(best, -np.inf)
         while (best > before).any():
             np.subtract(best[:-1], toll[:, :-1], out=own[:, 1:])
             np.maximum.accumulate(own, axis=1, out=own)

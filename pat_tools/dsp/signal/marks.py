@@ -58,7 +58,7 @@ def find(piece: frames.Piece, rate: int, cycles: Cycles) -> Floats:
     times = cycles.parts(origin / rate, (origin + len(samples)) / rate)
     if len(times) <= 2 * PARTS:
         return np.empty(0)
-    upright = np.maximum(samples if samples @ (samples * samples) > 0 else -samples, 0)
+    upright = (samples if samples @ (samples * samples) > 0 else -samples).clip(0, np.inf)
     edges = times * rate - origin
     cuts = np.clip(edges + 1, 0, len(samples) - 1).astype(np.intp)
     folded = np.add.reduceat(upright * upright, cuts)[:-1] / np.maximum(np.diff(cuts), 1)

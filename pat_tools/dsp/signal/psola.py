@@ -70,14 +70,12 @@ class Plan:
         rows = frames.excerpts(shifted, 2 * reach + 1)[
             phase.astype(np.intp), whole.clip(0, len(samples) - 1).astype(np.intp)
         ]
-        offsets = (
-            np.arange(-reach, reach + 1, dtype=np.float32) + (centres - targets).astype(np.float32)[:, None]
-        )
-        spans = np.maximum(
-            offsets * (-1 / before).astype(np.float32)[:, None],
-            offsets * (1 / after).astype(np.float32)[:, None],
-        )
-        rows *= rising(np.maximum(1 - spans, 0))
+        offsets = np.add.outer(centres - targets, np.arange(-reach, reach + 1), dtype=np.float32)
+        shares = offsets * (1 / before).astype(np.float32)[:, None]
+        offsets *= (-1 / after).astype(np.float32)[:, None]
+        np.minimum(shares, offsets, out=shares)
+        shares += 1
+        rows *= rising(shares.clip(0, 1, out=shares))
         return Grains(rows, centres - reach, np.arange(some.start, some.stop))
 
     def unvoiced(self, piece: Piece) -> Floats:
@@ -97,7 +95,10 @@ class Plan:
 
 def rising(shares: Floats) -> Floats:
     """A ramp close to half a Hann window, which likewise sums to one with its mirror image."""
-    window: Floats = shares * shares * (3 - 2 * shares)
+    window: Floats = -2 * shares
+    window += 3
+    window *= shares
+    window *= shares
     return window
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, Indices
+from pat_tools.dsp.arrays import Floats, Indices, bounded
 from pat_tools.dsp.signal import frames
 from pat_tools.dsp.signal.frames import Piece
 from pat_tools.dsp.signal.stream import Stream
@@ -64,16 +64,18 @@ class Transform:
 
     def synthesize(self, spectra: Floats, piece: Piece) -> Piece:
         """The piece whose spectra are nearest to these, by least squares."""
-        window = frames.hann(self.window)
-        grains = self.grains(spectra)
-        weights = np.broadcast_to(window * window, grains.shape)
-        sums = np.zeros((2, len(piece.samples)), np.float32)
-        first = frames.OVERHANG * self.step - self.window // 2
-        for total, parts in zip(sums, (grains, weights), strict=True):
-            cells = total[first : first + (piece.count + self.overlap) * self.step].reshape(-1, self.step)
-            for part in range(self.overlap):
-                cells[part : part + piece.count] += parts[:, part * self.step : (part + 1) * self.step]
-        return piece.holding(sums[0] / np.maximum(sums[1], 0.05))
+        grains, samples = self.grains(spectra), np.zeros(len(piece.samples), np.float32)
+        first, count = frames.OVERHANG * self.step - self.window // 2, piece.count + self.overlap - 1
+        cells = samples[first : first + count * self.step].reshape(count, self.step)
+        for part in range(self.overlap):
+            cells[part : part + piece.count] += grains[:, part * self.step : (part + 1) * self.step]
+        # Each step of samples is weighed by the parts of the window that reach it.
+        reached_by = np.arange(count)[:, None] - np.arange(self.overlap)
+        is_there = ((reached_by >= 0) & (reached_by < piece.count)).astype(np.float32)
+        cells /= bounded(
+            is_there @ np.square(frames.hann(self.window)).reshape(self.overlap, -1), 0.05, np.inf
+        )
+        return piece.holding(samples)
 
 
 class OverlapAdd:

@@ -10,18 +10,18 @@ from pat_tools.dsp.arrays import Floats, Indices, Mask
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.analysis import BANDS, LpcAnalysis
 from pat_tools.lsp.matching import CEPSTRA, FrameBank
-from pat_tools.lsp.settings import VoiceSettings
+from pat_tools.lsp.settings import DefaultVoiceSettings
 
-SAMPLE_FRAMES, EXCERPT = 3000, 100
+SAMPLE_FRAMES, EXCERPT = 2000, 67
 WARPS, WARP_FRAMES = (1.0, 0.94, 1.06, 0.88, 1.13, 0.82, 1.21), 60
-NEIGHBOURS, STRIDE = 2, 3
+NEIGHBOURS, STRIDE = 2, 2
 # Frames' worth of pull toward leaving the cepstra alone. A freer map learns its own mistakes.
 RIDGE = 50.0
 PAUSE_WEIGHT = 0.3
 # A word or a held vowel has a mean and a spread of its own, which are not the speaker's. The voice's own
 # statistics are a prior that weighs as much as this many of the source's sounds.
 MEAN_SOUNDS, SPREAD_SOUNDS = 0.5, 3.0
-SOUND_FRAMES = 6
+SOUND_FRAMES = 4
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def excerpts(speech: LpcAnalysis, phones: Indices, own: Indices) -> list[Excerpt
 
 
 @cache
-def _warped(settings: VoiceSettings, bandwidth: int) -> Floats:
+def _warped(settings: DefaultVoiceSettings, bandwidth: int) -> Floats:
     """Shape (WARPS, BANDS, BANDS): each reads the bands at a multiple of their frequencies."""
     hertz = analysis.centres(settings)
     rows = [
@@ -70,7 +70,7 @@ def _warped(settings: VoiceSettings, bandwidth: int) -> Floats:
     return np.array(rows, np.float32)
 
 
-def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> Adaptation:
+def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: DefaultVoiceSettings) -> Adaptation:
     """Choose a frequency warp, normalize, and then move the cepstra toward their nearest frames'."""
     if not sample:
         nothing = np.zeros((BANDS, CEPSTRA), np.float32)
@@ -78,7 +78,7 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     levels, active, phones = (
         np.concatenate(parts) for parts in zip(*(vars(each).values() for each in sample), strict=True)
     )
-    costs = bank.costs(phones)
+    costs, hop = bank.costs(phones), settings.conversion.hop
     bandwidth = matching.bandwidth(levels[active][::4])
     matrices = _warped(settings, bandwidth) @ bank.to_cepstra(bandwidth)
     # Every warp's cepstra side by side, as one product.
@@ -93,7 +93,7 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     cepstra = ((cepstra - centres.ravel()) / spreads.ravel()).reshape(len(levels), -1, CEPSTRA).swapaxes(0, 1)
 
     some = np.flatnonzero(active)[:: max(np.count_nonzero(active) // WARP_FRAMES, 1)]
-    misfits = bank.misfit(matching.features(cepstra, some), None if costs is None else costs[some])
+    misfits = bank.misfit(matching.features(cepstra, some, hop), None if costs is None else costs[some])
     warp = int(misfits.mean(axis=1).argmin())
 
     start = np.column_stack([cepstra[warp], np.full(len(levels), 3, np.float32)])  # the offset is freer
@@ -102,7 +102,7 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: VoiceSettings) -> 
     weighted = rows.T * np.where(active[some], 1, PAUSE_WEIGHT).astype(np.float32)
     ridge = RIDGE * max(1, len(levels) / (4 * SOUND_FRAMES * sounds)) * np.eye(CEPSTRA + 1, dtype=np.float32)
     found = bank.nearest(
-        matching.features(cepstra[warp], some), None if costs is None else costs[some], NEIGHBOURS
+        matching.features(cepstra[warp], some, hop), None if costs is None else costs[some], NEIGHBOURS
     )
     mapping += np.linalg.solve(weighted @ rows + ridge, weighted @ (bank.cepstra(found) - rows[:, :-1]))
     # Regression shrinks toward the mean, which would blur the sounds into each other.

@@ -1,5 +1,6 @@
 """A recording's pitch marks, and each frame's linear prediction and band levels."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,13 +11,14 @@ import numpy as np
 from pat_tools.dsp.arrays import Floats, Mask
 from pat_tools.dsp.levels import activity
 from pat_tools.dsp.signal import lpc, marks
-from pat_tools.dsp.signal.frames import Piece
+from pat_tools.dsp.signal.frames import HOP, Piece
 from pat_tools.dsp.signal.psola import Plan
+from pat_tools.dsp.signal.stft import Transform
 from pat_tools.dsp.signal.stream import Stream
 from pat_tools.lsp.settings import VoiceSettings
 
 PIECE = 2000  # frames
-CONTEXT_MS = 800  # on each side, which holds what the pitch marks and the matching of levels read
+CONTEXT = 56  # frames on each side, for the matching of levels. Being even, it keeps the search in step.
 BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
 WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than WIDTH x the pitch
 REACH = 0.45  # of its centre, at most, so that the lowest bands tell what lies under the fundamental
@@ -43,6 +45,7 @@ class LpcAnalysis:
     """A recording's analysis, at the voice's sample rate."""
 
     settings: VoiceSettings
+    transform: Transform
     stream: Stream
     cycles: marks.Cycles
     marks: Floats  # in samples
@@ -57,7 +60,7 @@ class LpcAnalysis:
 
         It moves the marks that the pitch track calls voiced, and those that lie in `also_voiced`.
         """
-        rate, step = self.settings.rate, self.settings.transform.step
+        rate, step = self.settings.rate, self.transform.step
         at = np.minimum(np.rint(self.marks / step).astype(np.intp), len(self.active) - 1)
         voiced = self.cycles.voiced(self.marks / rate)
         if also_voiced is not None:
@@ -66,30 +69,34 @@ class LpcAnalysis:
 
     @cached_property
     def times(self) -> Floats:
-        return self.settings.transform.times(self.stream)
+        return self.transform.times(self.stream)
 
     def pieces(self) -> Iterator[Piece]:
-        return _pieces(self.stream, self.settings)
+        return self.transform.pieces(self.stream, CONTEXT, PIECE)
 
     def f0(self, piece: Piece) -> Floats:
-        return self.cycles.f0[self.settings.transform.nearest(piece, len(self.cycles.f0))]
-
-
-def _pieces(stream: Stream, settings: VoiceSettings) -> Iterator[Piece]:
-    return settings.transform.pieces(stream, CONTEXT_MS // settings.hop_ms, PIECE)
+        return self.cycles.f0[self.transform.nearest(piece, len(self.cycles.f0))]
 
 
 def analyse(
-    parameters: Parameters, settings: VoiceSettings, *, with_levels: bool, with_lsps: bool
+    parameters: Parameters,
+    settings: VoiceSettings,
+    *,
+    with_levels: bool,
+    with_lsps: bool,
+    transform: Transform | None = None,
 ) -> LpcAnalysis:
-    """Analyse a recording whose `parameters` are already at the voice's sample rate."""
-    steady, cycles, transform = parameters.stream, parameters.cycles, settings.transform
+    """Analyse a recording whose `parameters` are already at the voice's sample rate.
+
+    A `transform` may have another hop than the settings' own.
+    """
+    steady, cycles, transform = parameters.stream, parameters.cycles, transform or settings.transform
     f0 = cycles.f0
     count = len(transform.times(steady))
     (total, toneless), pulses = np.empty((2, count), np.float32), []
     bands = np.empty((count, BANDS * with_levels), np.float32)
     lines = np.empty((count, settings.order * with_lsps), np.float32)
-    for piece in _pieces(steady, settings):
+    for piece in transform.pieces(steady, math.ceil(marks.CONTEXT * HOP / transform.hop), PIECE):
         power = power_of(transform.analyse(piece)[piece.core])
         pulses.append(parameters.pitch_marks(piece))
         total[piece.span], toneless[piece.span] = power.sum(axis=1), activity.powers(power)
@@ -98,11 +105,13 @@ def analyse(
         if with_lsps:
             lines[piece.span] = lsps(power, settings)
     found = activity.Activity.of(toneless)
-    stretches = found.stretches(STRETCH_SECONDS * 1000 // settings.hop_ms)
+    stretches = found.stretches(round(STRETCH_SECONDS / transform.hop))
     loud, active = found.loud * stretches, found.within(ACTIVE_DB, stretches)
     bands -= 10 * np.log10(loud)[:, None]
     np.clip(bands, FLOOR_DB, -FLOOR_DB, out=bands)
-    return LpcAnalysis(settings, steady, cycles, np.concatenate(pulses), total, loud, active, bands, lines)
+    return LpcAnalysis(
+        settings, transform, steady, cycles, np.concatenate(pulses), total, loud, active, bands, lines
+    )
 
 
 def power_of(spectra: Floats) -> Floats:

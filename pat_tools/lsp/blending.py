@@ -27,13 +27,13 @@ class Weights[Curve](NamedTuple):
 
 HERTZ = 100, 350, 700, 1300, 2200, 3500, 7000
 WEIGHTS = Weights(
-    lasting=(0.0, 0.2, 0.6, 0.65, 0.5, -0.1, 0.55),
+    lasting=(-0.05, 0.15, 0.55, 0.6, 0.45, -0.15, 0.5),
     quick=(0.45, 0.65, 0.9, 1.1, 0.95, 1.1, 1.2),
     contrast=(0.45, 0.2, 0.0, 0.1, -0.05, 0.25, 0.25),
     voice_detail=(2.4, 1.85, 1.05, 0.85, 1.0, 1.8, 2.2),
     source_detail=(-0.2, 0.05, -0.2, 0.6, 0.55, -0.1, -0.1),
 )
-LASTING = 2, 2  # the reaches, in frames, of two moving means that part a lasting difference from a quick one
+LASTING = 1, 1, 1  # the reaches, in frames, of moving means that part a lasting difference from a quick one
 LASTING_LEVEL = 0.6  # is added to `lasting` for the first cepstrum, which is the level
 LASTING_FAINT, FAINT_DB = 0.5, (15, 40)  # is added to it in frames that lie so far under the loud ones
 CONTRAST_SOURCE = 0.45  # the share of the lasting difference in the cepstra whose contrast is raised

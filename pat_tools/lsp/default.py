@@ -15,7 +15,7 @@ from pat_tools.lsp import adaptation, selection
 from pat_tools.lsp.adaptation import Excerpt
 from pat_tools.lsp.analysis import BANDS, Parameters, analyse
 from pat_tools.lsp.matching import CEPSTRA, FEATURES, NEIGHBOURS, FrameBank
-from pat_tools.lsp.settings import VoiceSettings
+from pat_tools.lsp.settings import DefaultVoiceSettings, VoiceSettings
 from pat_tools.lsp.voice import (
     Labelling,
     Speakers,
@@ -29,6 +29,7 @@ from pat_tools.lsp.voice import (
 
 @dataclass(frozen=True, kw_only=True)
 class DefaultVoice(Voice):
+    settings: DefaultVoiceSettings
     bank: FrameBank
     unused_arrays: dict[str, Floats] = field(default_factory=dict)  # An older file has its frames' LSPs too.
 
@@ -45,7 +46,11 @@ class DefaultVoice(Voice):
         return replace(parts, arrays=parts.arrays | arrays | {"bank.heard": np.array([self.bank.bandwidth])})
 
     def analyse(self, parameters: Parameters, labelling: Labelling | None) -> Utterance:
-        return Utterance.of(analyse(parameters, self.settings, with_levels=True, with_lsps=False), labelling)
+        settings = self.settings
+        speech = analyse(
+            parameters, settings, with_levels=True, with_lsps=False, transform=settings.conversion
+        )
+        return Utterance.of(speech, labelling)
 
     def sample(self, utterance: Utterance, own: Mask) -> SpeakerSample:
         excerpts = adaptation.excerpts(utterance.speech, utterance.phones, np.flatnonzero(own))

@@ -1,5 +1,6 @@
 """The space in which one speaker's frames are matched with another's, and the search in it."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -9,16 +10,17 @@ from pat_tools.dsp.arrays import Floats, Indices, extend
 from pat_tools.dsp.levels.bandwidth import in_bands
 from pat_tools.dsp.paths import chains
 from pat_tools.dsp.signal import mel
+from pat_tools.dsp.signal.frames import HOP
 from pat_tools.lsp.analysis import BANDS
 
 CEPSTRA = 13
 WEIGHTS = np.append(1.5, np.linspace(1.5, 0.6, CEPSTRA - 1)).astype(np.float32)
 DELTA = 0.35
-STEPS = np.array([-4, -2, -1, 0, 1, 2, 4])  # frames: the inner ones give a slope, and the outer ones context
+STEPS = np.array([-4, -2, -1, 0, 1, 2, 4])  # of HOP: the inner ones give a slope, and the outer ones context
 CONTEXT_CEPSTRA, CONTEXT_WEIGHT = 8, 0.6
 FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
 NEIGHBOURS = 4
-OTHER_PHONE, NEAR_PHONE, BOUNDARY = 40.0, 3.0, 2  # what a frame of another phone costs, and within two frames
+OTHER_PHONE, NEAR_PHONE, BOUNDARY = 40.0, 3.0, 1  # what another phone costs, and the next frame's
 SCORES_AT_ONCE = 2**18
 MISSING_DB = 75  # under the strongest band
 
@@ -43,15 +45,20 @@ def bandwidth(levels: Floats) -> int:
     return max(in_bands(power, MISSING_DB), CEPSTRA)
 
 
-def features(cepstra: Floats, at: Indices) -> Floats:
+def features(cepstra: Floats, at: Indices, hop: float = HOP) -> Floats:
     """The features of the frames `at`, from normalized cepstra of shape (..., frames, CEPSTRA)."""
-    around = cepstra.take(at[:, None] + STEPS, axis=-2, mode="clip")
-    rows: Floats = around.reshape(*around.shape[:-2], -1) @ _mixing()
+    steps, mixing = _mixing(hop)
+    around = cepstra.take(at[:, None] + steps, axis=-2, mode="clip")
+    rows: Floats = around.reshape(*around.shape[:-2], -1) @ mixing
     return rows
 
 
 @cache
-def _mixing() -> Floats:
+def _mixing(hop: float) -> tuple[Indices, Floats]:
+    """The frames around one that give its features, and the matrix. STEPS are read between the frames."""
+    reach = math.ceil(STEPS[-1] * HOP / hop)
+    steps = np.arange(-reach, reach + 1)
+    shares = np.array([np.interp(STEPS * HOP / hop, steps, own) for own in np.eye(len(steps))])
     own, context = np.diag(WEIGHTS), CONTEXT_WEIGHT * np.diag(WEIGHTS)[:, :CONTEXT_CEPSTRA]
     parts = (
         (STEPS == 0, own),
@@ -59,7 +66,9 @@ def _mixing() -> Floats:
         (STEPS < -2, context),
         (STEPS > 2, context),
     )
-    return np.hstack([np.kron(steps[:, None], part) for steps, part in parts]).astype(np.float32)
+    return steps, np.hstack(
+        [np.kron((shares @ used)[:, None], part) for used, part in parts], dtype=np.float32
+    )
 
 
 def _queries(rows: Floats) -> Floats:

@@ -14,11 +14,10 @@ from pat_tools.lsp.settings import VoiceSettings
 from pat_tools.lsp.voice import Speakers, Utterance
 
 MOST_GAIN_DB = 30
-STRIDE = 3  # frames from one search to the next. Closer ones do no better.
-BLUR = 0.25  # the share of each neighbouring frame in all that changes with time
+BLUR = 0.12  # the share of each neighbouring frame in all that changes with time
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
 DEPTHS_DB = 25, 40
-LEVEL_REACH = 60  # frames on each side, whose total power stays the source's
+LEVEL_REACH = 40  # frames on each side, whose total power stays the source's
 LEEWAY_DB = -20, 6  # by which a fully converted frame's power may differ from the source's
 STEADY_DB = 1.8, 2.5  # A level that deviates less than this is a held sound's, which must not start to waver.
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
@@ -28,14 +27,14 @@ _smoothed = partial(smoothed, share=BLUR)
 
 def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterator[Floats]:
     """The speech in the voice, in the units of its stream."""
-    speech, transform = utterance.speech, utterance.speech.settings.transform
+    speech, transform = utterance.speech, utterance.speech.transform
     plan = speech.plan(speakers.ratios)
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
         own, ratios = speech.levels[span], speakers.ratios[span]
         depths = 10 * np.log10(speech.loud[span] / (speech.powers[span] + FAINTEST))
         source, usual_detail = _adapted(own, speakers, span)
-        levels, cepstra = _nearest(bank, source.cepstra, bank.costs(utterance.phones[span]))
+        levels, cepstra = _nearest(bank, source.cepstra, transform.hop, bank.costs(utterance.phones[span]))
         voice = Frames(cepstra, levels @ matching.detail(bank.bandwidth) - usual_detail)
         changes = _smoothed(levels + blending.additions(source, voice, depths, bank, speech.settings) - own)
         levels = own + changes + 10 * np.log10(speech.loud[span, None])
@@ -63,16 +62,13 @@ def _adapted(levels: Floats, speakers: Speakers, span: slice) -> tuple[Frames, F
     return Frames(cepstra, detail), usual_detail
 
 
-def _nearest(bank: FrameBank, cepstra: Floats, costs: Floats | None) -> tuple[Floats, Floats]:
+def _nearest(bank: FrameBank, cepstra: Floats, hop: float, costs: Floats | None) -> tuple[Floats, Floats]:
     """The mean levels and cepstra of the voice's frames that are nearest to each of these."""
-    searched = np.arange(0, len(cepstra), STRIDE)
+    searched = np.arange(0, len(cepstra), 2)  # Every other frame does as well as all.
     own = None if costs is None else costs[searched]
-    found = bank.nearest(matching.features(cepstra, searched), own, matching.NEIGHBOURS)
+    found = bank.nearest(matching.features(cepstra, searched, hop), own, matching.NEIGHBOURS)
     rows = np.hstack([bank.mean(bank.levels, found), bank.cepstra(found)])
-    rises = (extend(rows, 1)[2:] - rows) / STRIDE
-    rows = np.hstack([rows + step * rises for step in range(STRIDE)]).reshape(-1, rows.shape[1])[
-        : len(cepstra)
-    ]
+    rows = np.hstack([rows, (rows + extend(rows, 1)[2:]) / 2]).reshape(2 * len(rows), -1)[: len(cepstra)]
     return rows[:, :BANDS], rows[:, BANDS:]
 
 

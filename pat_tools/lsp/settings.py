@@ -47,6 +47,11 @@ class DefaultVoiceSettings(VoiceSettings):
         if self.hop_ms / 1000 != frames.HOP:
             raise UsageError("selection needs a hop_ms of 10")
 
+    @property
+    def conversion(self) -> Transform:
+        """The voice's window, at the longest hop that still gives the samples back."""
+        return Transform(self.rate, self.window_ms / 2000, 2)
+
 
 @dataclass(frozen=True)
 class PaperVoiceSettings(VoiceSettings):

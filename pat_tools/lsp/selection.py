@@ -18,7 +18,7 @@ BLUR = 0.12  # the share of each neighbouring frame in all that changes with tim
 # Frames so far under the loud ones are converted fully, and not at all. Faint sounds tell little of a voice.
 DEPTHS_DB = 25, 40
 LEVEL_REACH = 40  # frames on each side, whose total power stays the source's
-LEEWAY_DB = -20, 6  # by which a fully converted frame's power may differ from the source's
+LEEWAY_DB = -20, 8  # by which a fully converted frame's power may differ from the source's
 STEADY_DB = 1.8, 2.5  # A level that deviates less than this is a held sound's, which must not start to waver.
 NEPERS = float(np.log(10) / 10)  # of power, in a dB
 FAINTEST = np.float32(1e-18)

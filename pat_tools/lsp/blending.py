@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pat_tools.dsp.arrays import Floats, moving_mean
+from pat_tools.dsp.arrays import Floats, Mask, moving_mean
 from pat_tools.lsp import analysis, matching
 from pat_tools.lsp.matching import CEPSTRA, FrameBank
 from pat_tools.lsp.settings import VoiceSettings
@@ -35,7 +35,11 @@ WEIGHTS = Weights(
 )
 LASTING = 1, 1, 1  # the reaches, in frames, of moving means that part a lasting difference from a quick one
 LASTING_LEVEL = 0.6  # is added to `lasting` for the first cepstrum, which is the level
-LASTING_FAINT, FAINT_DB = 0.5, (15, 40)  # is added to it in frames that lie so far under the loud ones
+# Faint frames, and those far from any of the voice's, are the likeliest to be matched with another phone.
+# Up to this much is added to `lasting` over these ranges, and a share of that where a label names the phone.
+FAINT_DOUBT, FAINT_DB = 0.7, (5, 25)  # under the loud frames
+FAR_DOUBT, FAR = 0.4, (0.3, 0.7)  # the RMS lasting difference in FAR_CEPSTRA
+FAR_CEPSTRA, LABELLED_DOUBT = slice(1, 7), 0.3
 CONTRAST_SOURCE = 0.45  # the share of the lasting difference in the cepstra whose contrast is raised
 CONTRAST_SLOPE = -0.09, 0.3  # is added to `contrast`, from the second cepstrum to the last
 
@@ -48,19 +52,21 @@ class Frames(NamedTuple):
 
 
 def additions(
-    source: Frames, voice: Frames, depths: Floats, bank: FrameBank, settings: VoiceSettings
+    source: Frames, voice: Frames, depths: Floats, labelled: Mask, bank: FrameBank, settings: VoiceSettings
 ) -> Floats:
     """In dB, to the bands of the voice's frames. The source's lie `depths` dB under its loud ones."""
     weights, to_bands = _weights(settings), bank.spread[:, None] * matching.cosines(bank.bandwidth).T
     lasting = difference = source.cepstra - voice.cepstra
     for reach in LASTING:
         lasting = moving_mean(lasting, reach).astype(np.float32)
-    faint = np.interp(depths, FAINT_DB, (0, LASTING_FAINT)).astype(np.float32)
+    distances = np.sqrt(np.square(lasting[:, FAR_CEPSTRA]).mean(axis=1))
+    doubts = np.interp(depths, FAINT_DB, (0, FAINT_DOUBT)) + np.interp(distances, FAR, (0, FAR_DOUBT))
+    doubts[labelled] *= LABELLED_DOUBT
     is_level = np.arange(CEPSTRA)[:, None] == 0
     slope = np.append(0, np.linspace(*CONTRAST_SLOPE, CEPSTRA - 1))[:, None]
     rows, factors = zip(
         (lasting, weights.lasting + LASTING_LEVEL * is_level),
-        (lasting * faint[:, None], 1),
+        (lasting * doubts.astype(np.float32)[:, None], 1),
         (difference - lasting, weights.quick),
         (source.cepstra - (1 - CONTRAST_SOURCE) * lasting, (weights.contrast + slope) * ~is_level),
         strict=True,

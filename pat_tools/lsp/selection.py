@@ -31,12 +31,13 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
     plan = speech.plan(speakers.ratios)
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
-        own, ratios = speech.levels[span], speakers.ratios[span]
+        own, ratios, phones = speech.levels[span], speakers.ratios[span], utterance.phones[span]
         depths = 10 * np.log10(speech.loud[span] / (speech.powers[span] + FAINTEST))
         source, usual_detail = _adapted(own, speakers, span)
-        levels, cepstra = _nearest(bank, source.cepstra, transform.hop, bank.costs(utterance.phones[span]))
+        levels, cepstra = _nearest(bank, source.cepstra, transform.hop, bank.costs(phones))
         voice = Frames(cepstra, levels @ matching.detail(bank.bandwidth) - usual_detail)
-        changes = _smoothed(levels + blending.additions(source, voice, depths, bank, speech.settings) - own)
+        levels += blending.additions(source, voice, depths, phones >= 0, bank, speech.settings)
+        changes = _smoothed(levels - own)
         levels = own + changes + 10 * np.log10(speech.loud[span, None])
         shares = _smoothed(np.interp(depths, DEPTHS_DB, (1, 0)).astype(np.float32))
         is_moved = (ratios != 1).any()

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # Importing typing would delay the moment at which a command handles signals.
 if TYPE_CHECKING:

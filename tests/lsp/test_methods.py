@@ -5,7 +5,7 @@ from scipy import interpolate, signal, spatial
 from pat_tools.dsp.learning import hmm
 from pat_tools.dsp.signal import lpc
 from pat_tools.dsp.signal.stream import from_array
-from pat_tools.lsp import analysis, matching, prototypes
+from pat_tools.lsp import analysis, blending, matching, prototypes
 from pat_tools.lsp.settings import PAPER, DefaultVoiceSettings
 from pat_tools.pat.vocoder.parameters import SpeechParameters
 from scripts import synthetic
@@ -56,6 +56,35 @@ def test_the_search_matches_scipy_and_keeps_to_a_given_phone():
     found = bank.nearest(rows, bank.costs(phones), len(features))
     assert (found % 300 // 60 == phones[:, None])[phones >= 0].all()
     assert np.array_equal(found[phones < 0].T, np.array(expected)[:, phones < 0])
+
+
+@pytest.mark.parametrize("hop", [0.015, 0.02])
+def test_features_do_not_depend_on_the_hop(hop):
+    def cepstra(step):
+        return np.sin(np.arange(0, 1.2, step)[:, None] * np.arange(2, 2 + matching.CEPSTRA))
+
+    times = np.array([0.12, 0.6, 0.9])
+    wanted = matching.features(cepstra(0.01), np.rint(times / 0.01).astype(int))
+    assert matching.features(cepstra(hop), np.rint(times / hop).astype(int), hop) == pytest.approx(
+        wanted, abs=0.02
+    )
+
+
+def test_more_is_kept_of_the_second_formant_and_of_doubtful_frames():
+    settings, basis = DefaultVoiceSettings(), matching.cosines(48)
+    bank = matching.FrameBank(None, None, None, 3, 48, None, np.ones(matching.CEPSTRA, np.float32))
+    hertz, nothing = analysis.centres(settings), np.zeros((20, 48), np.float32)
+
+    def kept(peak_hz, depth, labelled):
+        """The share that stays of a lasting peak, which the source has and the voice lacks."""
+        band = np.abs(hertz - peak_hz).argmin()
+        peak = np.tile(basis[band] * (np.arange(matching.CEPSTRA) > 0), (20, 1)) / 10
+        source, voice = blending.Frames(0 * peak, nothing), blending.Frames(-peak, nothing)
+        added = blending.additions(source, voice, np.full(20, depth), np.full(20, labelled), bank, settings)
+        return added[10, band] / (peak[0] @ basis[band])
+
+    assert kept(1300, 0, False) > kept(3500, 0, False) + 0.3
+    assert kept(3500, 30, False) > kept(3500, 30, True) + 0.3 > kept(3500, 0, True) + 0.4
 
 
 def test_band_levels_do_not_follow_the_harmonics():

@@ -31,9 +31,9 @@ def check_error(found, *place):
     assert found <= 1.1 * documented(*place), place
 
 
-def check_merit(found, *place, best=None):
+def check_merit(found, *place, best=None, stated=None):
     """Where a score has a `best`, its distance from that may grow by no more than a fifth, either."""
-    stated = documented(*place)
+    stated = stated or documented(*place)
     assert found >= 0.9 * stated, place
     assert best is None or best - found <= 1.2 * (best - stated), place
 
@@ -43,15 +43,16 @@ def test_clean_speech_and_singing(corpora, name):
     case = condition(corpora, name)
     found = figures(pat_pitch(case.speech)[0], case.truths)
     for measure in "FFE", "Core FFE", "Cents":
-        check_error(found[measure], "Accuracy", "pat-pitch", f"{measure}, {name}")
-    for measure in ("UE", "VE", "GPE", "RMS") if name == "fda" else ():
-        check_error(found[measure], "Accuracy", "pat-pitch", measure)
+        check_error(found[measure], "Pitch", "pat-pitch", f"{measure}, {name}")
+    if name == "fda":
+        for measure, measured in {"UE": 3.55, "VE": 2.96, "GPE": 0.69, "RMS": 4.81}.items():
+            assert found[measure] <= 1.1 * measured, measure
 
 
 @pytest.mark.parametrize("name", [*NOISES, *ROOMS])
 def test_speech_in_noise_and_rooms(corpora, name):
     case = condition(corpora, name)
-    check_error(figures(pat_pitch(case.speech)[0], case.truths)["FFE"], "Accuracy", "pat-pitch", name)
+    check_error(figures(pat_pitch(case.speech)[0], case.truths)["FFE"], "Pitch", "pat-pitch", name)
 
 
 @pytest.mark.parametrize("name", ["ksp", "coffee-shop 5 dB"])
@@ -64,8 +65,8 @@ def test_live_pitch(corpora, name):
 def test_the_paper_preset(corpora):
     speech, truths = map(every_tenth, edinburgh(corpora))
     found = score(pat_pitch(speech, "--preset", "paper")[0], truths)
-    for name in "UE", "VE", "GPE", "RMS", "FFE":
-        check_error(found[name], "The paper's tables", "Every tenth sentence", name)
+    for name, measured in {"UE": 7.62, "VE": 4.76, "GPE": 0.51, "RMS": 5.06, "FFE": 6.62}.items():
+        assert found[name] <= 1.1 * measured, name
 
 
 @pytest.mark.parametrize(("flags", "measured"), [([], 3.33), (["--from-scratch"], 3.92)])
@@ -91,8 +92,7 @@ def test_resynthesis(corpora):
 
     for flags in "--mode z", "--phase generated":
         check_merit(quality(wide, 16000, flags), "Synthesis", flags, "PESQ, 16 kHz", best=4.64)
-    row = "--mode enhance`, on this clean speech"
-    check_merit(quality(wide, 16000, "--mode enhance"), "Synthesis", row, "PESQ, 16 kHz", best=4.64)
+    check_merit(quality(wide, 16000, "--mode enhance"), stated=4.57, best=4.64)
     flags = "--mode mu --self-train"
     check_merit(quality(narrow, 8000, flags), "Synthesis", flags, "PESQ, 8 kHz", best=4.55)
     intelligibility = scoring.quality(wide, scoring.ours(coded=True)(wide, 16000), 16000)[1]
@@ -109,7 +109,7 @@ def test_enhancement(corpora):
     speech, enhance = scoring.sentences(corpora, 8000), scoring.ours("--mode", "enhance")
     cleaned = [enhance(with_noise(speech, corpora, "coffee-shop", snr, 8000), 8000) for snr in (0, 5, 10)]
     found = np.mean([scoring.quality(speech, each, 8000)[0] for each in cleaned])
-    before, after = (documented("Telephone band", row, "coffee-shop") for row in ("None", "pat-synth"))
+    before, after = 2.00, 2.75
     assert found - before >= 0.9 * (after - before)
 
 
@@ -148,10 +148,8 @@ def test_pitch_marks_fall_on_the_glottal_closures(corpora):
         for path in paths
     ]
     counts, errors, _ = map(np.hstack, zip(*found, strict=True))
-    check_merit(100 * np.mean(counts == 1), "Voices", "pat-tools", "One mark (%)", best=100)
-    check_merit(
-        100 * np.mean(np.abs(errors) <= closures.NEAR), "Voices", "pat-tools", "Within 0.25 ms (%)", best=100
-    )
+    check_merit(100 * np.mean(counts == 1), stated=98.7, best=100)
+    check_merit(100 * np.mean(np.abs(errors) <= closures.NEAR), stated=92.1, best=100)
 
 
 @pytest.mark.parametrize(

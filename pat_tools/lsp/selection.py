@@ -29,6 +29,8 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
     """The speech in the voice, in the units of its stream."""
     speech, transform = utterance.speech, utterance.speech.transform
     plan = speech.plan(speakers.ratios)
+    # Where a recording is cut in mid-sound, the filter would turn the step at its end into a click.
+    is_inside = (speech.times > 0) & (speech.times + transform.hop <= speech.stream.duration)
     for piece in speech.pieces():
         span = slice(piece.first, piece.first + piece.count)
         own, ratios, phones = speech.levels[span], speakers.ratios[span], utterance.phones[span]
@@ -40,6 +42,7 @@ def convert(utterance: Utterance, bank: FrameBank, speakers: Speakers) -> Iterat
         changes = _smoothed(levels - own)
         levels = own + changes + 10 * np.log10(speech.loud[span, None])
         shares = _smoothed(np.interp(depths, DEPTHS_DB, (1, 0)).astype(np.float32))
+        shares *= is_inside[span]
         is_moved = (ratios != 1).any()
         moved = piece.holding(plan.grains(piece).add_to(plan.unvoiced(piece))) if is_moved else piece
         spectra = transform.analyse(moved)

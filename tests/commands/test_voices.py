@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from scipy import signal
 import soxr
 
 import pat_tools
@@ -188,6 +189,15 @@ def test_a_very_high_vowel_keeps_its_level_and_gains_no_click(home, margin):
     middle = samples[len(samples) // 3 : -len(samples) // 3]
     assert decibels(middle) == pytest.approx(decibels(vowel), abs=1)
     assert np.abs(samples).max() < 2 * np.abs(middle).max()
+
+
+def test_speech_that_is_cut_in_a_vowel_ends_without_a_click(home):
+    speech = soundfile.read(home / "b/ljspeech.wav")[0]
+    loudest = 16000 + np.convolve(speech[16000:] ** 2, np.ones(1600), "same").argmax()
+    for end in range(loudest, loudest + 240, 13):
+        cut = signal.lfilter([0.1], [1, -0.9], speech[:end])  # muffled, so that its top is raised far
+        samples = pat_tools.normalize(cut, home / "default.h5", 16000).samples
+        assert np.abs(samples[-16:]).max() < 1.5 * np.abs(samples[-1600:-16]).max()
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from scipy import signal
 import soxr
+from scipy import signal
 
 import pat_tools
 from pat_tools.api.common import models

@@ -81,16 +81,14 @@ def fit(sample: Sequence[Excerpt], bank: FrameBank, settings: DefaultVoiceSettin
     costs, hop = bank.costs(phones), settings.conversion.hop
     bandwidth = matching.bandwidth(levels[active][::4])
     matrices = _warped(settings, bandwidth) @ bank.to_cepstra(bandwidth)
-    # Every warp's cepstra side by side, as one product.
-    cepstra = levels @ matrices.swapaxes(0, 1).reshape(BANDS, -1)
-    sounds = _count_sounds(cepstra[active, :CEPSTRA] / bank.spread)
+    cepstra = levels @ matrices
+    sounds = _count_sounds(cepstra[0, active] / bank.spread)
     shares = (active / np.count_nonzero(active)).astype(np.float32)
     mean = shares @ cepstra
-    variance = (shares @ np.square(cepstra - mean)).reshape(-1, CEPSTRA)
-    mean = mean.reshape(-1, CEPSTRA)
+    variance = shares @ np.square(cepstra - mean[:, None])
     centres = (sounds * mean + MEAN_SOUNDS * bank.centre) / (sounds + MEAN_SOUNDS)
     spreads = np.sqrt((sounds * variance + SPREAD_SOUNDS * bank.spread**2) / (sounds + SPREAD_SOUNDS))
-    cepstra = ((cepstra - centres.ravel()) / spreads.ravel()).reshape(len(levels), -1, CEPSTRA).swapaxes(0, 1)
+    cepstra = (cepstra - centres[:, None]) / spreads[:, None]
 
     some = np.flatnonzero(active)[:: max(np.count_nonzero(active) // WARP_FRAMES, 1)]
     misfits = bank.misfit(matching.features(cepstra, some, hop), None if costs is None else costs[some])

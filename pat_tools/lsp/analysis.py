@@ -18,7 +18,8 @@ from pat_tools.dsp.signal.stream import Stream
 from pat_tools.lsp.settings import VoiceSettings
 
 PIECE = 2000  # frames
-CONTEXT = 56  # frames on each side, for the matching of levels. Being even, it keeps the search in step.
+# The frames on each side of a piece that conversion reads. It searches every other frame, so this is even.
+CONTEXT = 56
 BANDS, KNEE_HZ, EDGE_HZ = 48, 700, 75
 WIDTH, WIDTHS_PER_OCTAVE, UNVOICED_HZ = 1.05, 4, 100  # no band is narrower than WIDTH x the pitch
 REACH = 0.45  # of its centre, at most, so that the lowest bands tell what lies under the fundamental

@@ -20,7 +20,8 @@ STEPS = np.array([-4, -2, -1, 0, 1, 2, 4])  # of HOP: the inner ones give a slop
 CONTEXT_CEPSTRA, CONTEXT_WEIGHT = 8, 0.6
 FEATURES = 2 * (CEPSTRA + CONTEXT_CEPSTRA)
 NEIGHBOURS = 4
-OTHER_PHONE, NEAR_PHONE, BOUNDARY = 40.0, 3.0, 1  # what another phone costs, and the next frame's
+# The cost of matching a phone other than the label's, and of one that is labelled BOUNDARY frames away.
+OTHER_PHONE, NEAR_PHONE, BOUNDARY = 40.0, 3.0, 1
 SCORES_AT_ONCE = 2**18
 MISSING_DB = 75  # under the strongest band
 
